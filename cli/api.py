@@ -6,10 +6,10 @@ from typing import Any
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.simulated_core import Waveform
-from sonoflow.cli.engines import Enhancer, open_enhancer
-from sonoflow.cli.models import ModelFile, check_range
-from sonoflow.cli.pipeline.flow import Flow
-from sonoflow.cli.pipeline.request import Request
+from sonoflow.flow.engines import Enhancer, open_enhancer
+from sonoflow.flow.flow import Flow
+from sonoflow.flow.models import ModelFile, check_range
+from sonoflow.flow.request import Request
 from sonoflow.hw.boards import load_board
 from sonoflow.model.media.problems import Skipped
 

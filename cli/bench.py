@@ -41,11 +41,11 @@ def bench(
 
 
 def _compare(report: dict[str, Any], board_name: str, out: Path) -> list[dict[str, Any]]:
-    from sonoflow.cli.pipeline import layout
-    from sonoflow.hw import baselines
+    from sonoflow.flow import layout
     from sonoflow.hw.boards import load_board
     from sonoflow.hw.lowering.passes import lower
     from sonoflow.hw.lowering.source import load_qonnx
+    from sonoflow.hw.plan import baselines
 
     board, qonnx = load_board(board_name), load_qonnx(out / layout.QONNX)
     zero_inserted = lower(qonnx, insert_zeros=True)
@@ -70,8 +70,8 @@ def _compare(report: dict[str, Any], board_name: str, out: Path) -> list[dict[st
 
 
 def _time_host(out: Path) -> dict[str, float]:
-    from sonoflow.cli.engines import BuildFolder
-    from sonoflow.cli.pipeline.frames import demo_inputs
+    from sonoflow.flow.engines import BuildFolder
+    from sonoflow.flow.frames import demo_inputs
 
     built = BuildFolder(out)
     frames = demo_inputs(built.geometry, HOST_FRAMES)

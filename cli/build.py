@@ -45,9 +45,9 @@ def build(
 ) -> None:
     """Compile a model for a board, prove the RTL pixel-exact, and count its resources."""
     from sonoflow.cli import api
-    from sonoflow.cli.models import parse_frame
-    from sonoflow.cli.report.terminal import print_report
-    from sonoflow.hw.vivado import COMMAND
+    from sonoflow.flow.models import parse_frame
+    from sonoflow.flow.report.terminal import print_report
+    from sonoflow.hw.backends.vivado import COMMAND
     from sonoflow.model.console import printable
 
     if waveform_from and not waveform:

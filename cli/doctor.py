@@ -70,8 +70,8 @@ def _tools() -> Iterator[Finding]:
 
 
 def _vivado() -> Finding:
+    from sonoflow.hw.backends.vivado import NEWEST_VERSION, OLDEST_VERSION
     from sonoflow.hw.tools import vivado
-    from sonoflow.hw.vivado import NEWEST_VERSION, OLDEST_VERSION
 
     versions = f"{OLDEST_VERSION} to {NEWEST_VERSION}"
     try:

@@ -3,8 +3,8 @@
 
 def setup() -> None:
     """Install Verilator and the virtual board's Python now, so that later commands need no network."""
-    from sonoflow.hw.toolchain import tools_folder
     from sonoflow.hw.tools import board_python, verilator
+    from sonoflow.hw.tools.toolchain import tools_folder
 
     verilator()
     board_python()

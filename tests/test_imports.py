@@ -15,7 +15,8 @@ OWN = {
     "model": ["model", "board.errors", "board.metrics", "board.tiling"],
     "quantize": ["quantize", "model", "board.errors", "board.metrics", "board.tiling"],
     "hw": ["hw", "board"],
-    "cli": ["cli", "hw", "quantize", "model", "board"],
+    "flow": ["flow", "hw", "quantize", "model", "board"],
+    "cli": ["cli", "flow", "hw", "quantize", "model", "board"],
 }
 JUPYTER = {"IPython", "jupyter_client", "nbclient", "nbformat"}
 ON_THE_BOARD = {"numpy", "PIL", "pynq", "pynqmetadata", *JUPYTER}  # a PYNQ image has these
@@ -23,6 +24,7 @@ BARRED = {
     "model": {"brevitas", "finn", "qonnx", "onnx", "pynq"},
     "quantize": {"finn", "pynq"},
     "hw": {"torch", "brevitas", "pynq"},
+    "flow": {"pynq", "typer"},
     "cli": {"pynq"},
 }
 

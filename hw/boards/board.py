@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from sonoflow.board.errors import UsageError
-from sonoflow.hw.resources import Resources
+from sonoflow.hw.boards.resources import Resources
 
 Family = Literal["zynq7", "zynqmp"]
 

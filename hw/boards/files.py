@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.hw.boards.board import Board, Family
-from sonoflow.hw.resources import Resources
+from sonoflow.hw.boards.resources import Resources
 
 FORMAT = 1
 SHIPPED_BOARDS = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}

@@ -9,9 +9,9 @@ from qonnx.core.modelwrapper import ModelWrapper
 from qonnx.custom_op.registry import getCustomOp
 from qonnx.transformation.base import Transformation
 
-from sonoflow.hw import graph
 from sonoflow.hw.lowering.operators import Lowering
 from sonoflow.hw.lowering.streams import weight_type
+from sonoflow.hw.ops import graph
 
 
 def lower(

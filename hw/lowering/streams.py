@@ -11,10 +11,10 @@ from qonnx.core.datatype import BaseDataType, DataType
 from qonnx.core.modelwrapper import ModelWrapper
 from qonnx.util.basic import qonnx_make_model
 
-from sonoflow.hw import graph
-from sonoflow.hw.graph import integer_type
 from sonoflow.hw.lowering.curve import Integers, Reals
-from sonoflow.hw.ops import Scale
+from sonoflow.hw.ops import graph
+from sonoflow.hw.ops.graph import integer_type
+from sonoflow.hw.ops.own import Scale
 
 
 @dataclass(frozen=True)

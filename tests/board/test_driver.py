@@ -9,8 +9,8 @@ from support.deployed import deployed, scan_crops
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.board.tiling import tiled
-from sonoflow.cli import on_board
-from sonoflow.cli.on_board import board_environment, open_board
+from sonoflow.flow import on_board
+from sonoflow.flow.on_board import board_environment, open_board
 
 CHECKS = Path(__file__).with_name("on_pynq")
 

@@ -17,7 +17,8 @@ from support.graphs import Graph, noise
 from sonoflow.board.deployment import Deployment
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.cli.api import Waveform, build_accelerator, open_enhancer
-from sonoflow.hw import tools, vivado
+from sonoflow.hw import tools
+from sonoflow.hw.backends import vivado
 
 AWKWARD = """it's a [b] $é <i>"{x}" """
 
@@ -197,8 +198,8 @@ def test_a_frame_lower_than_ssims_window_is_scored(tmp_path):
 
 
 def test_a_design_that_yosys_finds_too_large_fails(rebuild, monkeypatch):
-    from sonoflow.cli.pipeline import hardware_stages
-    from sonoflow.hw.synthesis.netlist import Cell
+    from sonoflow.flow import hardware_stages
+    from sonoflow.hw.backends.yosys.netlist import Cell
 
     cells = [Cell("n001_fifo", "LUT6", [], [1]), *[Cell("shell", "RAM64M8", [], [])] * 6000]
     monkeypatch.setattr(hardware_stages, "map_to_primitives", lambda *_: "")

@@ -1,13 +1,13 @@
 from pathlib import Path
 
-from sonoflow.cli.pipeline.fingerprints import CODE
+from sonoflow.flow.fingerprints import CODE
 
 ROOT = Path(__file__).parents[2]
 PATTERNS = {pattern for patterns in CODE.values() for pattern in patterns}
 # A board enters a stage's key as its values, and no stage uses the rest.
 UNWATCHED = (
     "hw/boards/*",
-    "hw/board-requirements.txt",
+    "hw/tools/board-requirements.txt",
     "model/phantoms/*",
     "model/study/*",
     "model/weights/*",
@@ -24,5 +24,5 @@ def test_every_pattern_finds_a_file():
 
 
 def test_a_change_to_any_file_that_a_build_uses_reruns_some_stage():
-    used = matching("board/**/*", "hw/**/*", "model/**/*", "quantize/**/*", "cli/pipeline/*_stages.py")
+    used = matching("board/**/*", "hw/**/*", "model/**/*", "quantize/**/*", "flow/*_stages.py")
     assert used - matching(*UNWATCHED, *PATTERNS) == set()

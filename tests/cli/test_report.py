@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sonoflow.cli.report.page import Comparison, write_report
-from sonoflow.cli.report.terminal import print_report
+from sonoflow.flow.report.page import Comparison, write_report
+from sonoflow.flow.report.terminal import print_report
 
 NAME = '<script>x</script>"[/bold] :smile: {{ 7 * 7 }}'
 FRAME = np.full((48, 64), 100, np.uint8)

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from sonoflow.board.errors import SonoflowError
-from sonoflow.cli.pipeline.runner import Runner, Stage
+from sonoflow.flow.runner import Runner, Stage
 
 
 class Chain:

@@ -7,8 +7,8 @@ from cocotb_tools.check_results import get_results
 from cocotb_tools.runner import get_runner
 from support.deployed import scan_crops
 
+from sonoflow.hw.sim.verilator import VERILATOR_FLAGS
 from sonoflow.hw.tools import verilator
-from sonoflow.hw.verilator import VERILATOR_FLAGS
 
 TOP = "sonoflow_accel"
 SHORT_BYTES = 101 * 8

@@ -2,7 +2,7 @@ import pytest
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.hw.boards import SHIPPED_BOARDS, load_board
-from sonoflow.hw.resources import Resources
+from sonoflow.hw.boards.resources import Resources
 
 Z2 = SHIPPED_BOARDS["pynq-z2"].read_text()
 

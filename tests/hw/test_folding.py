@@ -6,13 +6,14 @@ import pytest
 from support.graphs import Graph, skip_network, upscaler
 
 from sonoflow.board.errors import SonoflowError
-from sonoflow.hw import baselines, cost, graph
-from sonoflow.hw.blocks import find_blocks
 from sonoflow.hw.boards import load_board
-from sonoflow.hw.capacity import check_weights_fit
-from sonoflow.hw.compiler import Compiler
-from sonoflow.hw.folding import Solver, period
 from sonoflow.hw.lowering.passes import lower
+from sonoflow.hw.ops import cost, graph
+from sonoflow.hw.plan import baselines
+from sonoflow.hw.plan.blocks import find_blocks
+from sonoflow.hw.plan.capacity import check_weights_fit
+from sonoflow.hw.plan.compiler import Compiler
+from sonoflow.hw.plan.folding import Solver, period
 
 
 def board_with(**resources):

@@ -7,12 +7,12 @@ from support.cores import design_for
 from support.graphs import Graph, noise, skip_network
 
 from sonoflow.board.tiling import Geometry, tiled
-from sonoflow.hw import graph
-from sonoflow.hw.integer import IntegerModel
+from sonoflow.hw.emit.stitch import geometry_of
 from sonoflow.hw.lowering.curve import Curve, find_thresholds
 from sonoflow.hw.lowering.passes import lower
-from sonoflow.hw.reference import qonnx_enhancer
-from sonoflow.hw.stitch import geometry_of
+from sonoflow.hw.ops import graph
+from sonoflow.hw.sim.integer import IntegerModel
+from sonoflow.hw.sim.reference import qonnx_enhancer
 
 EVERY_GREY = np.arange(256, dtype=np.uint8).reshape(16, 16)
 

@@ -3,9 +3,9 @@ from support.graphs import noise
 from support.random_graphs import RandomGraph, differences_from_qonnx, random_design
 
 from sonoflow.board.simulated_core import SimulatedCore
-from sonoflow.hw.integer import IntegerModel
 from sonoflow.hw.lowering.passes import lower
-from sonoflow.hw.simulation import Simulation
+from sonoflow.hw.sim.integer import IntegerModel
+from sonoflow.hw.sim.simulation import Simulation
 
 
 def test_the_compiled_graph_computes_what_qonnx_does(graph_seed):

@@ -8,8 +8,9 @@ from support.graphs import noise, skip_network
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.board.simulated_core import SimulatedCore, Waveform
-from sonoflow.hw import graph, library
-from sonoflow.hw.simulation import Simulation, prove
+from sonoflow.hw.emit import library
+from sonoflow.hw.ops import graph
+from sonoflow.hw.sim.simulation import Simulation, prove
 
 FRAMES = [noise(48, 64, seed) for seed in range(3)]
 

@@ -2,12 +2,12 @@ import pytest
 from support.cores import design_for
 from support.graphs import Graph, noise
 
-from sonoflow.hw.resources import Resources
-from sonoflow.hw.simulation import prove
-from sonoflow.hw.stitch import write_rtl
-from sonoflow.hw.synthesis.netlist import Cell, count_resources, measure_depth, read_cells
-from sonoflow.hw.synthesis.yosys import CELL_LIBRARY, map_to_primitives
-from sonoflow.hw.verilator import build_simulator
+from sonoflow.hw.backends.yosys.mapping import CELL_LIBRARY, map_to_primitives
+from sonoflow.hw.backends.yosys.netlist import Cell, count_resources, measure_depth, read_cells
+from sonoflow.hw.boards.resources import Resources
+from sonoflow.hw.emit.stitch import write_rtl
+from sonoflow.hw.sim.simulation import prove
+from sonoflow.hw.sim.verilator import build_simulator
 
 
 @pytest.fixture(scope="module")

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sonoflow.board.errors import SonoflowError
-from sonoflow.hw.toolchain import Toolchain
 from sonoflow.hw.tools import board_python, run_logged, verilator, vivado
+from sonoflow.hw.tools.toolchain import Toolchain
 
 
 def output(*command, **options):

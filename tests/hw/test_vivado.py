@@ -8,9 +8,9 @@ import pytest
 from support.fake_vivado import put_fake_vivado_on_path
 
 from sonoflow.board.errors import SonoflowError
+from sonoflow.hw.backends.vivado import COMMAND, read_results, run_vivado, write_project
 from sonoflow.hw.boards import SHIPPED_BOARDS, load_board
-from sonoflow.hw.resources import Resources
-from sonoflow.hw.vivado import COMMAND, read_results, run_vivado, write_project
+from sonoflow.hw.boards.resources import Resources
 
 Z2, KV260 = load_board("pynq-z2"), load_board("kv260")
 

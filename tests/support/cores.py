@@ -6,12 +6,12 @@ from pathlib import Path
 from qonnx.core.modelwrapper import ModelWrapper
 
 from sonoflow.hw.boards import load_board
-from sonoflow.hw.compiler import Compiler, Design
-from sonoflow.hw.core import Core, sources
-from sonoflow.hw.integer import IntegerModel
+from sonoflow.hw.emit.core import Core, sources
+from sonoflow.hw.emit.stitch import write_rtl
 from sonoflow.hw.lowering.passes import lower
-from sonoflow.hw.stitch import write_rtl
-from sonoflow.hw.verilator import build_simulator
+from sonoflow.hw.plan.compiler import Compiler, Design
+from sonoflow.hw.sim.integer import IntegerModel
+from sonoflow.hw.sim.verilator import build_simulator
 
 
 @dataclass(frozen=True)

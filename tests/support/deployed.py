@@ -4,7 +4,7 @@ import shutil
 
 from sonoflow.board.registers import Register
 from sonoflow.board.simulated_core import SimulatedCore
-from sonoflow.cli.deploy import TestFrame, write_deploy
+from sonoflow.flow.deploy import TestFrame, write_deploy
 from sonoflow.hw.boards import load_board
 from sonoflow.model.demo import demo_cine
 

@@ -5,10 +5,10 @@ from qonnx.core.onnx_exec import execute_onnx
 from scipy.ndimage import maximum_filter
 from support.graphs import Graph
 
-from sonoflow.hw import cost, graph
-from sonoflow.hw.blocks import find_blocks
-from sonoflow.hw.compiler import realise
-from sonoflow.hw.stitch import geometry_of
+from sonoflow.hw.emit.stitch import geometry_of
+from sonoflow.hw.ops import cost, graph
+from sonoflow.hw.plan.blocks import find_blocks
+from sonoflow.hw.plan.compiler import realise
 
 TIE = 2e-3  # of a quantizer's step: as far as float32 sums of a few hundred terms can stray
 

@@ -1,0 +1,105 @@
+"""A build's options, checked before anything long begins."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import inf
+from pathlib import Path
+
+from sonoflow.board.errors import SonoflowError, UsageError
+from sonoflow.board.simulated_core import Waveform
+from sonoflow.flow import layout
+from sonoflow.flow.models import ModelFile, Size
+from sonoflow.flow.runner import folder_digest
+from sonoflow.hw import tools
+from sonoflow.hw.boards import Board
+from sonoflow.hw.plan.capacity import check_weights_fit
+from sonoflow.model import checkpoint
+from sonoflow.model.media.problems import Skipped
+from sonoflow.model.scans import Scan
+from sonoflow.quantize.precision import Precision
+
+STAGES = ("train", "quantize", "export", "compile", "simulate", "synth", "bitstream", "deploy")
+
+
+@dataclass(frozen=True)
+class Request:
+    board: Board
+    model: ModelFile
+    frame: Size
+    clock_mhz: float
+    out: Path
+    pixel_range: tuple[float, float]
+    data: Path | None
+    fps: float | None
+    until: str
+    bitstream: bool
+    steps: int | None
+    waveform: Waveform | None
+    deploy_scans: bool
+    skipped: Skipped  # takes the data files that cannot be read
+
+    def __post_init__(self) -> None:
+        self.board.check_clock(self.clock_mhz)
+        if self.until not in STAGES:
+            raise UsageError(f"There is no stage {self.until!r}. The stages are {', '.join(STAGES)}.")
+        if self.fps is not None and not 0 < self.fps < inf:
+            raise UsageError(f"--fps must be a positive number, not {self.fps:g}.")
+        if self.data is not None and not self.data.is_dir():
+            raise UsageError(f"--data must be a folder, and {self.data} is not.")
+        if self.data is not None and self.out.resolve().is_relative_to(self.data.resolve()):
+            raise UsageError(f"{self.out} is inside --data, where its pictures would be taken for scans.")
+        if self.data is None and (self.steps or self.deploy_scans):
+            raise UsageError("--steps and --deploy-scans need --data.")
+        if self.out.exists() and not self.out.is_dir():
+            raise UsageError(f"--out must be a folder, and {self.out} is a file.")
+        if self.bitstream and not self.reaches("bitstream"):
+            raise UsageError(f"--until {self.until} stops before the bitstream that --bitstream asks for.")
+        if self.waveform and not self.reaches("simulate"):
+            raise UsageError(f"--until {self.until} stops before the simulation that --waveform records.")
+        if self.waveform and not (
+            self.waveform.path.parent.is_dir() or self.waveform.path.parent == self.out
+        ):
+            raise UsageError(f"There is no folder {self.waveform.path.parent} for the waveform.")
+        self._check_model()
+        if self.bitstream and tools.vivado() is None:
+            raise SonoflowError(
+                "--bitstream needs `vivado` on the PATH. Source Vivado's settings64.sh first."
+            )
+
+    def _check_model(self) -> None:
+        description = self.model.description
+        rewritten = (layout.FLOAT_CHECKPOINT, layout.CHECKPOINT, layout.QONNX)
+        if self.model.path.resolve() in [(self.out / name).resolve() for name in rewritten]:
+            raise UsageError(f"This build would replace {self.model.path}. Copy it, or choose another --out.")
+        if description and self.reaches("compile"):
+            bits = min(description.bits.values()) if description.bits else Precision().weights
+            kernels = [w.size for w in checkpoint.read(self.model.path).float_weights.values() if w.ndim == 4]
+            check_weights_fit([(size, bits) for size in kernels], self.board)
+        if description and not description.quantized and self.data is None:
+            raise UsageError(f"{self.model.path} has only float weights. Add --data DIR to fine-tune them.")
+
+    def reaches(self, stage: str) -> bool:
+        return STAGES.index(stage) <= STAGES.index(self.until)
+
+    @property
+    def trains(self) -> bool:
+        return self.data is not None and self.model.shipped
+
+    @property
+    def fine_tunes(self) -> bool:
+        return self.data is not None and self.model.description is not None
+
+    @cached_property
+    def data_digest(self) -> str | None:
+        from sonoflow.model.media.files import find_scans
+
+        return None if self.data is None else folder_digest(self.data, find_scans(self.data))
+
+    @cached_property
+    def split(self) -> tuple[list[Scan], list[Scan]]:
+        """The user's scans: those for training, and those of the patients held out."""
+        from sonoflow.model.dataset import hold_out, load_scans
+
+        assert self.data
+        enlarges = self.model.description is not None and self.model.description.scale > 1
+        return hold_out(load_scans(self.data, align=not enlarges, skipped=self.skipped), seed=0)

@@ -1,0 +1,1 @@
+"""What is made from the RTL: resource counts, a timing estimate, and the projects for Vivado."""

@@ -1,0 +1,1 @@
+"""One module an operator, with its RTL beside it."""

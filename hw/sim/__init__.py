@@ -1,0 +1,1 @@
+"""Runs a design: in exact integers on the host, and in Verilator."""
