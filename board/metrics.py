@@ -1,4 +1,4 @@
-"""Measures of image quality, for 8-bit grey images."""
+"""Measures of image quality, for 8-bit images."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -26,19 +26,25 @@ def psnr(image: Frame, reference: Frame) -> float:
     return float(10 * np.log10(PEAK**2 / error)) if error else float("inf")
 
 
+def agreement(classes: Frame, reference: Frame) -> float:
+    """The share of the pixels, 0 to 1, to which two class maps give the same class."""
+    _require_same_size(classes, reference)
+    return float(np.mean(classes == reference))
+
+
 def _local_mean(image: NDArray[np.float64]) -> NDArray[np.float64]:
     weights = np.exp(-0.5 * ((np.arange(SSIM_WINDOW) - SSIM_WINDOW // 2) / SSIM_SIGMA) ** 2)
     weights /= weights.sum()
     for axis in (0, 1):
-        image = np.einsum("ijk,k->ij", sliding_window_view(image, SSIM_WINDOW, axis), weights)
+        image = np.einsum("...k,k->...", sliding_window_view(image, SSIM_WINDOW, axis), weights)
     return image
 
 
 def ssim(image: Frame, reference: Frame) -> float:
-    """Structural similarity, averaged over the Gaussian windows that lie wholly inside the image."""
+    """Structural similarity, averaged over the channels and the Gaussian windows wholly inside the image."""
     _require_same_size(image, reference)
-    if min(image.shape) < SSIM_WINDOW:
-        height, width = image.shape
+    height, width = image.shape[:2]
+    if min(height, width) < SSIM_WINDOW:
         raise SonoflowError(f"SSIM needs at least {SSIM_WINDOW}×{SSIM_WINDOW} pixels, not {width}×{height}.")
     a, b = image.astype(np.float64), reference.astype(np.float64)
     mean_a, mean_b = _local_mean(a), _local_mean(b)

@@ -2,5 +2,6 @@
 
 from sonoflow.hw.boards.board import Board
 from sonoflow.hw.boards.files import SHIPPED_BOARDS, load_board
+from sonoflow.hw.boards.reserve import parse_reserve
 
-__all__ = ["SHIPPED_BOARDS", "Board", "load_board"]
+__all__ = ["SHIPPED_BOARDS", "Board", "load_board", "parse_reserve"]

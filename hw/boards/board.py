@@ -1,10 +1,12 @@
 """What the compiler and Vivado need to know of a board."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field, replace
+from math import prod
 from typing import Literal
 
+from sonoflow.board.clock import divisors
 from sonoflow.board.errors import UsageError
-from sonoflow.hw.boards.resources import Resources
+from sonoflow.hw.boards.resources import LABELS, Resources
 
 Family = Literal["zynq7", "zynqmp"]
 
@@ -22,18 +24,40 @@ class Board:
     crystal_mhz: float
     resources: Resources
     ps: tuple[tuple[str, str], ...] = ()  # further properties of Vivado's processing system block
+    reserve: Resources = field(default_factory=Resources)  # what the rest of the scanner already uses
+    pll_mhz: float | None = None  # what the fabric's clock is divided from, if that is known
+    host: str = "pynq"  # the board's name on the network, as its PYNQ image has it
+    notebooks: str = "/home/xilinx/jupyter_notebooks"
+    user: str = "xilinx"
+
+    @property
+    def left(self) -> Resources:
+        """What the rest of the scanner leaves of the part."""
+        return self.resources - self.reserve
 
     @property
     def budget(self) -> Resources:
-        """The core's share of the part. The rest is for the DMA, the interconnect and routing."""
-        part = self.resources
-        return Resources(
-            lut=part.lut * 8 // 10,
-            ff=part.ff * 8 // 10,
-            bram36=part.bram36 * 9 // 10,
-            uram=part.uram,
-            dsp=part.dsp,
-        )
+        """The core's share of what is left. The rest is for the DMA, the interconnect and routing."""
+        left = self.left
+        return replace(left, lut=left.lut * 8 // 10, ff=left.ff * 8 // 10, bram36=left.bram36 * 9 // 10)
+
+    def reserving(self, reserve: Resources) -> "Board":
+        """This board with `reserve` in place of its own."""
+        for name, whole in asdict(self.resources).items():
+            taken = getattr(reserve, name)
+            # A small core can do without block memory, but not without any of the others.
+            if taken > whole or (taken == whole and name not in ("bram36", "uram")):
+                raise UsageError(
+                    f"A reserve of {taken:,.10g} {LABELS[name]} leaves none for the core: "
+                    f"{self.name} has {whole:,.10g}."
+                )
+        return replace(self, reserve=reserve)
+
+    def reachable_clock(self, mhz: float) -> float:
+        """The fastest clock at or below `mhz` that the PLL makes, to the kHz. The driver picks the same."""
+        if self.pll_mhz is None:
+            return mhz
+        return round(self.pll_mhz / prod(divisors(self.pll_mhz, mhz)), 3)
 
     def check_clock(self, clock_mhz: float) -> None:
         fastest = FASTEST_CLOCK_MHZ[self.family]

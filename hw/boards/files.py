@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.hw.boards.board import Board, Family
+from sonoflow.hw.boards.reserve import read_reserve
 from sonoflow.hw.boards.resources import Resources
 
 FORMAT = 1
@@ -32,6 +33,12 @@ class _ResourcesTable(_Table):
     dsp: int = Field(gt=0)
 
 
+class _LoginTable(_Table):
+    host: str = Field(default=Board.host, pattern=r"^\w[\w.-]*$")
+    user: str = Field(default=Board.user, pattern=r"^\w[\w.-]*$")
+    notebooks: str = Field(default=Board.notebooks, pattern=r"^/[\w./-]*$")
+
+
 class _BoardFile(_Table):
     format: int = Field(ge=1)
     name: str | None = Field(default=None, min_length=1)
@@ -39,7 +46,10 @@ class _BoardFile(_Table):
     family: Family
     clock_mhz: float
     crystal_mhz: float = Field(ge=27, le=60)  # what the processing systems accept
+    pll_mhz: float | None = Field(default=None, ge=100, le=3000)
     resources: _ResourcesTable
+    reserve: dict[str, Any] = {}
+    pynq: _LoginTable = _LoginTable()
     ps: dict[str, Any] = {}
 
 
@@ -85,9 +95,11 @@ def _board(file: _BoardFile, *, default_name: str) -> Board:
         crystal_mhz=file.crystal_mhz,
         resources=Resources(**file.resources.model_dump()),
         ps=tuple((key, _ps_value(key, value, file.family)) for key, value in file.ps.items()),
+        pll_mhz=file.pll_mhz,
+        **file.pynq.model_dump(),
     )
     board.check_clock(board.clock_mhz)
-    return board
+    return board.reserving(read_reserve(file.reserve, board))
 
 
 def _ps_value(key: str, value: object, family: Family) -> str:
@@ -104,7 +116,8 @@ def _explain(error: Any) -> str:
     if error["type"] == "missing":
         return f"{key} is missing"
     if error["type"] == "extra_forbidden":
-        known = [*_BoardFile.model_fields, *(f"resources.{name}" for name in _ResourcesTable.model_fields)]
+        tables = {"": _BoardFile, "resources.": _ResourcesTable, "pynq.": _LoginTable}
+        known = [prefix + name for prefix, table in tables.items() for name in table.model_fields]
         return f"{key} is not a known key{_suggestion(key, known)}"
     return f"{key} = {error['input']!r}: {error['msg'].lower()[0]}{error['msg'][1:]}"
 

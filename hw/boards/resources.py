@@ -1,7 +1,7 @@
 """An amount of each thing that an FPGA has."""
 
 from dataclasses import asdict, dataclass
-from operator import add
+from operator import add, sub
 
 LABELS = {"lut": "LUTs", "ff": "flip-flops", "bram36": "BRAM36", "uram": "URAM", "dsp": "DSPs"}
 
@@ -16,6 +16,9 @@ class Resources:
 
     def __add__(self, other: "Resources") -> "Resources":
         return Resources(*map(add, self.amounts(), other.amounts()))
+
+    def __sub__(self, other: "Resources") -> "Resources":
+        return Resources(*map(sub, self.amounts(), other.amounts()))
 
     def amounts(self) -> tuple[float, ...]:
         return self.lut, self.ff, self.bram36, self.uram, self.dsp

@@ -19,7 +19,7 @@ def board_file(tmp_path):
 
 def test_the_five_boards_load():
     clocks = {name: load_board(name).clock_mhz for name in SHIPPED_BOARDS}
-    assert clocks == {"pynq-z2": 100, "pynq-z1": 100, "ultra96-v2": 150, "kv260": 200, "zcu104": 200}
+    assert clocks == {"pynq-z2": 100, "pynq-z1": 100, "ultra96-v2": 150, "kv260": 200, "zcu104": 187.5}
 
 
 def test_the_budget_leaves_room_for_the_shell():
@@ -49,7 +49,7 @@ def test_a_misspelt_board_gets_a_suggestion():
         ("= 100", '= "100"', "clock_mhz = '100'"),
         ("= 100", "= 100e6", "must be 1 to 250 MHz"),
         ("= 100", "= nan", "must be 1 to 250 MHz"),
-        ("53_200", "53,200", "line 9"),
+        ("53_200", "53,200", "line 10"),
         ("53_200", "53.200", "resources.lut = 53.2"),
         ("uram = 0", "uram = 4", "has no URAM"),
         ('"zynq7"', '"zynqmp"', "part of the zynqmp family"),
