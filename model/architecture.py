@@ -19,6 +19,7 @@ class Architecture:
     blocks: int = 0  # rdc-gan: residual dense blocks
     layers: int = 0  # rdc-gan: convolutions in a block
     fusion: bool = True  # rdc-gan: global feature fusion
+    gated: bool = False  # the U-Nets: a second output channel says how much of each input pixel to keep
 
     def __post_init__(self) -> None:
         if self.name not in NAMES:
@@ -26,6 +27,8 @@ class Architecture:
         count = 3 if self.name in SKIPS else 2
         if len(self.widths) != count or min(self.widths) < 1:
             raise UsageError(f"{self.name} takes {count} positive widths, not {list(self.widths)}.")
+        if self.gated and self.name not in SKIPS:
+            raise UsageError(f"{self.name} enlarges its input, so it cannot have a gate.")
 
     @property
     def scale(self) -> int:
@@ -44,9 +47,9 @@ class Architecture:
 
 # A DSP multiplies for three output channels at once, so our widths are multiples of three.
 DEFAULT = {
-    "ssc-unet": Architecture("ssc-unet", (18, 30, 60)),
-    "unet": Architecture("unet", (12, 24, 48)),
-    "encoder-decoder": Architecture("encoder-decoder", (12, 24, 48)),
+    "ssc-unet": Architecture("ssc-unet", (18, 30, 60), gated=True),
+    "unet": Architecture("unet", (12, 24, 48), gated=True),
+    "encoder-decoder": Architecture("encoder-decoder", (12, 24, 48), gated=True),
     "rdc-gan": Architecture("rdc-gan", (18, 12), blocks=2, layers=2),
 }
 PAPER = {

@@ -16,7 +16,7 @@ from safetensors import SafetensorError, safe_open
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.model.architecture import NAMES, Architecture
 
-FORMAT = 1
+FORMAT = 2  # format 1 has no `gated` in its architecture, and reads as a network with no gate
 SHIPPED = NAMES
 WEIGHTS = Path(__file__).parent / "weights"
 

@@ -8,6 +8,9 @@ from sonoflow.model.architecture import SKIPS, Architecture
 LEAKY_SLOPE = 0.2
 # Scans vary by about this much of the grey range. Scaling by it lets every layer work near unit size.
 GREY_SPREAD = 0.125
+GATE_SPREAD = 0.25
+# The share of the gradient that passes a clip, so that a gate that is stuck open or shut can still learn.
+CLIP_LEAK = 0.02
 
 
 class Stream(nn.Identity):
@@ -43,6 +46,31 @@ def upscaler(inputs: int, outputs: int) -> nn.ConvTranspose2d:
     return layer
 
 
+class Gate(nn.Module):
+    """Mixes the input with the network's estimate, pixel by pixel.
+
+    Where the gate is fully open the input passes exactly, which narrow features at half the resolution
+    could never reproduce. That is how lettering, lines and already clean tissue come through unharmed.
+    """
+
+    gains: Tensor
+    offsets: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.levels: nn.Module = nn.Hardtanh(0, 1)  # in the quantized twin, a quantizer to 256 levels
+        for name, values in (("gains", [GREY_SPREAD, GATE_SPREAD]), ("offsets", [2 * GREY_SPREAD, 0.5])):
+            self.register_buffer(name, torch.tensor(values).reshape(1, 2, 1, 1), persistent=False)
+
+    def forward(self, channels: Tensor, image: Tensor) -> Tensor:
+        unclipped = channels * self.gains + self.offsets
+        levels = self.levels(unclipped)
+        if self.training:
+            levels = levels + CLIP_LEAK * (unclipped - unclipped.detach())
+        estimate, gate = levels.split(1, dim=1)
+        return estimate + gate * (image - estimate)
+
+
 class UNet(Generator):
     """The SSC U-Net, the U-Net and the encoder-decoder, which differ only in their skips."""
 
@@ -68,7 +96,7 @@ class UNet(Generator):
             [
                 stage(upscaler(joined[0] * wide, middle)),
                 stage(upscaler(joined[1] * middle, narrow)),
-                upscaler(joined[2] * narrow, 1),
+                upscaler(joined[2] * narrow, 2 if architecture.gated else 1),
             ]
         )
         self.encoded = nn.ModuleList(Stream(signed=architecture.paper) for _ in range(3))
@@ -76,9 +104,11 @@ class UNet(Generator):
             self.encoded[2 - depth] if depth < self.skips else Stream(signed=architecture.paper)
             for depth in range(3)
         )
+        self.gate = Gate() if architecture.gated else None
 
     def forward(self, image: Tensor) -> Tensor:
-        x, encodings = self.pixels(image), []
+        image = self.pixels(image)
+        x, encodings = image, []
         for encoder, stream in zip(self.encoders, self.encoded, strict=True):
             x = stream(encoder(x))
             encodings.append(x)
@@ -86,7 +116,9 @@ class UNet(Generator):
         for depth, (stream, decoder) in enumerate(zip(self.decoding, self.decoders, strict=True)):
             x = stream(x)
             x = decoder(torch.cat([encodings.pop(), x], 1) if depth < self.skips else x)
-        return x * GREY_SPREAD + 2 * GREY_SPREAD
+        if self.gate is None:
+            return x * GREY_SPREAD + 2 * GREY_SPREAD
+        return self.gate(x, image)
 
 
 class DenseBlock(nn.Module):

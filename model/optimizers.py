@@ -49,7 +49,7 @@ class Muon(torch.optim.Optimizer):
 
 def create_optimizers(network: nn.Module, recipe: Recipe) -> list[torch.optim.Optimizer]:
     def is_hidden_kernel(parameter: Tensor) -> bool:
-        return recipe.optimizer == "muon" and parameter.ndim == 4 and min(parameter.shape[:2]) > 1
+        return recipe.optimizer == "muon" and parameter.ndim == 4 and min(parameter.shape[:2]) > 2
 
     kernels = [parameter for parameter in network.parameters() if is_hidden_kernel(parameter)]
     others = [parameter for parameter in network.parameters() if not is_hidden_kernel(parameter)]

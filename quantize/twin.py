@@ -10,7 +10,7 @@ from brevitas.quant import Int8ActPerTensorFloat, Int8WeightPerChannelFloat, Uin
 from torch import Tensor, nn
 
 from sonoflow.board.errors import UsageError
-from sonoflow.model.networks import Generator, Stream
+from sonoflow.model.networks import Gate, Generator, Stream
 from sonoflow.quantize.precision import Precision
 
 Convolution = nn.Conv2d | nn.ConvTranspose2d
@@ -62,6 +62,13 @@ def _quantized_stream(stream: Stream, bits: int, limit: Tensor | None) -> nn.Mod
     )
 
 
+def _grey_levels() -> nn.Module:
+    """Rounds 0..1 to the 256 levels of a pixel."""
+    return QuantIdentity(
+        Uint8ActPerTensorFloat.let(scaling_impl_type=ScalingImplType.CONST, scaling_init=1.0)
+    )
+
+
 def quantized_twin(network: Generator, bits: dict[str, int], limits: dict[str, Tensor]) -> Generator:
     """`limits` are the values at which the quantizers clip. Leave them empty if weights will be loaded."""
     twin = copy.deepcopy(network)
@@ -74,7 +81,7 @@ def quantized_twin(network: Generator, bits: dict[str, int], limits: dict[str, T
     for name, module in list(twin.named_modules(remove_duplicate=False)):
         if module in replacements:
             twin.set_submodule(name, replacements[module])
-    twin.pixels = QuantIdentity(
-        Uint8ActPerTensorFloat.let(scaling_impl_type=ScalingImplType.CONST, scaling_init=1.0)
-    )
+    twin.pixels = _grey_levels()
+    for gate in [module for module in twin.modules() if isinstance(module, Gate)]:
+        gate.levels = _grey_levels()
     return twin.train(network.training)
