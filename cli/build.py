@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from sonoflow.board.errors import UsageError
-from sonoflow.cli.options import Board, Model, Range
+from sonoflow.cli.options import Board, Model, Range, parse_frame
 
 
 def build(
@@ -45,7 +45,6 @@ def build(
 ) -> None:
     """Compile a model for a board, prove the RTL pixel-exact, and count its resources."""
     from sonoflow.cli import api
-    from sonoflow.flow.models import parse_frame
     from sonoflow.flow.report.terminal import print_report
     from sonoflow.hw.backends.vivado import COMMAND
     from sonoflow.model.console import printable

@@ -1,12 +1,15 @@
-"""The options that choose an enhancer, for every command that runs one."""
+"""The options that several commands share."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+from sonoflow.board.errors import UsageError
+
 Model = Annotated[
-    str | None, Option(metavar="NAME|FILE", help="A shipped model, a checkpoint or a QONNX file.")
+    str | None, Option(metavar="NAME|FILE", help="A shipped model, a checkpoint or an ONNX file.")
 ]
 Build = Annotated[Path | None, Option(metavar="DIR", help="A build folder, whose model and frame are used.")]
 On = Annotated[
@@ -22,10 +25,46 @@ Range = Annotated[
     Option(
         "--range",
         metavar="BLACK WHITE",
-        help="What a QONNX file takes and gives for them.",
+        help="What an ONNX file takes and gives for them.",
         show_default="0 1",
     ),
 ]
 Board = Annotated[
     str, Option(metavar="NAME|FILE", help="pynq-z2, pynq-z1, ultra96-v2, kv260, zcu104, or a TOML file.")
 ]
+Strength = Annotated[
+    float, Option(metavar="0..1", help="How much of the enhancement to apply. 0 gives the input back.")
+]
+Preset = Annotated[
+    Path | None, Option(metavar="FILE", help="With --build: other weights, from `sonoflow pack`.")
+]
+ShowScans = Annotated[
+    bool, Option("--show-scans", help="Let pictures and reports show your scans and their names.")
+]
+FrameSize = Annotated[
+    str | None, Option(metavar="WxH", help="The input's size.", show_default="for a 640x480 output")
+]
+Reserve = Annotated[
+    str | None,
+    Option(metavar="lut=N,ff=N,bram36=N,dsp=N", help="What the rest of your design already uses."),
+]
+
+
+def parse_frame(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (found := re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", text)):
+        raise UsageError(f"Give --frame as width and height, such as 640x480, not {text!r}.")
+    return int(found[1]), int(found[2])
+
+
+def parse_reserve(text: str | None) -> dict[str, float]:
+    amounts: dict[str, float] = {}
+    for item in [] if text is None else text.lower().split(","):
+        found = re.fullmatch(r"\s*(\w+)\s*=\s*(\d{1,9}(?:\.\d+)?)\s*", item)
+        if not found or found[1] in amounts:
+            raise UsageError(
+                f"Give --reserve as counts, each named once, such as lut=21000,dsp=90, not {text!r}."
+            )
+        amounts[found[1]] = float(found[2])
+    return amounts

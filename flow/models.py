@@ -1,6 +1,5 @@
 """What `--model` names, and the frame that it is built for."""
 
-import re
 from dataclasses import dataclass
 from math import lcm
 from pathlib import Path
@@ -75,14 +74,6 @@ def _nearest_frames(size: Size, steps: Size, least: int) -> str:
         f"its width must be a multiple of {steps[0]} and its height of {steps[1]}, both at least {least}. "
         f"The nearest are {nearest}."
     )
-
-
-def parse_frame(text: str | None) -> Size | None:
-    if text is None:
-        return None
-    if not (found := re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", text)):
-        raise UsageError(f"Give --frame as width and height, such as 640x480, not {text!r}.")
-    return int(found[1]), int(found[2])
 
 
 def check_range(model: ModelFile, pixel_range: tuple[float, float] | None) -> tuple[float, float]:
