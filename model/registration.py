@@ -1,6 +1,5 @@
 """Checks that the two sides of each pair line up, and registers those that do not."""
 
-import random
 from dataclasses import replace
 from itertools import product
 
@@ -9,11 +8,8 @@ import SimpleITK as sitk
 from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage, signal
-from tqdm import tqdm
 
-from sonoflow.board.errors import SonoflowError
 from sonoflow.board.tiling import Frame
-from sonoflow.model.console import printable, tell
 from sonoflow.model.scans import Scan
 
 Plane = NDArray[np.float32]
@@ -29,7 +25,6 @@ MESHES = (1, 2, 4)  # B-spline cells along a side, level by level
 BLURS = (6, 3, 1.5)
 SAMPLES = 10_000
 LEAST_OVERLAP = 0.4
-POLL, HOPELESS = 20, 0.8  # from this many pairs on, this share of failures ends the search
 
 
 def _field_of_view(image: Plane) -> NDArray[np.bool_]:
@@ -112,33 +107,3 @@ def register(scan: Scan, low: Frame) -> Scan | None:
     warped = ndimage.map_coordinates(scan.high, warp, np.float32, mode="mirror")
     low, high = low[shared], warped[shared].round().clip(0, 255).astype(np.uint8)
     return replace(scan, low=low, high=high) if lines_up(low, high, related=RELATED_AFTER_WARP) else None
-
-
-def align_pairs(scans: list[Scan]) -> list[Scan]:
-    """The scans that can be trained on, in order. `load_scans` has given a pair's sides one size."""
-    pairs = [(index, scan.low) for index, scan in enumerate(scans) if scan.low is not None]
-    random.Random(0).shuffle(pairs)  # so that the first few speak for the whole folder
-    kept, tried, registered, failed = dict(enumerate(scans)), 0, 0, []
-    for index, low in tqdm(pairs, "Aligning pairs", unit="pair", leave=False, disable=None):
-        tried += 1
-        if lines_up(low, scans[index].high):
-            continue
-        if aligned := register(scans[index], low):
-            kept[index] = aligned
-            registered += 1
-        else:
-            failed.append(kept.pop(index).name)
-        if tried >= POLL and len(failed) > HOPELESS * tried:
-            break
-    if len(failed) > tried / 2:
-        raise SonoflowError(
-            f"The pairs are mostly unrelated: {len(failed)} of the {tried} tried could not be registered, "
-            f"such as {printable(min(failed))}. Training on them would teach the network to blur. Check that "
-            "files of the same name show the same view, or give --data a folder of the high-quality scans "
-            "alone, from which sonoflow makes aligned pairs."
-        )
-    if registered:
-        tell(f"Registered {registered} of {tried} pairs.")
-    for name in sorted(failed):
-        tell(f"Set aside, since its sides could not be registered: {name}")
-    return list(kept.values())

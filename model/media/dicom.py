@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -52,6 +53,17 @@ def is_other_object(path: Path) -> bool:
     header = pydicom.dcmread(path, force=True, stop_before_pixels=True, specific_tags=["SOPClassUID", "Rows"])
     kind = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
     return bool(kind) and "Rows" not in header and "Image" not in kind.name
+
+
+def patient_and_study(path: Path) -> tuple[str, str]:
+    """Each is empty if the file does not say. What is wrong with a bad file is told when it is opened."""
+    with suppress(BadFile), decoding(path):
+        if begins_as_dicom(path):
+            tags = ["PatientID", "PatientName", "StudyInstanceUID"]
+            header = pydicom.dcmread(path, force=True, stop_before_pixels=True, specific_tags=[*tags])
+            identifier, name, study = (str(header.get(tag) or "").strip("^ ") for tag in tags)
+            return identifier or name, study
+    return "", ""
 
 
 class DicomFile:

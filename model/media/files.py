@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.model.console import tell
-from sonoflow.model.media import dicom, image, video
+from sonoflow.model.media import dicom, image, notes, video
 from sonoflow.model.media.picture import Source
 from sonoflow.model.media.problems import BadFile, decoding
 
@@ -41,6 +41,17 @@ def find_scans(folder: Path) -> list[Path]:
     return scans
 
 
+def input_files(folder: Path) -> list[Path]:
+    """The scans, and each scans.toml that bears on them: all that decides what the folder means."""
+    scans = find_scans(folder)
+    return scans + sorted({file for scan in scans for file in notes.notes_files(scan)})
+
+
+def stem(path: Path) -> str:
+    # DICOM files are often named by their UID, whose last number is no extension.
+    return path.stem if path.suffix.lower() in SUFFIXES else path.name
+
+
 def mark_output(out: Path, inputs: Iterable[Path]) -> None:
     """Makes a folder whose pictures no later search takes for scans."""
     out.mkdir(parents=True, exist_ok=True)
@@ -69,7 +80,7 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
         tell(f"Written by sonoflow, so left out: {folder}")
     else:
         for path in sorted(folder.iterdir()):
-            if path.name.startswith("."):
+            if path.name.startswith(".") or path.name == notes.NAME:
                 continue
             if path.is_dir():
                 yield from _walk(path, ancestors | {folder.resolve()})

@@ -50,9 +50,13 @@ class Picture:
         return _spanning(rows, height), _spanning(columns, width)
 
     @cached_property
+    def grey(self) -> Frame:
+        return np.array(Image.fromarray(self.shown).convert("L"))
+
+    @cached_property
     def scan(self) -> Frame:
         """What a network sees: the window, in grey."""
-        return np.array(Image.fromarray(self.shown[self.window]).convert("L"))
+        return self.grey[self.window].copy()
 
     @cached_property
     def coloured(self) -> NDArray[np.bool_]:

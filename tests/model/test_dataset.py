@@ -1,12 +1,13 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from support.media import SCAN, dicom, enlarged, region, save_dicom, save_image
 
-from sonoflow.board.errors import SonoflowError
-from sonoflow.model.dataset import folds, hold_out, load_scans
+from sonoflow.board.errors import SonoflowError, UsageError
+from sonoflow.model.dataset import load_data, load_scans, load_split
 from sonoflow.model.demo import demo_cine, demo_frames, demo_scans
 from sonoflow.model.media.problems import Skipped
-from sonoflow.model.scans import Scan
 
 
 def test_pairs_match_at_any_depth_and_mix_with_single_scans(tmp_path):
@@ -20,17 +21,6 @@ def test_pairs_match_at_any_depth_and_mix_with_single_scans(tmp_path):
     assert (alone.name, alone.low) == ("z/alone.png", None)
 
 
-def test_who_the_patient_is(tmp_path):
-    for name in ("breast/Anna_1.png", "breast/anna.png", "liver/anna_2_left.png"):
-        save_image(tmp_path / name)
-    save_dicom(tmp_path / "x_1.dcm", dicom(PatientID="7"))
-    save_dicom(tmp_path / "x_2.dcm", dicom(PatientID="8"))
-    save_dicom(tmp_path / "y_1.dcm", dicom(PatientID=""))
-    for name in ("z1", "z2"):
-        save_dicom(tmp_path / name, dicom(StudyInstanceUID="1.2"))
-    assert [scan.patient for scan in load_scans(tmp_path)] == [*["anna"] * 3, "7", "8", "y", "1.2", "1.2"]
-
-
 def test_a_clip_is_thinned_and_cropped_to_its_region(tmp_path):
     frames = np.arange(160, dtype=np.uint8)[:, None, None] + np.zeros_like(SCAN)
     for side in ("low_quality", "high_quality"):
@@ -40,53 +30,66 @@ def test_a_clip_is_thinned_and_cropped_to_its_region(tmp_path):
     assert scans[0].high.shape == (32, 40)
 
 
-def test_bad_pairs_are_named(tmp_path):
+def test_what_has_no_usable_partner_is_kept_as_unpaired(tmp_path):
     for name, low in {"good": enlarged(SCAN, 2), "narrow": SCAN[:, :20], "twice": SCAN}.items():
         save_image(tmp_path / f"high_quality/{name}.png")
         save_image(tmp_path / f"low_quality/{name}.bmp", low)
     save_image(tmp_path / "low_quality/twice.tif")
     save_image(tmp_path / "low_quality/orphan.png")
-    with pytest.raises(SonoflowError, match="Skipped 4 "):
-        load_scans(tmp_path, align=False)
+    save_dicom(tmp_path / "high_quality/longer.dcm", dicom(np.stack([SCAN] * 2)))
+    save_image(tmp_path / "low_quality/longer.png")
+    with pytest.raises(SonoflowError, match="Skipped 2 "):
+        load_data([tmp_path], align=False)
 
     skipped = Skipped()
-    good, twice = load_scans(tmp_path, align=False, skipped=skipped)
-    assert good.low.shape == SCAN.shape and twice.low is None
-    for cause in ("orphan.png has no partner", "twice.tif has no clear partner", "its partner 20×48"):
-        assert cause in "\n".join(skipped.messages)
+    data = load_data([tmp_path], align=False, skipped=skipped)
+    assert "twice.tif has no clear partner" in skipped.messages[1]
+    assert [scan.low.shape for scan in data.scans if scan.paired] == [SCAN.shape]
+    assert len(data.scans) == 5 and data.unregistered == 2
+    assert {frame.name: frame.shape for frame in data.unpaired} == {
+        "low_quality/longer.png": (48, 64),
+        "low_quality/narrow.bmp": (48, 20),
+        "low_quality/orphan.png": (48, 64),
+    }
 
 
-def test_a_folder_without_scans(tmp_path):
-    with pytest.raises(SonoflowError, match="holds no PNG"):
+@pytest.mark.parametrize("given", [".", "low_quality"])
+def test_a_handheld_s_frames_alone_are_never_targets(given, tmp_path):
+    for patient, frame in enumerate(demo_frames(64, 48, 3)):
+        save_image(tmp_path / f"low_quality/patient{patient}.png", frame)
+    training, held_out = load_split([tmp_path / given])
+    assert (len(training.unpaired), len(held_out.unpaired), training.scans + held_out.scans) == (2, 1, [])
+    with pytest.raises(SonoflowError, match="only low-quality images"):
         load_scans(tmp_path)
 
 
-SCANS = [Scan(str(index), f"patient {index % 23}", SCAN) for index in range(100)]
+@pytest.mark.parametrize(
+    "names",
+    ["low/a high/a", "LQ/a HQ/b", "train_LR/a", "x/Noisy/a x/clean/a", "a_low a_high", "input/a target/a"],
+)
+def test_low_quality_images_under_another_name_are_refused(names, tmp_path):
+    for name in names.split():
+        save_image(tmp_path / f"{name}.png")
+    with pytest.raises(UsageError, match="Put low-quality images in a folder named low_quality"):
+        load_data([tmp_path])
 
 
-def patients(scans):
-    return {scan.patient for scan in scans}
+def test_loaded_scans_take_no_memory_until_they_are_read(tmp_path):
+    frames = demo_frames(640, 480, 8)
+    for index, frame in enumerate(frames):
+        save_image(tmp_path / f"p{index}.bmp", frame)
+    load_scans(tmp_path)  # for what it imports
+    tracemalloc.start()
+    scans = load_scans(tmp_path)
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < frames[0].nbytes
+    np.testing.assert_array_equal([scan.high for scan in scans], frames)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_no_patient_is_on_both_sides(seed):
-    splits = folds(SCANS, 5, seed=seed)
-    for training, validation in [hold_out(SCANS, seed=seed), *splits]:
-        assert validation and len(training) + len(validation) == len(SCANS)
-        assert not patients(training) & patients(validation)
-    assert sorted(int(scan.name) for _, validation in splits for scan in validation) == list(range(100))
-
-
-def test_the_split_follows_the_seed_and_not_the_order():
-    first, shuffled, other = (
-        patients(hold_out(scans, seed=seed)[1]) for scans, seed in [(SCANS, 0), (SCANS[::-1], 0), (SCANS, 1)]
-    )
-    assert first == shuffled != other
-
-
-def test_one_patient_cannot_be_split():
-    with pytest.raises(SonoflowError, match="needs at least 2"):
-        hold_out(SCANS[:1], seed=0)
+def test_a_folder_without_scans(tmp_path):
+    with pytest.raises(SonoflowError, match="holds no "):
+        load_scans(tmp_path)
 
 
 @pytest.mark.parametrize(("width", "height"), [(640, 480), (16, 40), (1920, 8)])

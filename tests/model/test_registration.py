@@ -1,12 +1,11 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter, map_coordinates
+from support.media import save_image
 
-from sonoflow.board.errors import SonoflowError
 from sonoflow.board.metrics import psnr
-from sonoflow.model.registration import align_pairs, find_warp
+from sonoflow.model.dataset import load_data
+from sonoflow.model.registration import find_warp, lines_up, register
 from sonoflow.model.scans import Scan
 
 
@@ -38,6 +37,18 @@ def pair(name, low, high):
     return Scan(name, name, high, handheld(low))
 
 
+@pytest.fixture
+def loaded(tmp_path):
+    def loaded(scans):
+        for scan in scans:
+            save_image(tmp_path / f"high_quality/{scan.name}.png", scan.high)
+            if scan.paired:
+                save_image(tmp_path / f"low_quality/{scan.name}.png", scan.low)
+        return load_data([tmp_path])
+
+    return loaded
+
+
 def test_a_known_warp_is_recovered_within_a_pixel_and_always_alike():
     high = tissue(1)
     warp = known_warp(high.shape)
@@ -48,11 +59,11 @@ def test_a_known_warp_is_recovered_within_a_pixel_and_always_alike():
 
 
 @pytest.mark.parametrize(("shift", "bend"), [((9, -14), 4), ((0, 0), 3), ((0, 3), 0), ((-23, 20), 0)])
-def test_a_misaligned_pair_comes_back_registered_with_its_input_only_cropped(shift, bend, capsys):
+def test_a_misaligned_pair_comes_back_registered_with_its_input_only_cropped(shift, bend, loaded, capsys):
     high = tissue(2)
     truth = map_coordinates(high, known_warp(high.shape, shift, bend), mode="mirror")
     scan = pair("moved", truth, high)
-    [aligned] = align_pairs([scan])
+    [aligned] = loaded([scan]).scans
     windows = np.lib.stride_tricks.sliding_window_view(scan.low, aligned.low.shape)
     [(top, left)] = np.argwhere((windows == aligned.low).all((2, 3)))
     height, width = aligned.high.shape
@@ -60,22 +71,23 @@ def test_a_misaligned_pair_comes_back_registered_with_its_input_only_cropped(shi
     assert "Registered 1 of 1" in capsys.readouterr().err
 
 
-def test_good_scans_pass_untouched_and_the_rest_are_listed(capsys):
+def test_good_pairs_pass_untouched_and_the_rest_are_taken_apart(loaded, capsys):
     good = [pair(f"good{seed}", tissue(seed), tissue(seed)) for seed in range(4)]
-    alone = Scan("alone", "alone", tissue(4))
-    blank, speck = np.zeros((160, 192), np.uint8), np.ones((1, 1), np.uint8)
+    blank, speck = np.zeros((160, 192), np.uint8), np.ones((4, 4), np.uint8)
     bad = [
-        pair("swapped", tissue(5), tissue(6)),
-        Scan("blank", "b", blank, blank),
+        Scan("blank", "", blank, blank),
         pair("speck", speck, speck),
+        pair("swapped", tissue(5), tissue(6)),
     ]
-    kept = align_pairs([*good[:2], *bad, alone, *good[2:]])
-    assert list(map(id, kept)) == list(map(id, [*good[:2], alone, *good[2:]]))
-    assert [line.split()[-1] for line in capsys.readouterr().err.splitlines()] == [
-        "blank",
-        "speck",
-        "swapped",
-    ]
+    data = loaded([*good, *bad])
+    np.testing.assert_array_equal(
+        [(scan.low, scan.high) for scan in data.scans if scan.paired],
+        [(scan.low, scan.high) for scan in good],
+    )
+    lone = [scan for scan in data.scans if not scan.paired]
+    for scan, high, low in zip(bad, lone, data.unpaired, strict=True):
+        np.testing.assert_array_equal([high.high, low.low], [scan.high, scan.low])
+    assert data.unregistered == capsys.readouterr().err.count("could not be registered") == 3
 
 
 def test_a_shared_outline_and_probe_lines_do_not_make_scans_related():
@@ -85,14 +97,12 @@ def test_a_shared_outline_and_probe_lines_do_not_make_scans_related():
         grey(np.where(rows % 8 < 4, 60 * (rows < 32), 0) + 0.5 * tissue(seed)) * fan for seed in (1, 2)
     )
     scan = pair("fan", low, high)
-    with pytest.raises(SonoflowError, match="1 of the 1 tried"):
-        align_pairs([scan])
-    assert align_pairs([replace(scan, low=handheld(high))])[0].high is high
+    assert not lines_up(scan.low, high) and register(scan, scan.low) is None
+    assert lines_up(handheld(high), high)
 
 
-def test_an_unrelated_folder_stops_early_with_advice():
-    scans = [pair(str(seed), tissue(seed, (48, 48)), tissue(seed + 1, (48, 48))) for seed in range(100)]
-    with pytest.raises(
-        SonoflowError, match=r"mostly unrelated: \d+ of the 20 tried.*high-quality scans alone"
-    ):
-        align_pairs(scans)
+def test_an_unrelated_folder_stops_early_and_is_all_unpaired(loaded, capsys):
+    data = loaded(pair(str(seed), tissue(seed, (48, 48)), tissue(seed + 1, (48, 48))) for seed in range(100))
+    assert len(data.scans) == len(data.unpaired) == data.unregistered == 100
+    assert not any(scan.paired for scan in data.scans)
+    assert "of the 20 tried" in capsys.readouterr().err
