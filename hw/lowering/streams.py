@@ -1,20 +1,28 @@
-"""Builds the FINN graph one operation on integer streams at a time, all unfolded."""
+"""Builds the dataflow graph one operation on integer streams at a time, all unfolded."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto, TensorProto, helper
-from qonnx.core.datatype import BaseDataType, DataType
-from qonnx.core.modelwrapper import ModelWrapper
-from qonnx.util.basic import qonnx_make_model
+from qonnx.core.datatype import BaseDataType
 
 from sonoflow.hw.lowering.curve import Integers, Reals
-from sonoflow.hw.ops import graph
-from sonoflow.hw.ops.graph import integer_type
-from sonoflow.hw.ops.own import Scale
+from sonoflow.hw.ops.add import Add
+from sonoflow.hw.ops.concat import Concat
+from sonoflow.hw.ops.depth_to_space import DepthToSpace
+from sonoflow.hw.ops.finn_window import FinnWindow, Pad, ZeroInsertion
+from sonoflow.hw.ops.graph import INPUT, Graph, Node
+from sonoflow.hw.ops.matrix import Matrix
+from sonoflow.hw.ops.max import Max
+from sonoflow.hw.ops.operator import Operator
+from sonoflow.hw.ops.repeat import Repeat
+from sonoflow.hw.ops.scale import Scale
+from sonoflow.hw.ops.shuffle import Shuffle
+from sonoflow.hw.ops.tensor import Tensor, integer_type
+from sonoflow.hw.ops.threshold import Threshold
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,12 @@ class Stream:
         return integer_type(self.low, self.high)
 
     @property
+    def tensor(self) -> Tensor:
+        return Tensor(
+            self.height, self.width, self.channels, self.datatype.bitwidth(), self.datatype.signed()
+        )
+
+    @property
     def magnitude(self) -> int:
         return max(-self.low, self.high, 1)
 
@@ -43,26 +57,19 @@ def weight_type(weights: Integers) -> BaseDataType:
 
 class StreamBuilder:
     def __init__(self, height: int, width: int) -> None:
-        self.model = ModelWrapper(qonnx_make_model(helper.make_graph([], "sonoflow", [], [])))
         self.layer = "input"
         self.alignment = 1
-        self._nodes: list[NodeProto] = []
-        self.input = Stream("pixels", height, width, 1, 0, 255)
-        self.model.graph.input.append(self._describe(self.input))
-        self.model.set_tensor_datatype("pixels", DataType["UINT8"])
+        self._nodes: list[Node] = []
+        self.input = Stream(INPUT, height, width, 1, 0, 255)
 
-    def finish(self, output: Stream) -> ModelWrapper:
+    def finish(self, output: Stream) -> Graph:
         """The graph of all that `output` depends on."""
         needed, kept = {output.name}, []
         for node in reversed(self._nodes):
-            if node.output[0] in needed:
-                needed.update(node.input)
+            if node.outputs[0] in needed:
+                needed.update(node.inputs)
                 kept.append(node)
-        graph.replace_nodes(self.model, reversed(kept))
-        self.model.graph.output.append(self._describe(output))
-        for info in [info for info in self.model.graph.value_info if info.name == output.name]:
-            self.model.graph.value_info.remove(info)
-        return self.model
+        return Graph((), self.alignment, math.ceil(output.halo)).with_nodes(reversed(kept))
 
     def windows(self, x: Stream, kernel: int, stride: int, pads: Sequence[int]) -> Stream:
         """Each kernel × kernel window as one pixel, in (row, column, channel) order."""
@@ -74,37 +81,14 @@ class StreamBuilder:
         right = max(0, (columns - 1) * stride + kernel - left - x.width)
         if top or left or bottom or right:
             padded = replace(x, height=top + x.height + bottom, width=left + x.width + right)
-            x = self._emit(
-                graph.PAD,
-                [x.name],
-                padded,
-                ImgDim=[x.height, x.width],
-                Padding=[top, left, bottom, right],
-                NumChannels=x.channels,
-                SIMD=1,
-                inputDataType=x.datatype.name,
-            )
+            x = self.emit(Pad, [x], padded, pads=(top, left, bottom, right))
         if kernel == stride == 1:
             return x
         reach = max(top, left, kernel - stride - min(top, left))
         result = replace(x, height=rows, width=columns, channels=kernel * kernel * x.channels)
         result = replace(result, step=x.step * stride, halo=x.halo + reach * x.step)
         self.alignment = max(self.alignment, int(result.step))
-        return self._emit(
-            graph.WINDOW,
-            [x.name],
-            result,
-            ConvKernelDim=[kernel, kernel],
-            IFMChannels=x.channels,
-            IFMDim=[x.height, x.width],
-            OFMDim=[rows, columns],
-            Stride=[stride, stride],
-            Dilation=[1, 1],
-            SIMD=1,
-            parallel_window=0,
-            inputDataType=x.datatype.name,
-            outputDataType=x.datatype.name,
-        )
+        return self.emit(FinnWindow, [x], result, kernel=kernel, stride=stride)
 
     def matrix(self, x: Stream, weights: Integers, useful_macs: int) -> Stream:
         """Each pixel times a matrix of (input, output) channels."""
@@ -114,55 +98,36 @@ class StreamBuilder:
         # FINN's unit wants room for any one product, even of weights that do not occur.
         bound = max(bound, 1 << (weight_type(weights).bitwidth() + x.datatype.bitwidth() - 1))
         result = replace(x, channels=weights.shape[1], low=-bound, high=bound)
-        constant = self._constant(weights, weight_type(weights))
-        self.model.set_metadata_prop(graph.useful_macs_key(constant), str(useful_macs))
-        return self._emit(
-            graph.MATRIX,
-            [x.name, constant],
+        return self.emit(
+            Matrix,
+            [x],
             result,
-            MW=weights.shape[0],
-            MH=weights.shape[1],
-            PE=1,
-            SIMD=1,
-            noActivation=1,
-            mem_mode="external",  # sonoflow_weights streams them
-            numInputVectors=[1, x.height, x.width],
-            inputDataType=x.datatype.name,
-            weightDataType=weight_type(weights).name,
-            accDataType=result.datatype.name,
-            outputDataType=result.datatype.name,
+            weights=weights.astype(np.float32),
+            weight_bits=weight_type(weights).bitwidth(),
+            narrow=bool(weights.min() > weight_type(weights).min()),
+            macs=useful_macs,
         )
 
     def threshold(self, x: Stream, thresholds: Integers, low: int, high: int) -> Stream:
         """The count of thresholds that each value reaches, from the least value of the result's type."""
         result = replace(x, low=low, high=high)
-        threshold_type = integer_type(x.low, x.high + 1)
-        return self._emit(
-            graph.THRESHOLD,
-            [x.name, self._constant(thresholds, threshold_type)],
-            result,
-            PE=1,
-            NumChannels=x.channels,
-            numSteps=thresholds.shape[1],
-            ActVal=int(result.datatype.min()),
-            numInputVectors=[1, x.height, x.width],
-            inputDataType=x.datatype.name,
-            weightDataType=threshold_type.name,
-            outputDataType=result.datatype.name,
-        )
+        bits = integer_type(x.low, x.high + 1).bitwidth()
+        return self.emit(Threshold, [x], result, thresholds=thresholds, threshold_bits=bits)
 
     def scale(self, x: Stream, gain: Reals, offset: Reals) -> Stream:
         """gain * x + offset for each channel, rounded to an integer."""
-        shift = Scale.shift_for(x.datatype)
+        shift = Scale.shift_for(x.tensor)
         multipliers = np.round(gain * 2**shift).astype(np.int64)
         offsets = np.round((offset + 0.5) * 2**shift).astype(np.int64)
         ends = (np.outer([x.low, x.high], multipliers) + offsets) >> shift
         result = replace(x, low=min(int(ends.min()), 0), high=max(int(ends.max()), 0))
-        return self._own("Scale", [x], result, multipliers=multipliers.tolist(), offsets=offsets.tolist())
+        return self.emit(
+            Scale, [x], result, multipliers=tuple(multipliers.tolist()), offsets=tuple(offsets.tolist())
+        )
 
     def add(self, a: Stream, b: Stream) -> Stream:
         result = replace(a, low=a.low + b.low, high=a.high + b.high, halo=max(a.halo, b.halo))
-        return self._own("Add", [a, b], result)
+        return self.emit(Add, [a, b], result)
 
     def concat(self, parts: Sequence[Stream]) -> Stream:
         result = replace(
@@ -172,68 +137,37 @@ class StreamBuilder:
             high=max(part.high for part in parts),
             halo=max(part.halo for part in parts),
         )
-        return self._own("Concat", parts, result)
+        return self.emit(Concat, parts, result)
 
     def depth_to_space(self, x: Stream, *, block: int, crop: int = 0) -> Stream:
         height, width = x.height * block - 2 * crop, x.width * block - 2 * crop
         # After a crop the pixels sit between the inputs that made them, which the halo already covers.
         halo = x.halo if crop else x.halo + x.step - x.step / block
         result = replace(x, height=height, width=width, channels=x.channels // block**2)
-        return self._own(
-            "DepthToSpace", [x], replace(result, step=x.step / block, halo=halo), block=block, crop=crop
+        return self.emit(
+            DepthToSpace, [x], replace(result, step=x.step / block, halo=halo), block=block, crop=crop
         )
 
     def shuffle(self, x: Stream, *, order: Integers) -> Stream:
         in_order = np.array_equal(order, np.arange(x.channels))
-        return x if in_order else self._own("Shuffle", [x], x, order=order.tolist())
+        return x if in_order else self.emit(Shuffle, [x], x, order=tuple(order.tolist()))
 
     def resize(self, x: Stream) -> Stream:
-        return self.depth_to_space(self._own("Repeat", [x], replace(x, channels=4 * x.channels)), block=2)
+        return self.depth_to_space(self.emit(Repeat, [x], replace(x, channels=4 * x.channels)), block=2)
 
     def max_pool(self, x: Stream) -> Stream:
         windows = self.windows(x, 2, 2, [0, 0, 0, 0])
-        return self._own("Max", [windows], replace(windows, channels=x.channels))
+        return self.emit(Max, [windows], replace(windows, channels=x.channels))
 
     def insert_zeros(self, x: Stream) -> Stream:
-        return self._emit(
-            graph.ZERO_INSERTION,
-            [x.name],
-            replace(x, height=2 * x.height - 1, width=2 * x.width - 1, step=x.step / 2),
-            ImgDim=[x.height, x.width],
-            Stride=[2, 2],
-            NumChannels=x.channels,
-            SIMD=1,
-            inputDataType=x.datatype.name,
-        )
+        spread = replace(x, height=2 * x.height - 1, width=2 * x.width - 1, step=x.step / 2)
+        return self.emit(ZeroInsertion, [x], spread)
 
-    def _own(self, op_type: str, inputs: Sequence[Stream], result: Stream, **settings: Any) -> Stream:
-        return self._emit(
-            op_type,
-            [stream.name for stream in inputs],
-            result,
-            PE=1,
-            ImgDim=[inputs[0].height, inputs[0].width],
-            Channels=[stream.channels for stream in inputs],
-            inputDataTypes=[stream.datatype.name for stream in inputs],
-            outputShape=[result.height, result.width, result.channels],
-            outputDataType=result.datatype.name,
-            **settings,
-        )
-
-    def _emit(self, op_type: str, inputs: Sequence[str], result: Stream, **settings: Any) -> Stream:
+    def emit(
+        self, operator: type[Operator], inputs: Sequence[Stream], result: Stream, **settings: Any
+    ) -> Stream:
+        """Adds a node, and returns `result` under the name of its output."""
         result = replace(result, name=f"stream{len(self._nodes)}")
-        self._nodes.append(graph.make_node(op_type, inputs, [result.name], layer=self.layer, **settings))
-        self.model.graph.value_info.append(self._describe(result))
-        self.model.set_tensor_datatype(result.name, result.datatype)
+        op = operator(inputs=tuple(stream.tensor for stream in inputs), output=result.tensor, **settings)
+        self._nodes.append(Node(op, tuple(stream.name for stream in inputs), (result.name,), self.layer))
         return result
-
-    def _constant(self, values: Integers, datatype: BaseDataType) -> str:
-        name = f"constant{len(self._nodes)}"
-        self.model.set_initializer(name, values.astype(np.float32))
-        self.model.set_tensor_datatype(name, datatype)
-        return name
-
-    @staticmethod
-    def _describe(stream: Stream) -> Any:
-        shape = [1, stream.height, stream.width, stream.channels]
-        return helper.make_tensor_value_info(stream.name, TensorProto.FLOAT, shape)

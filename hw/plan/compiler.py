@@ -1,71 +1,40 @@
 """From a lowered graph to the folded, buffered design that suits a board."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from math import floor
-
-from onnx import NodeProto
-from qonnx.core.modelwrapper import ModelWrapper
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.hw.boards import Board
 from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.resources import Resources
-from sonoflow.hw.ops import cost, graph
-from sonoflow.hw.plan.blocks import describe, find_blocks
-from sonoflow.hw.plan.buffers import InsertBuffers
+from sonoflow.hw.ops.graph import Graph
+from sonoflow.hw.plan.blocks import find_blocks
+from sonoflow.hw.plan.buffers import insert_buffers
+from sonoflow.hw.plan.bus import Bus
 from sonoflow.hw.plan.capacity import check_weights_fit
-from sonoflow.hw.plan.folding import ApplyFolding, Plan, Solver, less
+from sonoflow.hw.plan.design import Design
+from sonoflow.hw.plan.folding import Plan, Solver, less, period
+from sonoflow.hw.plan.forks import insert_forks
 
 COST_MARGIN = 0.08  # of the LUTs, flip-flops and BRAM, left for the cost model's error
 RATE_MARGIN = 0.02  # of the cycles, for the cycle model's
 
 
-@dataclass(frozen=True)
-class Design:
-    """A finished dataflow graph, and what is calculated from it."""
-
-    model: ModelWrapper
-    family: Family
-
-    @property
-    def cycles(self) -> int:
-        return int(self.model.get_metadata_prop("predicted_cycles"))
-
-    @property
-    def useful_macs(self) -> int:
-        return graph.total_useful_macs(self.model)
-
-    @property
-    def resources(self) -> Resources:
-        return sum(map(self.node_cost, self.model.graph.node), cost.SHELL)
-
-    def node_cost(self, node: NodeProto) -> Resources:
-        return cost.node_cost(node.op_type, describe(self.model, node), self.family)
-
-    def dsp_utilization(self, cycles: int) -> float:
-        """The useful MACs over what the DSPs could do in `cycles`, each with all its lanes."""
-        matrices = [describe(self.model, node) for node in self.model.get_nodes_by_op_type(graph.MATRIX)]
-        lanes = sum(
-            cost.dsps(matrix, self.family) * cost.dsp_lanes(matrix, self.family) for matrix in matrices
-        )
-        return self.useful_macs / (cycles * lanes) if lanes else 0.0
-
-
-def realise(lowered: ModelWrapper, plan: Plan, family: Family) -> Design:
-    folded = lowered.transform(ApplyFolding(plan), cleanup=False)
-    return Design(folded.transform(InsertBuffers(), cleanup=False), family)
+def realise(forked: Graph, plan: Plan, family: Family, bus: Bus) -> Design:
+    return Design(insert_buffers(forked, plan, bus), family, bus, period(plan))
 
 
 class Compiler:
-    def __init__(self, lowered: ModelWrapper, board: Board, clock_mhz: float) -> None:
-        self._lowered, self._board, self._hertz = lowered, board, clock_mhz * 1e6
+    def __init__(self, lowered: Graph, board: Board, clock_mhz: float, bus: Bus | None = None) -> None:
+        self._lowered, self._board, self._hertz = insert_forks(lowered), board, clock_mhz * 1e6
+        self._bus = bus or Bus()
         budget = board.budget
         self._budget = less(
             budget, **{name: COST_MARGIN * getattr(budget, name) for name in ("lut", "ff", "bram36")}
         )
-        matrices = map(graph.attributes, lowered.get_nodes_by_op_type(graph.MATRIX))
-        check_weights_fit([(m["MW"] * m["MH"], graph.bits(m["weightDataType"])) for m in matrices], board)
-        self._solver = Solver(find_blocks(lowered), board.family, budget)
+        ops = [node.op for node in lowered.nodes if node.op.weight_count]
+        check_weights_fit([(op.weight_count, op.weight_memory_bits // op.weight_count) for op in ops], board)
+        self._solver = Solver(find_blocks(self._lowered), board.family, budget)
 
     def fastest(self) -> Design:
         if design := self._fit(None):
@@ -96,7 +65,7 @@ class Compiler:
         while (
             plan := self._solver.fastest(budget) if cycles is None else self._solver.smallest(cycles, budget)
         ):
-            design = realise(self._lowered, plan, self._board.family)
+            design = realise(self._lowered, plan, self._board.family, self._bus)
             needed = asdict(design.resources)
             over = {
                 name: needed[name] - limit
@@ -115,14 +84,9 @@ class Compiler:
         plan = self._solver.smallest(cycles, None)
         if plan is None:
             slowest = self._solver.slowest_block()
-            if (
-                slowest.op_type == graph.MATRIX
-                and cost.dsps(slowest.main, self._board.family) * 2 > self._budget.dsp
-            ):
-                return (
-                    f"more than all {self._budget.dsp} DSPs for layer {slowest.nodes[-1].doc_string!r} alone"
-                )
-            return f"more than one pixel a cycle in layer {slowest.nodes[-1].doc_string!r}"
-        needed = realise(self._lowered, plan, self._board.family).resources
+            if slowest.main.cost(self._board.family).dsp * 2 > self._budget.dsp:
+                return f"more than all {self._budget.dsp} DSPs for layer {slowest.nodes[-1].layer!r} alone"
+            return f"more than one pixel a cycle in layer {slowest.nodes[-1].layer!r}"
+        needed = realise(self._lowered, plan, self._board.family, self._bus).resources
         excess = needed.excess(self._board.budget)
         return " and ".join(excess or [*needed.excess(self._budget), "a margin for the cost model"])

@@ -6,15 +6,11 @@ from dataclasses import fields, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from qonnx.core.modelwrapper import ModelWrapper
-from qonnx.custom_op.registry import getCustomOp
-from qonnx.transformation.base import Transformation
 from scipy.linalg import block_diag
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.resources import Resources
-from sonoflow.hw.ops import cost, graph
 from sonoflow.hw.plan.blocks import Block
 
 Plan = list[Block]
@@ -41,7 +37,7 @@ class Choices:
 
     def __init__(self, block: Block, family: Family, max_dsps: int) -> None:
         def affordable(folding: Block) -> bool:
-            return block.op_type != graph.MATRIX or cost.dsps(folding.main, family) <= max_dsps
+            return folding.main.cost(family).dsp <= max_dsps
 
         foldings = list(filter(affordable, block.foldings()))
         table = np.array(
@@ -96,22 +92,3 @@ class Solver:
 
 def less(budget: Resources, **reserved: float) -> Resources:
     return replace(budget, **{name: getattr(budget, name) - amount for name, amount in reserved.items()})
-
-
-class ApplyFolding(Transformation):
-    FOLDED = ("SIMD", "PE", "parallel_window", "ram_style", "depth_trigger_bram")
-
-    def __init__(self, plan: Plan) -> None:
-        super().__init__()
-        self._settings = {
-            node.name: settings
-            for block in plan
-            for node, settings in zip(block.nodes, block.settings, strict=True)
-        }
-
-    def apply(self, model: ModelWrapper) -> tuple[ModelWrapper, bool]:
-        for node in model.graph.node:
-            for name in self.FOLDED:
-                if name in self._settings[node.name]:
-                    getCustomOp(node).set_nodeattr(name, self._settings[node.name][name])
-        return model, False

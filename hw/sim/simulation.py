@@ -5,14 +5,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from qonnx.core.modelwrapper import ModelWrapper
 from tqdm import tqdm
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.board.simulated_core import BEAT_BYTES, SimulatedCore, StreamState, Waveform
 from sonoflow.board.tiling import Frame
-from sonoflow.hw.ops import graph
-from sonoflow.hw.ops.own import Values
+from sonoflow.hw.ops.converter import Converter
+from sonoflow.hw.ops.fifo import Fifo
+from sonoflow.hw.ops.finn_window import Pad
+from sonoflow.hw.ops.graph import Graph, Wire
+from sonoflow.hw.ops.tensor import Values
 from sonoflow.hw.sim.integer import IntegerModel
 from sonoflow.hw.sim.verilator import recorded_wires
 
@@ -34,16 +36,13 @@ class Run:
 
 
 class Simulation:
-    def __init__(self, model: ModelWrapper, core: SimulatedCore) -> None:
-        self._model, self._core, self._wires = model, core, graph.wires(model)
-        matrices = map(graph.attributes, model.get_nodes_by_op_type(graph.MATRIX))
-        self._patience = QUIET_CYCLES + max(
-            (m["MW"] * m["MH"] // (m["SIMD"] * m["PE"]) for m in matrices), default=0
-        )
+    def __init__(self, graph: Graph, core: SimulatedCore) -> None:
+        self._graph, self._core, self._wires = graph, core, graph.wires
+        self._patience = QUIET_CYCLES + max(node.op.cycles // node.op.output.pixels for node in graph.nodes)
 
     def run(self, frames: Sequence[Frame]) -> Run:
         """Sends the frames back to back."""
-        _, height, width, _ = self._model.get_tensor_shape(self._model.graph.output[0].name)
+        height, width = self._graph.geometry.output_shape[:2]
         for frame in frames:
             self._core.send(frame.tobytes())
         outputs, ends, latency, data = list[Frame](), [], 0, bytearray()
@@ -69,7 +68,7 @@ class Simulation:
     def prove(self, frames: Sequence[Frame]) -> Run:
         """Runs the frames from reset. Every pixel must equal the integer model's, and nothing may be left."""
         self._core.reset()
-        run, exact = self.run(frames), IntegerModel(self._model)
+        run, exact = self.run(frames), IntegerModel(self._graph)
         wrong = [
             int((output != exact(frame)).sum()) for frame, output in zip(frames, run.outputs, strict=True)
         ]
@@ -89,13 +88,9 @@ class Simulation:
         ahead = set()  # padding needs no input, so the next frame's top border is already on its way
         for wire, state in zip(self._wires, self._core.streams(), strict=True):
             node, surplus = wire.source, state.beats - frames * wire.beats
-            if (
-                node
-                and node.op_type in graph.PLUMBING
-                and (node.op_type == graph.PAD or node.input[0] in ahead)
-            ):
-                ahead.add(wire.tensor)
-            if surplus < 0 or (wire.tensor not in ahead and (surplus or state.valid)):
+            if node and node.op.only_moves_values and (isinstance(node.op, Pad) or node.inputs[0] in ahead):
+                ahead.add(wire.name)
+            if surplus < 0 or (wire.name not in ahead and (surplus or state.valid)):
                 raise SonoflowError(
                     f"After {frames} frames the stream {wire} is not empty ({surplus:+} beats)."
                 )
@@ -104,15 +99,15 @@ class Simulation:
         self._core.reset()
         self._core.record(0)
         self.run(frames)
-        expected_streams, places = exact.streams(frames[-1]), [wire.tensor for wire in self._wires]
-        for wire in recorded_wires(self._model):
-            expected = expected_streams[wire.tensor]
-            carried = unpack(self._core.record(places.index(wire.tensor)), wire, frame=len(frames) - 1)
+        expected_streams, places = exact.streams(frames[-1]), [wire.name for wire in self._wires]
+        for wire in recorded_wires(self._graph):
+            expected = expected_streams[wire.name]
+            carried = unpack(self._core.record(places.index(wire.name)), wire, frame=len(frames) - 1)
             if len(differing := np.flatnonzero(carried != expected.ravel()[: len(carried)])):
                 assert wire.source
                 row, column, channel = np.unravel_index(differing[0], expected.shape)
                 return (
-                    f"The first layer that differs is {wire.source.doc_string!r}, "
+                    f"The first layer that differs is {wire.source.layer!r}, "
                     f"at node {wire.source.name}: in frame {len(frames)}, row {row}, column {column}, "
                     f"channel {channel}, the RTL gives {carried[differing[0]]} "
                     f"for {int(expected[row, column, channel])}."
@@ -120,25 +115,25 @@ class Simulation:
         return "Every layer is right, so the fault is between the last one and the bus."
 
     def _explain_deadlock(self, cycle: int) -> str:
-        states = dict(zip((wire.tensor for wire in self._wires), self._core.streams(), strict=True))
-        sources = {wire.tensor: wire.source for wire in self._wires}
+        states = dict(zip((wire.name for wire in self._wires), self._core.streams(), strict=True))
+        sources = {wire.name: wire.source for wire in self._wires}
 
         def blocked(state: StreamState) -> bool:
             return state.valid and not state.ready
 
         def full_fifo_before(tensor: str) -> str | None:
             node = sources[tensor]
-            while node and node.op_type == graph.CONVERTER:
-                node = sources[node.input[0]]
-            if node and node.op_type == graph.FIFO and blocked(states[node.input[0]]):
-                return f"{node.name} ({node.doc_string}, depth {graph.attributes(node)['depth']})"
+            while node and isinstance(node.op, Converter):
+                node = sources[node.inputs[0]]
+            if node and isinstance(node.op, Fifo) and blocked(states[node.inputs[0]]):
+                return f"{node.name} ({node.layer}, depth {node.op.depth})"
             return None
 
         # Where one branch is full while the other has nothing to offer, the full one is too short.
-        joins = [inputs for inputs in map(graph.stream_inputs, self._model.graph.node) if len(inputs) > 1]
+        joins = [node.inputs for node in self._graph.nodes if len(node.inputs) > 1]
         starved = [inputs for inputs in joins if not all(states[name].valid for name in inputs)]
         too_small = [fifo for inputs in starved for name in inputs if (fifo := full_fifo_before(name))]
-        stuck = [str(wire) for wire in self._wires if blocked(states[wire.tensor])]
+        stuck = [str(wire) for wire in self._wires if blocked(states[wire.name])]
         return "\n".join(
             [
                 f"The core deadlocked in cycle {cycle:,}.",
@@ -149,19 +144,19 @@ class Simulation:
         )
 
 
-def unpack(recording: bytes, wire: graph.Wire, *, frame: int) -> Values:
+def unpack(recording: bytes, wire: Wire, *, frame: int) -> Values:
     beats = np.frombuffer(recording, np.uint8).reshape(-1, (wire.width + 7) // 8)[frame * wire.beats :][
         : wire.beats
     ]
-    width = wire.datatype.bitwidth()
+    width = wire.tensor.bits
     digits = np.unpackbits(beats, axis=1, count=wire.width, bitorder="little").reshape(-1, width)
     weights = 1 << np.arange(width, dtype=np.int32)
-    weights[-1] *= -1 if wire.datatype.signed() else 1
+    weights[-1] *= -1 if wire.tensor.signed else 1
     return digits @ weights
 
 
 def prove(
-    model: ModelWrapper,
+    graph: Graph,
     rtl: Path,
     simulator: Path,
     frames: Sequence[Frame],
@@ -169,4 +164,4 @@ def prove(
     waveform: Waveform | None = None,
 ) -> Run:
     with SimulatedCore(simulator, rtl, waveform=waveform) as core:
-        return Simulation(model, core).prove(frames)
+        return Simulation(graph, core).prove(frames)

@@ -7,12 +7,11 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from qonnx.core.modelwrapper import ModelWrapper
 from tqdm import tqdm
 
 from sonoflow.hw import tools
 from sonoflow.hw.emit.stitch import TEMPLATES
-from sonoflow.hw.ops import graph
+from sonoflow.hw.ops.graph import Graph, Wire
 
 VERILATOR_FLAGS = shlex.split("--no-timing --no-assert -Wno-fatal -Wno-lint -Wno-style --timescale 1ns/1ns")
 BUILD_FLAGS = shlex.split(
@@ -26,20 +25,18 @@ WAVEFORM_FLAGS = shlex.split("--trace-vcd --trace-depth 2")
 WORTH_OPTIMISING_MACS = 20_000_000
 
 
-def recorded_wires(model: ModelWrapper) -> list[graph.Wire]:
+def recorded_wires(graph: Graph) -> list[Wire]:
     """The streams that can be recorded: those on which a node gives values that it computed."""
-    return [wire for wire in graph.wires(model) if wire.source and wire.source.op_type not in graph.PLUMBING]
+    return [wire for wire in graph.wires if wire.source and not wire.source.op.only_moves_values]
 
 
 def build_simulator(
-    model: ModelWrapper, sources: Sequence[Path], executable: Path, *, log: Path, waveform: bool = False
+    graph: Graph, sources: Sequence[Path], executable: Path, *, log: Path, waveform: bool = False
 ) -> None:
     """`sources` define `sonoflow_accel`."""
     verilator = tools.verilator()
-    large = graph.total_useful_macs(model) > WORTH_OPTIMISING_MACS
-    probe = TEMPLATES.get_template("probe.sv.j2").render(
-        wires=graph.wires(model), recorded=recorded_wires(model)
-    )
+    large = graph.useful_macs > WORTH_OPTIMISING_MACS
+    probe = TEMPLATES.get_template("probe.sv.j2").render(wires=graph.wires, recorded=recorded_wires(graph))
     # make cannot work in a folder whose name has a space, as the user's may.
     with tempfile.TemporaryDirectory() as scratch:
         names = [

@@ -1,0 +1,64 @@
+"""Spreads each pixel's channels over a block of pixels."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from sonoflow.hw.boards.board import Family
+from sonoflow.hw.boards.resources import Resources
+from sonoflow.hw.ops.fifo import fifo_cost, fifo_depth, fifo_style
+from sonoflow.hw.ops.operator import Operator, Parameters, packed
+from sonoflow.hw.ops.tensor import Values
+from sonoflow.hw.ops.timeline import PIPELINE_CYCLES, SPARE_PIXELS, Times, Visit, backlog, spaced_out
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DepthToSpace(Operator):
+    """The channels are in (row, column, channel) order. `crop` pixels are then cut from every side."""
+
+    kind = "depthtospace"
+    module = "sonoflow_depth_to_space"
+
+    block: int
+    crop: int = 0
+    depths: tuple[int, ...] = ()  # of the FIFO for each row of a block, once the schedule has sized them
+
+    def compute(self, *inputs: Values) -> Values:
+        block, crop, (height, width, channels) = self.block, self.crop, inputs[0].shape
+        rows = inputs[0].reshape(height, width, block, channels // block).swapaxes(1, 2)
+        spread = rows.reshape(height * block, width * block, -1)
+        return spread[crop : height * block - crop, crop : width * block - crop]
+
+    def cost(self, family: Family) -> Resources:
+        width = self.lanes * self.output.bits
+        row = self.output.width * self.output.channels // self.lanes
+        depths = self.depths or [row + 2] * self.block
+        return sum((fifo_cost(depth, width, family) for depth in depths), Resources(lut=40 + width, ff=45))
+
+    def visit(self, arrivals: list[Times], period: float) -> Visit:
+        block, crop, source = self.block, self.crop, self.inputs[0]
+        (taken,) = super().visit(arrivals, period).taken
+        rows, columns = (np.arange(crop, block * side - crop) for side in (source.height, source.width))
+        written = taken.reshape(source.height, source.width)[np.ix_(rows // block, columns // block)]
+        given = spaced_out(written.ravel() + PIPELINE_CYCLES, period / (block**2 * source.pixels), period)
+        read = given.reshape(written.shape)
+        queues = [rows % block == row for row in range(block)]
+        waiting = [backlog(written[queue].ravel(), read[queue].ravel(), period) for queue in queues]
+        return Visit([taken], given, tuple(pixels + block * SPARE_PIXELS for pixels in waiting))
+
+    def with_queues(self, pixels: tuple[int, ...]) -> Self:
+        return replace(self, depths=tuple(fifo_depth(n, self.output.channels, self.lanes) for n in pixels))
+
+    def parameters(self) -> Parameters:
+        in_bram = [fifo_style(depth, self.lanes * self.output.bits) == "block" for depth in self.depths]
+        return {
+            **super().parameters(),
+            "BLOCK": self.block,
+            "CROP": self.crop,
+            "ROWS": self.inputs[0].height,
+            "COLUMNS": self.inputs[0].width,
+            "FOLD": self.output.channels // self.lanes,
+            "DEPTHS": packed(self.depths, 32),
+            "IN_BRAM": packed(in_bram, 1),
+        }

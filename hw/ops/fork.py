@@ -1,0 +1,29 @@
+"""Gives each reader of a stream a copy of its own."""
+
+from dataclasses import dataclass
+
+from sonoflow.hw.boards.board import Family
+from sonoflow.hw.boards.resources import Resources
+from sonoflow.hw.ops.operator import Operator, Parameters
+from sonoflow.hw.ops.tensor import Values
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fork(Operator):
+    kind = "fork"
+    module = "sonoflow_fork"
+
+    copies: int = 2
+
+    def compute(self, *inputs: Values) -> Values:
+        return inputs[0]
+
+    def cost(self, family: Family) -> Resources:
+        return Resources(lut=6, ff=3)
+
+    @property
+    def output_count(self) -> int:
+        return self.copies
+
+    def parameters(self) -> Parameters:
+        return {**super().parameters(), "OUTPUTS": self.copies}

@@ -1,0 +1,128 @@
+"""What the compiler knows of every operator. docs/compiler.md says how to add one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from math import gcd
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from pydantic import ConfigDict
+
+from sonoflow.hw.boards.board import Family
+from sonoflow.hw.boards.resources import Resources
+from sonoflow.hw.ops.tensor import Tensor, Values
+from sonoflow.hw.ops.timeline import PIPELINE_CYCLES, Times, Visit, spaced_out
+
+Parameters = dict[str, int | str]
+
+
+def divisors(number: int) -> list[int]:
+    return [divisor for divisor in range(1, number + 1) if number % divisor == 0]
+
+
+def packed(values: Sequence[int], width: int) -> str:
+    """A Verilog literal with the first value in the lowest bits."""
+    word = sum((int(value) % (1 << width)) << (index * width) for index, value in enumerate(values))
+    return f"{width * len(values)}'h{word:x}"
+
+
+@dataclass(frozen=True)
+class FinnNode:
+    """An operator as FINN's own graph has it."""
+
+    op_type: str
+    attributes: dict[str, Any]
+    constants: dict[str, str] = field(default_factory=dict)  # the fields that are inputs, with their types
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Operator(ABC):
+    """One block of hardware at one folding, that is, with a chosen number of values in a beat.
+
+    The defaults suit an operator that works on each pixel by itself, with `lanes` values a beat at every port.
+    """
+
+    __pydantic_config__ = ConfigDict(arbitrary_types_allowed=True)  # for reading it back from a file
+
+    kind: ClassVar[str]  # one word for its nodes' names
+    module: ClassVar[str]  # the SystemVerilog module, in the file of that name beside this one
+    only_moves_values: ClassVar[bool] = False
+    takes_views: ClassVar[bool] = False  # `compute` accepts channels that are split over several axes
+
+    inputs: tuple[Tensor, ...]
+    output: Tensor
+    lanes: int = 1
+
+    @abstractmethod
+    def compute(self, *inputs: Values) -> Values:
+        """What every output carries, for a frame of any size."""
+
+    @abstractmethod
+    def cost(self, family: Family) -> Resources: ...
+
+    def foldings(self) -> Iterator["Operator"]:
+        """All that the solver may put in its place, which may include operators of another class."""
+        channels = gcd(self.output.channels, *(tensor.channels for tensor in self.inputs))
+        return (replace(self, lanes=lanes) for lanes in divisors(channels))
+
+    @property
+    def input_lanes(self) -> tuple[int, ...]:
+        return (self.lanes,) * len(self.inputs)
+
+    @property
+    def output_lanes(self) -> int:
+        return self.lanes
+
+    @property
+    def output_count(self) -> int:
+        return 1
+
+    @property
+    def cycles(self) -> int:
+        """For a frame, if it never waited."""
+        beats = [tensor.size // lanes for tensor, lanes in zip(self.inputs, self.input_lanes, strict=True)]
+        return max(*beats, self.output.size // self.output_lanes)
+
+    @property
+    def useful_macs(self) -> int:
+        """In a frame, less those on inserted zeros and cropped borders."""
+        return 0
+
+    def products_per_cycle(self, family: Family) -> int:
+        """What its DSPs could do, each with all the lanes that the bit widths allow."""
+        return 0
+
+    @property
+    def weight_count(self) -> int:
+        return 0
+
+    @property
+    def weight_memory_bits(self) -> int:
+        return 0
+
+    def visit(self, arrivals: list[Times], period: float) -> Visit:
+        """When it takes and gives each pixel, at the latest, if the inputs' pixels arrive at these times."""
+        pixel_time = self.cycles / len(arrivals[0])
+        taken = spaced_out(np.max(arrivals, axis=0) + pixel_time, pixel_time, period)
+        return Visit([taken] * len(arrivals), taken + PIPELINE_CYCLES)
+
+    def with_queues(self, pixels: tuple[int, ...]) -> Self:
+        """With its inner FIFOs as long as its visit asked for."""
+        return self
+
+    @property
+    def operand_bits(self) -> tuple[int, ...]:
+        """The width to which each input's values are extended on their way into the module."""
+        return (self.output.bits,) * len(self.inputs)
+
+    def parameters(self) -> Parameters:
+        return {"LANES": self.lanes, "WIDTH": self.operand_bits[0]}
+
+    def as_finn_node(self) -> FinnNode | None:
+        return None
+
+    @property
+    def detail(self) -> str:
+        """Its folding, for the report."""
+        return f"{self.lanes} {'lane' if self.lanes == 1 else 'lanes'}"

@@ -1,0 +1,54 @@
+"""A finished dataflow graph, and what is calculated from it."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from google.protobuf.message import DecodeError
+from qonnx.core.modelwrapper import ModelWrapper
+
+from sonoflow.board.errors import SonoflowError
+from sonoflow.hw.boards.board import Family
+from sonoflow.hw.boards.resources import Resources
+from sonoflow.hw.ops.finn_graph import from_finn, to_finn
+from sonoflow.hw.ops.graph import Graph
+from sonoflow.hw.plan.bus import Bus
+
+
+@dataclass(frozen=True)
+class Design:
+    graph: Graph
+    family: Family
+    bus: Bus
+    cycles: int  # for a frame
+
+    @property
+    def useful_macs(self) -> int:
+        return self.graph.useful_macs
+
+    @property
+    def resources(self) -> Resources:
+        return sum((node.op.cost(self.family) for node in self.graph.nodes), self.bus.cost)
+
+    def dsp_utilization(self, cycles: int) -> float:
+        """The useful MACs over what the DSPs could do in `cycles`, each with all its lanes."""
+        products = sum(node.op.products_per_cycle(self.family) for node in self.graph.nodes)
+        return self.useful_macs / (cycles * products) if products else 0.0
+
+    def save(self, path: Path) -> None:
+        model = to_finn(self.graph)
+        facts = {"family": self.family, "bus": asdict(self.bus), "cycles": self.cycles}
+        model.set_metadata_prop("design", json.dumps(facts))
+        model.save(str(path))
+
+    @staticmethod
+    def load(path: Path) -> "Design":
+        try:
+            model = ModelWrapper(str(path))
+            facts = json.loads(model.get_metadata_prop("design"))
+            bus = Bus(**facts["bus"] | {"cost": Resources(**facts["bus"]["cost"])})
+            return Design(from_finn(model), facts["family"], bus, facts["cycles"])
+        except (DecodeError, TypeError, ValueError, KeyError, AttributeError, ImportError):
+            raise SonoflowError(
+                f"{path} is damaged, or is from another version of sonoflow. Run its build again."
+            ) from None
