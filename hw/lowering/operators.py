@@ -20,6 +20,7 @@ from sonoflow.hw.lowering.refusal import Refusal, require
 from sonoflow.hw.lowering.source import QUANTIZERS, Source, option, padding
 from sonoflow.hw.lowering.streams import Stream, StreamBuilder
 from sonoflow.hw.lowering.values import EXACT_LIMIT, Value
+from sonoflow.hw.ops.graph import Graph
 
 MAX_CHANNELS = 4096
 MAX_OPERAND_BITS = 12  # room for a few sums of 8-bit tensors
@@ -71,7 +72,7 @@ class Lowering:
             **dict.fromkeys(QUANTIZERS, self.quant),
         }
 
-    def run(self) -> ModelWrapper:
+    def run(self) -> Graph:
         problems = []
         for index, node in enumerate(self.source.model.graph.node):
             if self.source.is_constant(node.output[0]):
@@ -89,7 +90,7 @@ class Lowering:
             raise SonoflowError("\n".join(["The graph cannot be compiled:", *problems]))
         return self.finish()
 
-    def finish(self) -> ModelWrapper:
+    def finish(self) -> Graph:
         source, shape = self.build.input, self.source.shape(self.source.output)
         scale = shape[-1] // source.width
         if self.source.output not in self.values or shape != [
@@ -109,10 +110,7 @@ class Lowering:
             stream = self.build.threshold(
                 stream, np.minimum(np.arange(1, 256), stream.high + 1)[None], 0, 255
             )
-        model = self.build.finish(stream)
-        model.set_metadata_prop("alignment", str(self.build.alignment))
-        model.set_metadata_prop("halo", str(math.ceil(stream.halo)))
-        return model
+        return self.build.finish(stream)
 
     def value(self, tensor: str) -> Value:
         require(not self.source.is_constant(tensor), f"its input {tensor!r} is a constant", "fold it away")

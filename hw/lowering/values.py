@@ -11,7 +11,7 @@ import numpy as np
 from sonoflow.hw.lowering.curve import Curve, Integers, Reals, find_thresholds
 from sonoflow.hw.lowering.refusal import Refusal
 from sonoflow.hw.lowering.streams import Stream, StreamBuilder
-from sonoflow.hw.ops.graph import integer_type
+from sonoflow.hw.ops.tensor import integer_type
 
 # FINN keeps thresholds in float32, whose integers end here.
 EXACT_LIMIT = 1 << 24

@@ -15,8 +15,9 @@ from sonoflow.board.errors import SonoflowError
 from sonoflow.hw.boards import Board
 from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.resources import Resources
-from sonoflow.hw.plan.blocks import find_blocks
-from sonoflow.hw.plan.folding import Solver
+from sonoflow.hw.ops import cost, graph
+from sonoflow.hw.plan.blocks import describe, find_blocks
+from sonoflow.hw.plan.folding import ApplyFolding, Solver
 
 UNLIMITED = 10**9
 WEIGHT_STREAM_BITS = (36, 144, 8191)  # SetFolding's limit for each PE, from its default to its most

@@ -10,7 +10,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from sonoflow.hw import tools
-from sonoflow.hw.emit.stitch import TEMPLATES
+from sonoflow.hw.emit.nodes import TEMPLATES
 from sonoflow.hw.ops.graph import Graph, Wire
 
 VERILATOR_FLAGS = shlex.split("--no-timing --no-assert -Wno-fatal -Wno-lint -Wno-style --timescale 1ns/1ns")

@@ -3,20 +3,21 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from qonnx.core.modelwrapper import ModelWrapper
-
 from sonoflow.hw.boards import load_board
 from sonoflow.hw.emit.core import Core, sources
 from sonoflow.hw.emit.stitch import write_rtl
 from sonoflow.hw.lowering.passes import lower
-from sonoflow.hw.plan.compiler import Compiler, Design
+from sonoflow.hw.ops.graph import Graph
+from sonoflow.hw.plan.compiler import Compiler
+from sonoflow.hw.plan.design import Design
 from sonoflow.hw.sim.integer import IntegerModel
 from sonoflow.hw.sim.verilator import build_simulator
 
 
 @dataclass(frozen=True)
 class BuiltCore:
-    model: ModelWrapper
+    design: Design
+    graph: Graph
     rtl: Path
     simulator: Path
     core: Core
@@ -29,10 +30,10 @@ def design_for(qonnx, cycles, board="pynq-z2") -> Design:
 
 def build_core(design, folder, **options) -> BuiltCore:
     rtl = folder / "rtl"
-    write_rtl(design.model, design.family, rtl)
-    design.model.save(str(folder / "dataflow.onnx"))
+    write_rtl(design, rtl)
+    design.save(folder / "dataflow.onnx")
     build_simulator(
-        design.model,
+        design.graph,
         [rtl / name for name in sources(rtl)],
         folder / "core",
         log=folder / "core.log",
@@ -42,5 +43,5 @@ def build_core(design, folder, **options) -> BuiltCore:
 
 
 def built_core(folder) -> BuiltCore:
-    model, rtl = ModelWrapper(str(folder / "dataflow.onnx")), folder / "rtl"
-    return BuiltCore(model, rtl, folder / "core", Core.load(rtl), IntegerModel(model))
+    design, rtl = Design.load(folder / "dataflow.onnx"), folder / "rtl"
+    return BuiltCore(design, design.graph, rtl, folder / "core", Core.load(rtl), IntegerModel(design.graph))
