@@ -1,0 +1,137 @@
+"""The whole way from a float network and some images to a QONNX file."""
+
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from google.protobuf.message import DecodeError
+from torch import Tensor
+
+from sonoflow.board.errors import SonoflowError, UsageError
+from sonoflow.board.metrics import agreement, psnr
+from sonoflow.board.tiling import Frame, round_up
+from sonoflow.model.checkpoint import replacing
+from sonoflow.quantize.float_import.distillation import fine_tune
+from sonoflow.quantize.float_import.execution import constants_of, run
+from sonoflow.quantize.float_import.graph import PRODUCER, Graph, Size
+from sonoflow.quantize.float_import.images import Images, window
+from sonoflow.quantize.float_import.network import FloatNetwork, to_frame, to_planes
+from sonoflow.quantize.float_import.placement import with_quantizers
+from sonoflow.quantize.float_import.reading import is_float
+from sonoflow.quantize.float_import.scales import calibrate
+from sonoflow.quantize.precision import Precision
+
+DEFAULT_PRECISION = Precision(weights=8, activations=8)
+DEFAULT_STEPS = 400
+BATCH, PATCH = 4, 64
+CALIBRATION_BATCHES, REVIEW_BATCHES = 24, 6
+SCORED_SIDE = 256
+GOOD_DB, GOOD_SHARE = 40, 0.99
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Of the quantized network with the float one."""
+
+    value: float  # the share of pixels in the same class, or else the PSNR in dB
+    of_classes: bool
+    held_out: bool  # false where there was only one image
+
+    @property
+    def good(self) -> bool:
+        return self.value >= (GOOD_SHARE if self.of_classes else GOOD_DB)
+
+    def __str__(self) -> str:
+        figure = (
+            f"on {self.value:.2%} of the pixels' classes" if self.of_classes else f"to {self.value:.1f} dB"
+        )
+        images = "images left out of the fine-tuning" if self.held_out else "the image that it was tuned on"
+        advice = "" if self.good else " More --bits, more --steps or more varied images bring it closer."
+        return f"The quantized network agrees with the float one {figure}, over {images}.{advice}"
+
+
+def quantize_float(
+    network: FloatNetwork,
+    images: Images,
+    out: Path,
+    *,
+    frame: Size | None = None,
+    precision: Precision | None = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    check: Callable[[Path], object] | None = None,
+) -> Agreement:
+    """Writes QONNX that takes pixels from 0 to 1. `check` may refuse a draft, before the fine-tuning."""
+    frame, steps = frame or network.default_frame, DEFAULT_STEPS if steps is None else steps
+    if min(steps, seed or 0) < 0:
+        raise UsageError("--steps and --seed cannot be negative.")
+    network.check_frame(frame)
+    check_replaceable(out)
+    graph = with_quantizers(network.graph, precision or DEFAULT_PRECISION)
+    rng, side = np.random.default_rng(seed or 0), round_up(PATCH, 2 * network.alignment)
+
+    def draw() -> Tensor:
+        chosen = (images.training[index] for index in rng.integers(len(images.training), size=BATCH))
+        return torch.from_numpy(np.stack([to_planes(window(image, side, side, rng)) for image in chosen]))
+
+    batches = [draw() for _ in range(CALIBRATION_BATCHES)]
+    _check_range(network, batches[:REVIEW_BATCHES])
+    calibrate(graph, batches)
+    if check:
+        with tempfile.TemporaryDirectory() as scratch:
+            onnx.save(graph.to_onnx(frame), draft := Path(scratch, "draft.onnx"))
+            check(draft)
+    fine_tune(graph, network.graph, draw, batches[:REVIEW_BATCHES], steps=steps)
+    with replacing(out) as temporary:
+        onnx.save(graph.to_onnx(frame), temporary, format="protobuf")
+    return _measure(graph, network, images)
+
+
+def check_replaceable(out: Path) -> None:
+    """Refuses a path that holds anything but QONNX that we wrote."""
+    try:
+        if not out.exists() or (
+            onnx.load(out, "protobuf", False).producer_name == PRODUCER and not is_float(out)
+        ):
+            return
+    except DecodeError:
+        pass
+    raise UsageError(
+        f"{out} exists and `sonoflow quantize` did not write it, so it stays. Choose another --out."
+    )
+
+
+def _check_range(network: FloatNetwork, batches: list[Tensor]) -> None:
+    """The file does not say what its numbers mean, but an image lies between black and white."""
+    if network.classes:
+        return
+    constants = constants_of(network.graph)
+    outputs = torch.cat([run(network.graph, constants, batch)[network.graph.output] for batch in batches])
+    if (outside := 1 - ((outputs - 0.5).abs() < 0.75).float().mean()) > 0.1:
+        raise SonoflowError(
+            f"On these images, {outside:.0%} of the network's output lies far below black or above white. "
+            "If it was trained on pixels from -1 to 1 or from 0 to 255, say so with --range. "
+            "If its channels are the scores of classes, give --classes."
+        )
+
+
+@torch.no_grad()
+def _measure(graph: Graph, network: FloatNetwork, images: Images) -> Agreement:
+    """Against ONNX Runtime, so that the figure does not rest on our own reading of the float graph."""
+    constants, floating = constants_of(graph), network.enhancer()
+    outputs: list[Frame] = []
+    targets: list[Frame] = []
+    for image in images.held_out or images.training:
+        height, width = (round_up(min(side, SCORED_SIDE), 2 * network.alignment) for side in image.shape[:2])
+        middle = window(image, height, width)
+        output = run(graph, constants, torch.from_numpy(to_planes(middle))[None])[graph.output]
+        outputs.append(to_frame(output[0].numpy()).reshape(1, -1))
+        targets.append(floating(middle).reshape(1, -1))
+    score = agreement if network.classes else psnr
+    return Agreement(
+        score(np.hstack(outputs), np.hstack(targets)), bool(network.classes), bool(images.held_out)
+    )

@@ -1,0 +1,88 @@
+"""Fine-tunes a quantized graph to give what its float network gives, which needs no targets."""
+
+from collections.abc import Callable
+
+import torch
+from brevitas.function.ops_ste import tensor_clamp_ste
+from torch import Tensor
+from torch.nn import functional
+from tqdm import tqdm
+
+from sonoflow.quantize.float_import.execution import constants_of, integer_range, run
+from sonoflow.quantize.float_import.graph import CONVOLUTIONS, Graph
+from sonoflow.quantize.float_import.placement import PIXEL_SCALE
+
+# Each constant moves in units of its own quantizer's step, so one rate suits every network and bit width.
+STEPS_PER_UPDATE = 0.02
+REVIEWS = 10
+
+
+class Student:
+    """The constants of a quantized graph: its calibrated values, and the changes that it has learned."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._start = constants_of(graph)
+        self._steps: dict[str, Tensor] = {}  # of the weights and biases
+        self._levels: dict[str, int] = {}  # above zero, for each activation's scale
+        for node in graph.nodes:
+            if node.op in CONVOLUTIONS and (quantizer := graph.producer(node.inputs[1])):
+                weights, scale = quantizer.inputs[:2]
+                self._steps[weights] = self._start[scale]
+                self._steps[node.inputs[2]] = (
+                    self._start[scale]
+                    .flatten()
+                    .repeat(len(self._start[node.inputs[2]]) // self._start[scale].numel())
+                )
+            elif node.op == "Quant" and graph.operands(node) and node.inputs[1] != PIXEL_SCALE:
+                self._levels[node.inputs[1]] = integer_range(node.attributes, self._start[node.inputs[3]])[1]
+        self.changes = {
+            name: torch.zeros_like(self._start[name], requires_grad=True)
+            for name in self._steps | self._levels
+        }
+
+    def constants(self) -> dict[str, Tensor]:
+        start, changes = self._start, self.changes
+        return (
+            start
+            | {name: start[name] + step * changes[name] for name, step in self._steps.items()}
+            | {name: start[name] * (changes[name] / levels).exp() for name, levels in self._levels.items()}
+        )
+
+
+def fine_tune(
+    graph: Graph, network: Graph, draw: Callable[[], Tensor], review: list[Tensor], *, steps: int
+) -> None:
+    """`draw` gives batches. `graph` keeps the constants that did best on `review`, be they the first ones."""
+    student, teacher = Student(graph), constants_of(network)
+    result = network.nodes[-1].inputs[0] if network.gives_classes else network.output
+    distance = _class_distance if network.gives_classes else _image_distance
+
+    def loss(images: Tensor) -> Tensor:
+        return distance(
+            run(graph, student.constants(), images)[result], run(network, teacher, images)[result]
+        )
+
+    optimizer = torch.optim.Adam(student.changes.values(), eps=1e-12)
+    least = torch.inf
+    for step in tqdm(range(steps + 1), "Fine-tuning", leave=False, disable=None):
+        if step:
+            optimizer.param_groups[0]["lr"] = STEPS_PER_UPDATE * (1 - (step - 1) / steps)
+            optimizer.zero_grad()
+            loss(draw()).backward()
+            optimizer.step()
+        if step % max(steps // REVIEWS, 20) == 0 or step == steps:
+            with torch.no_grad():
+                if (error := sum(loss(images).item() for images in review)) < least:
+                    least = error
+                    graph.constants = {name: values.numpy() for name, values in student.constants().items()}
+
+
+def _image_distance(output: Tensor, target: Tensor) -> Tensor:
+    """Both end up clipped, but a pixel that is wrongly past black or white must still be pulled back."""
+    return functional.mse_loss(
+        tensor_clamp_ste(output, torch.tensor(0.0), torch.tensor(1.0)), target.clamp(0, 1)
+    )
+
+
+def _class_distance(scores: Tensor, target: Tensor) -> Tensor:
+    return functional.kl_div(scores.log_softmax(1), target.softmax(1), reduction="none").sum(1).mean()

@@ -1,0 +1,136 @@
+"""Runs a graph in torch, so that gradients reach its constants."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import torch
+from brevitas.function.ops import max_int, min_int
+from brevitas.function.ops_ste import round_ste
+from torch import Tensor
+from torch.nn import functional
+
+from sonoflow.quantize.float_import.graph import Graph
+
+Options = Mapping[str, Any]  # a node's attributes, of which ONNX Runtime has filled in the defaults
+
+
+def constants_of(graph: Graph) -> dict[str, Tensor]:
+    return {name: torch.tensor(values) for name, values in graph.constants.items()}
+
+
+def run(
+    graph: Graph, constants: Mapping[str, Tensor], images: Tensor, *, quantized: bool = True
+) -> dict[str, Tensor]:
+    """Every tensor of the graph, by name."""
+    operations = OPERATIONS if quantized else OPERATIONS | {"Quant": lambda _, x, *_settings: x}
+    tensors = {**constants, graph.input: images}
+    for node in graph.nodes:
+        inputs = [tensors[name] if name else None for name in node.inputs]
+        tensors[node.output] = operations[node.op](node.attributes, *inputs)
+    return tensors
+
+
+def integer_range(options: Options, bits: Tensor) -> tuple[int, int]:
+    kind = bool(options["signed"]), bool(options["narrow"]), bits
+    return int(min_int(*kind)), int(max_int(*kind))
+
+
+def _quant(options: Options, x: Tensor, scale: Tensor, _zero_point: Tensor, bits: Tensor) -> Tensor:
+    return round_ste((x / scale).clamp(*integer_range(options, bits))) * scale
+
+
+def _padded(options: Options, x: Tensor, value: float = 0) -> Tensor:
+    top, left, bottom, right = options.get("pads", [0] * 4)
+    return functional.pad(x, (left, right, top, bottom), value=value)
+
+
+def _spacing(options: Options) -> dict[str, Any]:
+    return {"stride": options.get("strides", 1), "dilation": options.get("dilations", 1)}
+
+
+def _conv(options: Options, x: Tensor, weights: Tensor, bias: Tensor | None = None) -> Tensor:
+    return functional.conv2d(_padded(options, x), weights, bias, groups=options["group"], **_spacing(options))
+
+
+def _conv_transpose(options: Options, x: Tensor, weights: Tensor, bias: Tensor | None = None) -> Tensor:
+    extra = options.get("output_padding", 0)
+    whole = functional.conv_transpose2d(
+        x, weights, bias, output_padding=extra, groups=options["group"], **_spacing(options)
+    )
+    return _padded({"pads": [-side for side in options.get("pads", [0] * 4)]}, whole)
+
+
+def _max_pool(options: Options, x: Tensor) -> Tensor:
+    return functional.max_pool2d(
+        _padded(options, x, -torch.inf), options["kernel_shape"], **_spacing(options)
+    )
+
+
+def _average_pool(options: Options, x: Tensor) -> Tensor:
+    padding, with_padding = options.get("pads", [0] * 4)[:2], bool(options["count_include_pad"])
+    return functional.avg_pool2d(
+        x, options["kernel_shape"], options.get("strides", 1), padding, count_include_pad=with_padding
+    )
+
+
+def _pad(
+    options: Options, x: Tensor, pads: Tensor, value: Tensor | None = None, _axes: None = None
+) -> Tensor:
+    _, _, top, left, _, _, bottom, right = pads.tolist()
+    mode = {"edge": "replicate", "wrap": "circular"}.get(options["mode"], options["mode"])
+    return functional.pad(x, (left, right, top, bottom), mode, None if value is None else value.item())
+
+
+def _resize(options: Options, x: Tensor, _roi: None, factors: Tensor, _sizes: None = None) -> Tensor:
+    mode = {"linear": "bilinear", "cubic": "bicubic"}.get(options["mode"], "nearest")
+    corners = None if mode == "nearest" else options["coordinate_transformation_mode"] == "align_corners"
+    return functional.interpolate(x, scale_factor=factors[-2:].tolist(), mode=mode, align_corners=corners)
+
+
+def _depth_to_space(options: Options, x: Tensor) -> Tensor:
+    block = options["blocksize"]
+    if options["mode"] == "DCR":
+        x = functional.channel_shuffle(x, block**2)
+    return functional.pixel_shuffle(x, block)
+
+
+def _space_to_depth(options: Options, x: Tensor) -> Tensor:
+    return functional.channel_shuffle(functional.pixel_unshuffle(x, options["blocksize"]), x.shape[1])
+
+
+def _batch_norm(options: Options, x: Tensor, gain: Tensor, bias: Tensor, mean: Tensor, var: Tensor) -> Tensor:
+    return functional.batch_norm(x, mean, var, gain, bias, eps=options["epsilon"])
+
+
+OPERATIONS: dict[str, Callable[..., Tensor]] = {
+    "Quant": _quant,
+    "Conv": _conv,
+    "ConvTranspose": _conv_transpose,
+    "MaxPool": _max_pool,
+    "AveragePool": _average_pool,
+    "Pad": _pad,
+    "Resize": _resize,
+    "DepthToSpace": _depth_to_space,
+    "SpaceToDepth": _space_to_depth,
+    "BatchNormalization": _batch_norm,
+    "Gather": lambda _, x, channels: x[:, channels],
+    "Slice": lambda _, x, start, stop, *_axes_and_steps: x[:, start.item() : stop.item()],
+    "Concat": lambda _, *parts: torch.cat(parts, 1),
+    "ArgMax": lambda _, x: x.max(1, keepdim=True).indices,
+    "Add": lambda _, a, b: a + b,
+    "Sub": lambda _, a, b: a - b,
+    "Mul": lambda _, a, b: a * b,
+    "Div": lambda _, a, b: a / b,
+    "Relu": lambda _, x: x.relu(),
+    "LeakyRelu": lambda options, x: functional.leaky_relu(x, options["alpha"]),
+    "PRelu": lambda _, x, slope: x.relu() + slope * x.clamp(max=0),
+    "Clip": lambda _, x, low=None, high=None: x.clamp(low, high),
+    "Sigmoid": lambda _, x: x.sigmoid(),
+    "Gelu": lambda options, x: functional.gelu(x, approximate=options["approximate"]),
+    "Elu": lambda options, x: functional.elu(x, options["alpha"]),
+    "Softplus": lambda _, x: functional.softplus(x),
+    "Mish": lambda _, x: functional.mish(x),
+    "Abs": lambda _, x: x.abs(),
+    "Tanh": lambda _, x: x.tanh(),
+    "HardSigmoid": lambda options, x: (options["alpha"] * x + options["beta"]).clamp(0, 1),
+}

@@ -1,0 +1,55 @@
+"""Calibration: chooses each quantizer's scale from what the float network computes on the user's images."""
+
+from collections import defaultdict
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from sonoflow.quantize.calibration import best_limits
+from sonoflow.quantize.float_import.equalisation import equalise
+from sonoflow.quantize.float_import.execution import constants_of, integer_range, run
+from sonoflow.quantize.float_import.graph import Graph, Node
+from sonoflow.quantize.float_import.placement import PIXEL_SCALE
+
+SAMPLES = 4096  # of each activation, from each batch
+
+
+@torch.no_grad()
+def calibrate(graph: Graph, batches: list[Tensor]) -> None:
+    equalise(graph, _peaks(graph, batches))
+    quantizers = [node for node in graph.nodes if node.op == "Quant" and node.inputs[1] != PIXEL_SCALE]
+    activations = [node for node in quantizers if graph.operands(node)]
+    generator, constants = torch.Generator().manual_seed(0), constants_of(graph)
+    seen: dict[str, list[Tensor]] = defaultdict(list)
+    for batch in batches:
+        tensors = run(graph, constants, batch, quantized=False)
+        for node in activations:
+            values = tensors[node.inputs[0]].flatten()
+            sample = values[torch.randint(len(values), (SAMPLES,), generator=generator)]
+            seen[node.inputs[1]] += [sample, torch.stack(values.aminmax())]
+
+    for node in {node.inputs[1]: node for node in quantizers}.values():
+        if node in activations:
+            _set_scale(graph, node, torch.cat(seen[node.inputs[1]])[None])
+        else:
+            weights, scales = (torch.tensor(graph.constants[name]) for name in node.inputs[:2])
+            _set_scale(graph, node, weights.transpose(0, int(len(scales) == 1)).reshape(scales.numel(), -1))
+
+
+def _peaks(graph: Graph, batches: list[Tensor]) -> dict[str, NDArray]:
+    names = [graph.input, *(node.output for node in graph.nodes if graph.operands(node))]
+    constants, peaks = constants_of(graph), dict.fromkeys(names, np.zeros(1))
+    for batch in batches:
+        tensors = run(graph, constants, batch, quantized=False)
+        peaks = {name: np.maximum(peaks[name], tensors[name].abs().amax((0, 2, 3)).numpy()) for name in names}
+    return peaks
+
+
+def _set_scale(graph: Graph, quantizer: Node, rows: Tensor) -> None:
+    """Each row holds the values that one scale is for."""
+    _, scale, _, bits = quantizer.inputs
+    low, high = integer_range(quantizer.attributes, torch.tensor(graph.constants[bits]))
+    limits = best_limits(rows, levels=high, signed=low < 0)
+    graph.constant(scale, (limits / high).numpy().reshape(graph.constants[scale].shape))
