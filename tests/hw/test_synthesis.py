@@ -2,8 +2,9 @@ import pytest
 from support.cores import design_for
 from support.graphs import Graph, noise
 
-from sonoflow.hw.backends.yosys.mapping import CELL_LIBRARY, map_to_primitives
-from sonoflow.hw.backends.yosys.netlist import Cell, count_resources, measure_depth, read_cells
+from sonoflow.hw.backends.yosys.cells import count_resources, read_netlist
+from sonoflow.hw.backends.yosys.mapping import map_to_primitives
+from sonoflow.hw.backends.yosys.recipe import CELL_LIBRARY
 from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.emit.stitch import write_rtl
 from sonoflow.hw.sim.simulation import prove
@@ -16,20 +17,20 @@ def synthesised(tmp_path_factory):
     g, folder = Graph(8, 16), tmp_path_factory.mktemp("netlist")
     down = g.activation(g.conv(g.pixels, 2, stride=2, bits=8))
     design = design_for(g.model(g.conv_transpose(down, 1)), 420)
-    write_rtl(design.model, design.family, folder / "rtl")
-    nodes = [node.name for node in design.model.graph.node]
+    write_rtl(design, folder / "rtl")
+    nodes = [node.name for node in design.graph.nodes]
     netlist = map_to_primitives(folder / "rtl", nodes, design.family, folder, verilog=folder / "netlist.v")
-    return design, folder, read_cells(netlist)
+    return design, folder, read_netlist(netlist)
 
 
 def test_the_netlist_with_real_dsps_simulates_exactly(synthesised):
     design, folder, _ = synthesised
     assert (folder / "netlist.v").read_text().count("DSP48E1 #(") == design.resources.dsp > 0
     sources = [CELL_LIBRARY / "cells_sim.v", folder / "netlist.v"]
-    build_simulator(design.model, sources, folder / "core", log=folder / "core.log")
+    build_simulator(design.graph, sources, folder / "core", log=folder / "core.log")
     assert (
         prove(
-            design.model, folder, folder / "core", [noise(8, 16, seed) for seed in range(3)]
+            design.graph, folder, folder / "core", [noise(8, 16, seed) for seed in range(3)]
         ).mismatched_pixels
         == 0
     )
@@ -43,18 +44,5 @@ def test_the_cost_model_agrees_with_yosys(synthesised):
 
 
 def test_shift_registers_become_srls(synthesised):
-    fifos = [cell.kind for cell in synthesised[2] if cell.owner.endswith("fifo")]
+    fifos = [cell.kind for cell in synthesised[2].cells if cell.owner.endswith("fifo")]
     assert "SRLC32E" in fifos
-
-
-def test_depth_stops_at_registers_and_tells_paths_within_nodes_from_those_between():
-    cells = [
-        Cell("a", "LUT2", [1], [2]),
-        Cell("a", "CARRY4", [2], [3]),
-        Cell("b", "LUT6", [3], [4]),
-        Cell("b", "FDRE", [4], [5]),
-        Cell("b", "LUT3", [5], [6]),
-    ]
-    depth = measure_depth(cells)
-    assert (depth.within, depth.between) == ({"a": 2, "b": 1}, 3)
-    assert depth.describe_deepest() == "a (LUT2, CARRY4) → b (LUT6)"

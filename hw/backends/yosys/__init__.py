@@ -1,1 +1,1 @@
-"""Synthesis with Yosys, to count resources and levels of logic without Vivado."""
+"""Synthesis with Yosys, which gives a core's cells without Vivado."""

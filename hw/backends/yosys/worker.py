@@ -1,9 +1,10 @@
 """Runs a Yosys script, in a process of its own because pyosys ends the interpreter on an error.
 
-The script may use one more command, `map_roms`.
+The script may also use the commands in COMMANDS, which make Yosys infer what Vivado does.
 """
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +12,76 @@ from pyosys import libyosys as ys
 
 LUT_INPUTS = 6
 SMALL_ROM_WORDS = 16  # these are left to ABC, which merges them with the logic round them
+SHALLOWEST_BLOCK_RAM = 512
 
 
-def map_roms(design: Any) -> None:
+def cells_of(design: Any, kind: str) -> Iterator[tuple[Any, Any]]:
     for module in design.all_selected_modules():
-        for cell in list(module.selected_cells()):
-            if cell.type == "$mem_v2" and number(cell, "WR_PORTS") == 0 and number(cell, "RD_PORTS") == 1:
-                if cell.get_string_attribute("\\rom_style") == "block":
-                    # The contents change no count, and Yosys is slow over each BRAM that differs.
-                    cell.setParam("\\INIT", ys.Const(0, number(cell, "SIZE") * number(cell, "WIDTH")))
-                elif number(cell, "SIZE") > SMALL_ROM_WORDS:
-                    rom_to_luts(module, cell)
+        yield from [(module, cell) for cell in module.selected_cells() if cell.type == kind]
 
 
 def number(cell: Any, name: str) -> int:
     return int(cell.getParam(f"\\{name}").as_int())
+
+
+def style_of(memory: Any) -> str:
+    return str(memory.get_string_attribute("\\ram_style"))
+
+
+def split_word_multiplexers(design: Any) -> None:
+    """FINN reads its shift registers as arrays of words, newest first, and Vivado makes SRLs of them.
+
+    Yosys does so only when each bit is picked by a $shiftx from a chain that starts at bit 0.
+    """
+    for module, multiplexer in cells_of(design, "$bmux"):
+        name, width = multiplexer.name.str(), number(multiplexer, "WIDTH")
+        words, select, output = (multiplexer.getPort(f"\\{port}") for port in "ASY")
+        age = ys.SigSpec(module.addWire(f"{name}.age", select.size()))
+        module.addNot(f"{name}.invert", select, age)
+        for bit in range(width):
+            chain = ys.SigSpec()
+            for position in reversed(range(bit, words.size(), width)):
+                chain.append(words.extract(position, 1))
+            module.addShiftx(f"{name}.bit{bit}", chain, age, output.extract(bit, 1))
+        module.remove(multiplexer)
+
+
+def prepare_memories(design: Any) -> None:
+    """Gives each memory one `ram_style` as Vivado reads it, and blanks the contents that change no count.
+
+    Yosys is slow over each RAM whose contents differ from the last one's.
+    """
+    for _, memory in cells_of(design, "$mem_v2"):
+        style = (memory.get_string_attribute("\\rom_style") or style_of(memory) or "auto").lower()
+        writable = number(memory, "WR_PORTS") > 0
+        if style == "distributed" and not writable:
+            style = "logic"
+        memory.set_string_attribute("\\rom_style", "")
+        memory.set_string_attribute("\\ram_style", style)
+        if writable or style == "block":
+            set_depth(memory, number(memory, "SIZE"))
+
+
+def round_block_ram_depths(design: Any) -> None:
+    """On 7-series parts Vivado extends an inferred block RAM to a power of two (AMD's answer 61995)."""
+    for _, memory in cells_of(design, "$mem_v2"):
+        depth, style = number(memory, "SIZE"), style_of(memory)
+        is_block = style == "block" or (style == "auto" and number(memory, "WR_PORTS") > 0)
+        if is_block and depth > SHALLOWEST_BLOCK_RAM:
+            set_depth(memory, 1 << (depth - 1).bit_length())
+
+
+def set_depth(memory: Any, depth: int) -> None:
+    """Leaves the contents undefined."""
+    memory.setParam("\\SIZE", ys.Const(depth, 32))
+    memory.setParam("\\INIT", ys.Const.from_string("x" * depth * number(memory, "WIDTH")))
+
+
+def map_roms_to_luts(design: Any) -> None:
+    for module, memory in cells_of(design, "$mem_v2"):
+        is_rom = number(memory, "WR_PORTS") == 0 and number(memory, "RD_PORTS") == 1
+        if is_rom and number(memory, "SIZE") > SMALL_ROM_WORDS:
+            rom_to_luts(module, memory)
 
 
 def rom_to_luts(module: Any, rom: Any) -> None:
@@ -67,7 +123,15 @@ def rom_to_luts(module: Any, rom: Any) -> None:
     module.remove(rom)
 
 
+COMMANDS = {
+    command.__name__: command
+    for command in (split_word_multiplexers, prepare_memories, round_block_ram_depths, map_roms_to_luts)
+}
+
 if __name__ == "__main__":
     whole = ys.Design()
-    for command in filter(None, Path(sys.argv[1]).read_text().splitlines()):
-        map_roms(whole) if command == "map_roms" else ys.run_pass(command, whole)
+    for line in filter(None, Path(sys.argv[1]).read_text().splitlines()):
+        if line in COMMANDS:
+            COMMANDS[line](whole)
+        else:
+            ys.run_pass(line, whole)
