@@ -1,20 +1,24 @@
-"""The deploy folder: its manifest and its frames."""
+"""The deploy folder: its manifest, its frames and its presets."""
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from sonoflow.board.errors import SonoflowError
+from sonoflow.board.preset import SUFFIX, Preset
 from sonoflow.board.tiling import Frame, Geometry
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 BITSTREAM = "sonoflow.bit"
 HANDOFF = "sonoflow.hwh"  # pynq looks for it beside the bitstream, under the same name
+PRESETS = "presets"
+BUILT_PRESET = f"{PRESETS}/built{SUFFIX}"  # the weights that a loadable core starts with
 DEPLOY_VARIABLE = "SONOFLOW_DEPLOY"
 
 
@@ -42,6 +46,10 @@ class Manifest:
     test_frames: int
     float_outputs: bool
     cine_frames: int
+    # Format 1 has none of the rest, nor the geometry's channels and classes. The defaults describe its cores.
+    features: int = 0  # the core's FEATURES register
+    pll_mhz: float | None = None  # for the virtual board: a real one's is read from its registers
+    provenance: dict[str, Any] = field(default_factory=dict)  # versions, hashes and the training's history
 
     def save(self, folder: Path) -> None:
         text = json.dumps({"format": FORMAT, **asdict(self)}, indent=2)
@@ -94,6 +102,11 @@ def save_frames(folder: Path, test_frames: Sequence[TestFrame], cine: Sequence[F
         _save(_cine_path(folder, index), frame)
 
 
+def save_built_preset(folder: Path, preset: Preset) -> None:
+    (folder / PRESETS).mkdir(exist_ok=True)
+    preset.save(folder / BUILT_PRESET)
+
+
 class Deployment:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
@@ -111,3 +124,12 @@ class Deployment:
 
     def cine(self) -> list[Frame]:
         return [_load(_cine_path(self.folder, index)) for index in range(self.manifest.cine_frames)]
+
+    def built_preset(self) -> Preset:
+        return Preset.load(self.folder / BUILT_PRESET)
+
+    def presets(self) -> list[Path]:
+        """The files in presets/, the build's own first."""
+        # macOS leaves a hidden ._NAME beside each file that it copies to a shared folder.
+        files = (self.folder / PRESETS).glob(f"[!.]*{SUFFIX}")
+        return sorted(files, key=lambda file: (file != self.folder / BUILT_PRESET, file.name))

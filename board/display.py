@@ -47,18 +47,17 @@ def viewable(frame: Frame, *, classes: int = 0) -> Frame:
 
 
 def side_by_side(panels: dict[str, Frame]) -> Figure:
-    """Captioned images in a row. A smaller one is enlarged to the largest one's size."""
+    """Captioned images in a row. A smaller one is enlarged to the largest one's height."""
     return play({caption: [frame] for caption, frame in panels.items()})
 
 
 def play(panels: dict[str, Sequence[Frame]], *, fps: float = 25) -> Figure:
     """Captioned loops in a row. They are one animation, which keeps them in step."""
     loops = [[Image.fromarray(viewable(frame)) for frame in frames] for frames in panels.values()]
-    size = max(loop[0].size for loop in loops)
+    height = max(loop[0].height for loop in loops)
     mode = "RGB" if any(loop[0].mode == "RGB" for loop in loops) else "L"
-    # Pillow enlarges by bicubic interpolation, which is what a scanner would show without the network.
     first, *rest = (
-        Image.fromarray(np.hstack([np.asarray(picture.convert(mode).resize(size)) for picture in row]))
+        Image.fromarray(np.hstack([_enlarge(picture.convert(mode), height) for picture in row]))
         for row in zip(*loops, strict=True)
     )
     file = BytesIO()
@@ -75,3 +74,8 @@ def play(panels: dict[str, Sequence[Frame]], *, fps: float = 25) -> Figure:
 def difference(image: Frame, reference: Frame, *, gain: int) -> Frame:
     """Black where the two agree."""
     return (np.abs(image.astype(np.int32) - reference) * gain).clip(0, 255).astype(np.uint8)
+
+
+def _enlarge(picture: Image.Image, height: int) -> Frame:
+    # Pillow's default is bicubic, which is what a scanner would show without the network.
+    return np.asarray(picture.resize((round(picture.width * height / picture.height), height)))

@@ -2,28 +2,22 @@
 
 import os
 import threading
-import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from itertools import chain, cycle
+from itertools import chain, repeat
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from sonoflow.board import overlay
 from sonoflow.board.clock import measure_clock, set_clock
 from sonoflow.board.deployment import DEPLOY_VARIABLE, Deployment
-from sonoflow.board.dma import REACH, RECEIVE, RESET, RUN, SEND, Channel, DmaRegister
-from sonoflow.board.errors import HardwareFault, SonoflowError
-from sonoflow.board.registers import FRAMING_ERROR, MAGIC, SOFT_RESET, Register
+from sonoflow.board.errors import SonoflowError, UsageError
+from sonoflow.board.loading import check_weights, write_preset
+from sonoflow.board.preset import Preset
+from sonoflow.board.registers import MAGIC, Feature, Register
+from sonoflow.board.strength import FULL, to_register
 from sonoflow.board.tiling import Frame, Tiling
-
-POLL_SECONDS = 50e-6
-# No wait lasts longer than this many frames, and the slack that a tiny frame's latency needs.
-PATIENCE_FRAMES = 10
-PATIENCE_CYCLES = 100_000
+from sonoflow.board.transport import Transport
 
 
 class Accelerator:
@@ -32,26 +26,23 @@ class Accelerator:
     def __init__(self, folder: str | Path | None = None) -> None:
         self.deployment = Deployment(Path(folder or os.environ.get(DEPLOY_VARIABLE, ".")))
         self.manifest = manifest = self.deployment.manifest
+        self.features = Feature(manifest.features)
+        if Feature.VIDEO in self.features:
+            raise SonoflowError(
+                "This core has video ports, and no overlay for this driver. Its C driver is in ip/."
+            )
+        self._strength = FULL
+        self._preset = self.deployment.built_preset() if Feature.LOADABLE in self.features else None
         self._hardware = overlay.load(self.deployment.folder)
         self.simulated, self.now = self._hardware.simulated, self._hardware.now
         self._core = self._hardware.core
-        self._send, self._receive = Channel(self._hardware.dma, SEND), Channel(self._hardware.dma, RECEIVE)
 
         # The clock comes first: registers are not to be trusted while it may be too fast.
         self.clock_mhz = set_clock(manifest)
         self._check_identity()
         self.measured_clock_mhz = measure_clock(self._hardware, manifest)
-        self.timeout = (PATIENCE_FRAMES * manifest.cycles_per_frame + PATIENCE_CYCLES) / (
-            self.clock_mhz * 1e6
-        )
-
-        height, width, scale = manifest.geometry.height, manifest.geometry.width, manifest.geometry.scale
-        self._buffers = [
-            (self._allocate(height, width), self._allocate(height * scale, width * scale)) for _ in range(2)
-        ]
-        self._in_use = threading.Lock()
-        self._frames_out, self._drained = 0, False
-        self._reset()
+        self._transport = Transport(self._hardware, manifest, self.clock_mhz)
+        self._in_use, self._drained = threading.Lock(), True
 
     def __repr__(self) -> str:
         manifest, geometry = self.manifest, self.manifest.geometry
@@ -61,8 +52,51 @@ class Accelerator:
             f"{geometry.height * geometry.scale} at {self.clock_mhz:.1f} MHz, build {manifest.build_id:08x}"
         )
 
+    @property
+    def timeout(self) -> float:
+        """The longest that any wait for the hardware lasts, in seconds."""
+        return self._transport.timeout
+
+    @timeout.setter
+    def timeout(self, seconds: float) -> None:
+        self._transport.timeout = seconds
+
+    @property
+    def strength(self) -> float:
+        """From 0, an exact bypass, to 1. A stream uses a new one from the next image that it reads."""
+        return self._strength / FULL
+
+    @strength.setter
+    def strength(self, strength: float) -> None:
+        register = to_register(strength)
+        if register != FULL and Feature.STRENGTH not in self.features:
+            raise UsageError(
+                "This core has no strength to set. "
+                + (
+                    "It is from an earlier sonoflow: build it again."
+                    if self.manifest.geometry.blends
+                    else "Only an output with the input's size and channels can be mixed with the input."
+                )
+            )
+        self._strength = register
+
+    @property
+    def preset(self) -> Preset | None:
+        """The weights that were loaded last, or None if the core's are fixed."""
+        return self._preset
+
+    def load(self, preset: Preset | str | Path) -> None:
+        """Put a preset's weights to use. A file that is damaged or does not fit changes nothing."""
+        if Feature.LOADABLE not in self.features:
+            raise UsageError("This core's weights are fixed. Build it with --loadable to load presets.")
+        if not isinstance(preset, Preset):
+            preset = Preset.load(preset)
+        with self._exclusive():
+            write_preset(self._core, preset, self._transport.wait)
+            self._preset = preset
+
     def enhance(self, image: Frame) -> Frame:
-        """Enhance a 2-D uint8 image of any size."""
+        """Enhance a uint8 image of any size: H×W, or H×W×C for a network of several channels."""
         (output,) = self.stream([image])
         return output
 
@@ -70,92 +104,21 @@ class Accelerator:
         """Enhance images in order. It reads one ahead, so that the core works while the caller does."""
         tilings: deque[Tiling] = deque()
 
-        def frames() -> Iterator[Frame]:
+        def frames() -> Iterator[tuple[Frame, int]]:
             for image in images:
                 tilings.append(Tiling(image, self.manifest.geometry))
-                yield from tilings[-1].frames()
+                yield from zip(tilings[-1].frames(), repeat(self._strength))  # one strength for all its tiles
 
-        with self._exclusive(), closing(self._overlap(frames())) as outputs:
+        with self._exclusive(), closing(self._transport.run(frames())) as outputs:
+            self._check_weights()
             for first in outputs:
-                yield tilings.popleft().join(chain([first], outputs))
-
-    def _overlap(self, frames: Iterable[Frame]) -> Generator[Frame, None, None]:
-        """While one pair of buffers is with the hardware, the other is emptied and filled."""
-        receiving = None
-        for frame, (source, target) in zip(frames, cycle(self._buffers)):
-            source[:] = frame
-            source.flush()
-            if receiving is None:
-                self._receive.transfer(target)
-                self._send.transfer(source)
-            else:
-                self._wait_for(self._send)
-                self._send.transfer(source)
-                self._finish(receiving)
-                self._receive.transfer(target)
-                yield _copy_out(receiving)
-            receiving = target
-            if self._frames_out == 0:
-                # A stray reset shows as a frame counter that falls back, which it cannot do from zero.
-                # So the first frame goes alone, and no later one can arrive in its place.
-                self._finish(receiving)
-                yield _copy_out(receiving)
-                receiving = None
-        if receiving is not None:
-            self._finish(receiving)
-            yield _copy_out(receiving)
-
-    def _finish(self, target: Any) -> None:
-        """Wait for an output frame, and make sure that it is whole and the one that is due."""
-        self._wait_for(self._receive)
-        self._frames_out = (self._frames_out + 1) % 2**32
-        if (counted := self._core.read(Register.FRAMES_OUT)) != self._frames_out:
-            raise HardwareFault(
-                f"The core counts {counted} frames where {self._frames_out} are due: something reset it."
-            )
-        if self._core.read(Register.STATUS) & FRAMING_ERROR:
-            raise HardwareFault(
-                "The core reports a framing error: an input frame was short or long, or a reset cut it."
-            )
-        if (received := self._receive.read(DmaRegister.LENGTH)) != target.nbytes:
-            raise HardwareFault(f"A short frame came back: {received} bytes of {target.nbytes}.")
-
-    def _wait_for(self, channel: Channel) -> None:
-        other = self._receive if channel is self._send else self._send
-
-        def done() -> bool:
-            if channel.done():
-                return True
-            other.done()  # its fault would starve this channel, and is the better thing to report
-            return False
-
-        self._wait(done, f"the DMA to {channel.name} a frame")
-
-    def _wait(self, done: Callable[[], bool], what: str) -> None:
-        deadline = self.now() + self.timeout
-        while True:
-            # The time is read first, so that a process that was held up still gets one more look.
-            late = self.now() > deadline
-            if done():
-                return
-            if late:
-                raise HardwareFault(
-                    f"Timed out after {self.timeout * 1e3:.1f} {'simulated ' if self.simulated else ''}ms "
-                    f"waiting for {what}. {self._status()}"
-                )
-            time.sleep(POLL_SECONDS)
-
-    def _status(self) -> str:
-        return (
-            f"The core has taken {self._core.read(Register.FRAMES_IN)} frames and given "
-            f"{self._core.read(Register.FRAMES_OUT)}, with status {self._core.read(Register.STATUS):#x}. "
-            f"The DMA's status is {self._send.read(DmaRegister.STATUS):#x} (send) and "
-            f"{self._receive.read(DmaRegister.STATUS):#x} (receive)."
-        )
+                image = tilings.popleft().join(chain([first], outputs))
+                self._check_weights()
+                yield image
 
     @contextmanager
     def _exclusive(self) -> Iterator[None]:
-        """Lends the hardware to one stream, and resets it unless that stream runs to its end."""
+        """Lends the hardware to one stream or load, and resets it unless that runs to its end."""
         if not self._in_use.acquire(blocking=False):
             raise SonoflowError(
                 "The accelerator is busy with a stream. Finish that one, or call its close()."
@@ -179,25 +142,15 @@ class Accelerator:
             self._in_use.release()
 
     def _reset(self) -> None:
-        self._reset_dma()  # stops the input
-        self._core.write(Register.CONTROL, SOFT_RESET)
-        self._wait(lambda: not self._core.read(Register.CONTROL) & SOFT_RESET, "the core to reset")
-        self._reset_dma()  # even an idle receiver takes in a few beats, which would lead the next frame
-        for channel in (self._send, self._receive):
-            channel.write(DmaRegister.CONTROL, RUN)
-            self._wait(channel.running, "the DMA to start")
-        self._frames_out, self._drained = 0, True
+        self._transport.reset()
+        self._drained = True
 
-    def _reset_dma(self) -> None:
-        self._send.write(DmaRegister.CONTROL, RESET)
-        self._wait(
-            lambda: not self._send.read(DmaRegister.CONTROL) & RESET,
-            "the DMA to reset (a new Accelerator reloads the bitstream)",
-        )
+    def _check_weights(self) -> None:
+        if self._preset:
+            check_weights(self._core, self._preset)
 
     def _check_identity(self) -> None:
-        if not self._hardware.overlay.is_loaded():
-            raise SonoflowError("Another overlay has been loaded since this one. Make a new Accelerator.")
+        self._hardware.check_loaded()
         if self._core.read(Register.MAGIC) != MAGIC:
             raise SonoflowError("The loaded bitstream has no sonoflow core where its .hwh file says.")
         if (loaded := self._core.read(Register.BUILD_ID)) != self.manifest.build_id:
@@ -205,30 +158,3 @@ class Accelerator:
                 f"The loaded bitstream is build {loaded:08x}, but {self.deployment.folder} is for build "
                 f"{self.manifest.build_id:08x}. Copy the whole deploy folder from one build."
             )
-
-    def _allocate(self, height: int, width: int) -> Any:
-        from pynq import allocate
-
-        try:
-            # The processor reads uncached memory many times more slowly.
-            buffer = allocate((height, width), np.uint8, cacheable=True)
-        except RuntimeError as error:
-            raise SonoflowError(
-                f"No contiguous memory is left for a {width}×{height} frame: {error}"
-            ) from error
-        if buffer.nbytes >= 2**self._hardware.length_bits:
-            raise SonoflowError(
-                f"The DMA cannot move {buffer.nbytes} bytes with {self._hardware.length_bits}-bit lengths."
-            )
-        if buffer.device_address + buffer.nbytes > REACH:
-            raise SonoflowError(
-                f"Linux gave a buffer at {buffer.device_address:#x}, and the DMA reaches only the low 2 GB. "
-                "Put the contiguous memory there, as with cma=256M@0-2G on the kernel's command line."
-            )
-        buffer.flush()  # or a dirty cache line could later be written over the DMA's data
-        return buffer
-
-
-def _copy_out(buffer: Any) -> Frame:
-    buffer.invalidate()
-    return np.array(buffer)

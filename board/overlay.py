@@ -10,6 +10,7 @@ from typing import Any
 
 from sonoflow.board.deployment import BITSTREAM, HANDOFF
 from sonoflow.board.errors import SonoflowError
+from sonoflow.board.global_state import LoadRecord, forget_last_load
 
 VIRTUAL_VARIABLE = "SONOFLOW_VIRTUAL"  # names a build folder
 HOW_TO_RUN = (
@@ -23,11 +24,20 @@ class Hardware:
     """A loaded design. The registers are `pynq.MMIO` objects."""
 
     overlay: Any
+    record: LoadRecord
     core: Any
     dma: Any
     length_bits: int  # of the DMA's length registers
     simulated: bool
     now: Callable[[], float]  # in seconds, which on the virtual board pass only as the core is simulated
+
+    def is_loaded(self) -> bool:
+        """Touches no register: in another overlay, a read of our addresses could hang the processor."""
+        return self.record.is_latest() and self.overlay.is_loaded()
+
+    def check_loaded(self) -> None:
+        if not self.is_loaded():
+            raise SonoflowError("Another overlay has been loaded since this one. Make a new Accelerator.")
 
 
 def load(folder: Path) -> Hardware:
@@ -52,6 +62,7 @@ def _program(file: Path, *, simulated: bool, now: Callable[[], float]) -> Hardwa
     import pynq
 
     try:
+        forget_last_load()
         overlay = pynq.Overlay(str(file), download=False)
         # pynq files a block under one or the other, as Vivado calls its addresses memory or registers.
         cells = {**overlay.mem_dict, **overlay.ip_dict}
@@ -65,4 +76,5 @@ def _program(file: Path, *, simulated: bool, now: Callable[[], float]) -> Hardwa
         )
     except (OSError, RuntimeError) as error:
         raise SonoflowError(f"pynq could not load {file}: {str(error).rstrip('.')}. {HOW_TO_RUN}") from error
-    return Hardware(overlay, core, dma, int(cells["dma"]["parameters"]["c_sg_length_width"]), simulated, now)
+    length_bits = int(cells["dma"]["parameters"]["c_sg_length_width"])
+    return Hardware(overlay, LoadRecord(), core, dma, length_bits, simulated, now)

@@ -15,6 +15,7 @@ Every number is a little-endian uint32, so that C can read the file where it lie
 import struct
 import zlib
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +39,7 @@ class Preset:
     hardware_id: int
     words: NDArray[np.uint32] = field(repr=False)
 
-    @property
+    @cached_property
     def checksum(self) -> int:
         return zlib.crc32(self.words.astype(_WORD).tobytes())
 

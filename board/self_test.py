@@ -1,6 +1,7 @@
 """Streams the deploy folder's test frames, checks every pixel, and measures the rate."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import cycle, islice
 from statistics import fmean
@@ -9,10 +10,14 @@ import numpy as np
 
 from sonoflow.board.driver import Accelerator
 from sonoflow.board.errors import SonoflowError
-from sonoflow.board.metrics import psnr, ssim
+from sonoflow.board.metrics import agreement, psnr, ssim
+from sonoflow.board.registers import Feature
+from sonoflow.board.strength import blend, to_register
+from sonoflow.board.tiling import Frame
 
 SECONDS = 2.0  # on a real board
 WARM_UP = 2  # frames before the pipeline is full
+PART_STRENGTH = 0.3
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,7 @@ class SelfTest:
     core_fps: float  # what the core could do at this clock with a processor that never kept it waiting
     psnr: float | None  # against the float model, where the build has one
     ssim: float | None
+    agreement: float | None  # in their place for a class map: the share of pixels of the float model's class
 
     def __repr__(self) -> str:
         if self.simulated:
@@ -38,6 +44,8 @@ class SelfTest:
         quality = "this build has none"
         if self.psnr is not None:
             quality = f"PSNR {self.psnr:.2f} dB, SSIM {self.ssim:.4f} against it"
+        elif self.agreement is not None:
+            quality = f"the same class in {self.agreement:.2%} of the pixels"
         rows = {
             "Design": self.design,
             "Pixels": f"{self.frames} frames, all equal to the integer model's",
@@ -53,26 +61,27 @@ def self_test(accelerator: Accelerator, *, progress: Callable[[str], None] | Non
     tests = accelerator.deployment.test_frames()
     core_fps = accelerator.clock_mhz * 1e6 / accelerator.manifest.cycles_per_frame
     count = max(len(tests), WARM_UP + 1, 0 if accelerator.simulated else round(SECONDS * core_fps))
+    failed = f"Self-test failed{' in simulation' if accelerator.simulated else ''}"
 
-    arrivals, outputs = [], []
-    for index, output in enumerate(accelerator.stream(test.input for test in islice(cycle(tests), count))):
-        arrivals.append(accelerator.now())
-        exact = tests[index % len(tests)].exact
-        if not np.array_equal(output, exact):
-            wrong = np.argwhere(output != exact)
-            row, column = wrong[0]
-            raise SonoflowError(
-                f"Self-test failed{' in simulation' if accelerator.simulated else ''}: frame {index} "
-                f"differs from the integer model's in {len(wrong)} of {exact.size} pixels. The first, at row "
-                f"{row} and column {column}, is {output[row, column]} instead of {exact[row, column]}."
+    arrivals = []
+    with _as_built(accelerator):
+        inputs = (test.input for test in islice(cycle(tests), count))
+        with closing(accelerator.stream(inputs)) as outputs:
+            for index, output in enumerate(outputs):
+                arrivals.append(accelerator.now())
+                _compare(output, tests[index % len(tests)].exact, f"{failed}: frame {index}")
+                if progress:
+                    progress(f"Frame {index + 1} of {count} is right.")
+        if Feature.STRENGTH in accelerator.features:
+            accelerator.strength = PART_STRENGTH
+            mixed = blend(tests[0].input, tests[0].exact, to_register(PART_STRENGTH))
+            _compare(
+                accelerator.enhance(tests[0].input), mixed, f"{failed}: frame 0 at strength {PART_STRENGTH}"
             )
-        if index < len(tests):
-            outputs.append(output)
-        if progress:
-            progress(f"Frame {index + 1} of {count} is right.")
 
-    pairs = [(output, test.floating) for output, test in zip(outputs, tests, strict=True)]
-    scored = [(output, floating) for output, floating in pairs if floating is not None]
+    # Every output was equal to the exact one, so that stands for it.
+    scored = [(test.exact, test.floating) for test in tests if test.floating is not None]
+    class_maps, images = (scored, []) if accelerator.manifest.geometry.classes else ([], scored)
     return SelfTest(
         design=repr(accelerator),
         simulated=accelerator.simulated,
@@ -80,6 +89,33 @@ def self_test(accelerator: Accelerator, *, progress: Callable[[str], None] | Non
         clock_mhz=accelerator.measured_clock_mhz,
         fps=(count - WARM_UP) / (arrivals[-1] - arrivals[WARM_UP - 1]),
         core_fps=core_fps,
-        psnr=fmean(psnr(*pair) for pair in scored) if scored else None,
-        ssim=fmean(ssim(*pair) for pair in scored) if scored else None,
+        psnr=fmean(psnr(*pair) for pair in images) if images else None,
+        ssim=fmean(ssim(*pair) for pair in images) if images else None,
+        agreement=fmean(agreement(*pair) for pair in class_maps) if class_maps else None,
+    )
+
+
+@contextmanager
+def _as_built(accelerator: Accelerator) -> Iterator[None]:
+    """The test frames are for the build's own weights at full strength. The caller's come back afterwards."""
+    strength, preset = accelerator.strength, accelerator.preset
+    if preset and preset.checksum != (built := accelerator.deployment.built_preset()).checksum:
+        accelerator.load(built)
+    accelerator.strength = 1
+    try:
+        yield
+    finally:
+        accelerator.strength = strength
+        if preset and accelerator.preset is not preset:
+            accelerator.load(preset)
+
+
+def _compare(output: Frame, exact: Frame, what: str) -> None:
+    if np.array_equal(output, exact):
+        return
+    wrong = np.atleast_3d(output != exact).any(axis=2)
+    row, column = np.argwhere(wrong)[0]
+    raise SonoflowError(
+        f"{what} differs from the integer model's in {wrong.sum()} of {wrong.size} pixels. The first, at row "
+        f"{row} and column {column}, is {output[row, column]} instead of {exact[row, column]}."
     )

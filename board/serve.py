@@ -1,12 +1,13 @@
 """Enhances images for a parent process, which has another Python and another numpy than pynq needs.
 
-The first request names the deploy folder. Each later one is a shape and its pixels, and so is its reply.
-A reply that is text is an error.
+The first request names the deploy folder. Each later one is a shape and its pixels, and so is its reply, or
+it is a dictionary with a strength or a preset's path. A reply that is text is an error.
 """
 
 import sys
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from typing import Any
 
 import numpy as np
 
@@ -22,12 +23,22 @@ def serve(parent: Connection) -> None:
         return
     parent.send(None)
     while True:
-        shape, pixels = parent.recv()
+        request = parent.recv()
         try:
-            output = accelerator.enhance(np.frombuffer(pixels, np.uint8).reshape(shape))
-            parent.send((output.shape, output.tobytes()))
+            parent.send(answer(accelerator, request))
         except SonoflowError as error:
             parent.send(str(error))
+
+
+def answer(accelerator: Accelerator, request: Any) -> tuple[tuple[int, ...], bytes] | None:
+    if isinstance(request, dict):
+        if "preset" in request:
+            accelerator.load(request["preset"])
+        accelerator.strength = request.get("strength", accelerator.strength)
+        return None
+    shape, pixels = request
+    output = accelerator.enhance(np.frombuffer(pixels, np.uint8).reshape(shape))
+    return output.shape, output.tobytes()
 
 
 if __name__ == "__main__":

@@ -4,18 +4,22 @@ import atexit
 import ctypes
 import sys
 import tempfile
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pynq.ps
 from numpy.typing import NDArray
 from pynq.buffer import PynqBuffer
 from pynq.metadata.runtime_metadata_parser import RuntimeMetadataParser
+from pynq.pl_server import global_state
 from pynq.pl_server.device import Device
 from pynqmetadata.frontends import Metadata
 
 from sonoflow.board.deployment import Manifest
+from sonoflow.board.registers import Register
 from sonoflow.board.simulated_core import SimulatedCore
 from sonoflow.board.virtual.dma import VirtualDma
 from sonoflow.board.virtual.handoff import WINDOW, write_handoff
@@ -29,21 +33,28 @@ class VirtualBoard(Device):
     def __init__(self, build: Path) -> None:
         super().__init__("sonoflow-virtual")
         manifest = Manifest.load(build / "deploy")
-        self.processor = PROCESSORS[manifest.family]
+        processor = PROCESSORS[manifest.family]
+        self.processor = replace(processor, pll_mhz=manifest.pll_mhz or processor.pll_mhz)
         self.name = f"simulated {manifest.board}"
         self.arch = self.processor.architecture
         self.capabilities = {"REGISTER_RW": True}
 
         self.clocks = ClockTree(self.processor, manifest.crystal_mhz)
         self.memory = Memory()
-        self.core = SimulatedCore(build / "sim" / "core", build / "rtl")
-        poll_cycles = max(manifest.cycles_per_frame // POLLS_PER_FRAME, 64)
-        self.dma = VirtualDma(self.core, self.memory, poll_cycles=poll_cycles)
-        self._cycle, self._seconds = 0, 0.0
+        self._build, self._poll_cycles = build, max(manifest.cycles_per_frame // POLLS_PER_FRAME, 64)
+        self._seconds = 0.0
+        self._configure()
 
         self._scratch = tempfile.TemporaryDirectory(prefix="sonoflow-")
-        self.handoff = Path(self._scratch.name) / "virtual.hwh"
+        self.folder = Path(self._scratch.name)
+        self.handoff = self.folder / "virtual.hwh"
         write_handoff(self.handoff, self.processor, manifest.clock_mhz)
+
+    def _configure(self) -> None:
+        """A new simulator, since only a new bitstream brings back the weights that a preset replaced."""
+        self.core = SimulatedCore(self._build / "sim" / "core", self._build / "rtl")
+        self.dma = VirtualDma(self.core, self.memory, poll_cycles=self._poll_cycles)
+        self._cycle, self._weights_changed = 0, False
 
     def now(self) -> float:
         """Simulated seconds. The processor takes none."""
@@ -55,12 +66,20 @@ class VirtualBoard(Device):
     # The rest is what pynq asks of a device.
 
     def get_bitfile_metadata(self, bitfile_name: str) -> RuntimeMetadataParser:
+        if global_state.global_state_file_exists():
+            global_state.load_global_state()  # as a real board does, to see whether it has the metadata
         return RuntimeMetadataParser(Metadata(input=str(self.handoff)))
 
     def download(self, bitstream: Any, parser: RuntimeMetadataParser) -> None:
+        if self._weights_changed:
+            self.now()
+            self.core.close()
+            self._configure()
         self.core.reset()
         self.dma.reset()
         self.post_download(bitstream, parser, self.name)
+        record = {"bitfile_name": bitstream.bitfile_name, "timestamp": bitstream.timestamp}
+        global_state.save_global_state(global_state.GlobalState(active_name=self.name, **record))
 
     def read_registers(self, address: int, length: int) -> bytes:
         block, offset = address - address % WINDOW, address % WINDOW
@@ -76,6 +95,7 @@ class VirtualBoard(Device):
         block, offset, value = address - address % WINDOW, address % WINDOW, int.from_bytes(data, "little")
         if block == self.processor.core_address:
             self.core.write(offset, value)
+            self._weights_changed |= offset == Register.LOAD_START
         elif block == self.processor.dma_address:
             self.dma.write(offset, value)
         else:
@@ -98,6 +118,8 @@ class VirtualBoard(Device):
 def plug_in(build: Path) -> VirtualBoard:
     """Make a build's simulated core pynq's active device."""
     board = Device.active_device = VirtualBoard(build)
-    atexit.register(board.core.close)
+    global_state.STATE_DIR = str(board.folder)  # each process has a board of its own
+    pynq.ps.CPU_ARCH = board.arch  # pynq 3.0 asks the host for this, and not the device
+    atexit.register(lambda: board.core.close())
     print(f"This is a {board.name}: no hardware is used, and all times are simulated.", file=sys.stderr)
     return board

@@ -12,7 +12,7 @@ class Processor:
     divisor_parameter: str
     dma_address: int
     core_address: int
-    pll_mhz: float  # about what a boot image makes of the I/O PLL
+    pll_mhz: float  # of the I/O PLL, unless the board's file states it
     pll_register: int
     feedback_shift: int  # where the PLL's multiplier lies in its register
     clock_register: int  # of the first fabric clock

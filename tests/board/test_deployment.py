@@ -19,8 +19,8 @@ def test_another_folder_is_refused(tmp_path):
 
 
 def test_a_newer_format_is_refused(folder):
-    (folder / MANIFEST).write_text(json.dumps({"format": 2, "something": "new"}))
-    with pytest.raises(SonoflowError, match="has format 2, and this driver reads format 1"):
+    (folder / MANIFEST).write_text(json.dumps({"format": 3, "something": "new"}))
+    with pytest.raises(SonoflowError, match="has format 3, and this driver reads format 2"):
         Deployment(folder)
 
 

@@ -1,18 +1,17 @@
 """The deployed driver on the virtual board, through the real pynq."""
 
-import subprocess
-from pathlib import Path
-
 import numpy as np
 import pytest
 from support.deployed import deployed, scan_crops
+from support.on_pynq import run_checks
 
+from sonoflow.board.deployment import Manifest
 from sonoflow.board.errors import SonoflowError
 from sonoflow.board.tiling import tiled
 from sonoflow.flow import on_board
-from sonoflow.flow.on_board import board_environment, open_board
+from sonoflow.flow.on_board import open_board
 
-CHECKS = Path(__file__).with_name("on_pynq")
+PYNQ = {"pynq-z2": "3.1.2", "kv260": "3.0.1"}  # Kria-PYNQ pins the older one
 
 
 @pytest.fixture(scope="module", params=[("small_core", "pynq-z2"), ("small_upscaler", "kv260")], ids="-".join)
@@ -23,11 +22,8 @@ def design_and_build(request, tmp_path_factory):
 
 
 def test_the_checks_that_need_pynq_pass(design_and_build):
-    checks = sorted(CHECKS.glob("check_*.py"))
-    with board_environment(design_and_build[1], virtual=True) as (python, environment):
-        command = [python, "-m", "pytest", "-q", "--confcutdir", CHECKS, "-p", "no:cacheprovider", *checks]
-        result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=900)
-    assert result.returncode == 0, result.stdout + result.stderr
+    build = design_and_build[1]
+    run_checks(build, "frames", "faults", "loading", pynq=PYNQ[Manifest.load(build / "deploy").board])
 
 
 def test_real_frames_of_any_size_equal_the_integer_models(design_and_build, capfd):

@@ -37,8 +37,9 @@ def test_the_notebook_runs_from_top_to_bottom(build, tmp_path):
     assert exit_status(build, str(build / "deploy/demo.ipynb")) == 0
     cells = json.loads((tmp_path / "demo.simulated.ipynb").read_bytes())["cells"]
     results = [json.dumps(cell["outputs"]) for cell in cells if cell["cell_type"] == "code"]
-    _, self_test, frame, cine, comparison, rate = results
-    assert all("simulated" in result for result in results)
+    _, self_test, frame, cine, comparison, rate, strength, presets = results
+    assert all("simulated" in result for result in results[:-2])
+    assert "has no strength" in strength and "--loadable" in presets
     assert "Self-test passed" in self_test and "PSNR 48.13 dB" in comparison and " fps" in rate
     assert all("data:image/png" in result for result in (frame, cine, comparison))
 

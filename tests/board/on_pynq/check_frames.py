@@ -1,5 +1,6 @@
 """The driver when nothing goes wrong, and when its caller does."""
 
+import os
 import shutil
 import sys
 
@@ -9,14 +10,16 @@ import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
 
+from sonoflow.board.dma import RECEIVE, DmaRegister, Status
 from sonoflow.board.driver import Accelerator
 from sonoflow.board.errors import SonoflowError
+from sonoflow.board.registers import Register
 from sonoflow.board.self_test import self_test
 
 
 def test_this_is_the_boards_software():
     assert sys.version_info[:2] == (3, 10)
-    assert np.__version__.startswith("1.") and pynq.__version__.startswith("3.")
+    assert np.__version__.startswith("1.") and pynq.__version__ == os.environ["EXPECTED_PYNQ"]
 
 
 def test_pynqs_own_dma_class_works_on_the_model(board, tests):
@@ -52,6 +55,35 @@ def test_the_core_has_the_next_frame_while_the_caller_has_this_one(board, accele
     accelerator.enhance(tests[0].input)
     busy = [board.dma.receive.busy for _ in accelerator.stream(test.input for test in tests)]
     assert busy == [True, True, False]
+
+
+def test_the_receiver_is_armed_before_anything_is_checked(board, accelerator, tests, monkeypatch):
+    accelerator.enhance(tests[0].input)
+    read, idle_reads = board.read_registers, []
+
+    def watched(address, length):
+        if board.dma.receive.status == Status.IDLE and board.dma.send.busy:  # the core waits for the receiver
+            idle_reads.append(address - board.processor.dma_address - RECEIVE)
+        return read(address, length)
+
+    monkeypatch.setattr(board, "read_registers", watched)
+    list(accelerator.stream(test.input for test in tests))
+    assert DmaRegister.LENGTH in idle_reads
+    assert not [offset for offset in idle_reads if abs(offset) > 0x100]  # none of the core's
+
+
+def test_a_processor_that_is_held_up_for_a_whole_frame(board, accelerator, tests, monkeypatch):
+    accelerator.enhance(tests[0].input)
+    read = board.core.read
+
+    def late(address):
+        while address == Register.FRAMES_OUT and board.dma.receive.busy:
+            board.dma.read(RECEIVE + DmaRegister.STATUS)
+        return read(address)
+
+    monkeypatch.setattr(board.core, "read", late)
+    outputs = list(accelerator.stream(test.input for test in tests))
+    assert_array_equal(outputs, [test.exact for test in tests])
 
 
 def test_a_stream_of_mixed_sizes_equals_single_calls(accelerator, tests):

@@ -1,17 +1,23 @@
 """The wrong bitstream and the wrong clock are refused before any frame."""
 
+import shutil
 from dataclasses import replace
 
 import pytest
+from numpy.testing import assert_array_equal
+from pynq.pl_server import global_state
 
 from sonoflow.board.driver import Accelerator
 from sonoflow.board.errors import SonoflowError
 from sonoflow.board.overlay import VIRTUAL_VARIABLE
+from sonoflow.board.registers import Feature
 from sonoflow.board.virtual.processor import ClockTree
 
 
 @pytest.fixture
 def load_with(deployment, tmp_path):
+    shutil.copytree(deployment.folder, tmp_path, dirs_exist_ok=True)
+
     def load(**changes):
         replace(deployment.manifest, **changes).save(tmp_path)
         return Accelerator(tmp_path)
@@ -62,6 +68,64 @@ def test_an_overlay_that_was_replaced(accelerator, tests):
     Accelerator()
     with pytest.raises(SonoflowError, match="Another overlay has been loaded"):
         accelerator.enhance(tests[0].input)
+
+
+@pytest.fixture
+def other_process_loads(board, monkeypatch):
+    """As pynq does it: the record changes, and this process's Overlay is none the wiser."""
+
+    def load():
+        state = global_state.GlobalState(bitfile_name=__file__, active_name="other", timestamp="later")
+        global_state.save_global_state(state)
+        for access in ("read_registers", "write_registers"):
+            monkeypatch.setattr(board, access, lambda *access: pytest.fail("The bus hangs"))
+
+    return load
+
+
+def test_an_overlay_from_another_process(accelerator, tests, other_process_loads):
+    other_process_loads()
+    with pytest.raises(SonoflowError, match="Another overlay has been loaded"):
+        accelerator.enhance(tests[0].input)
+
+
+@pytest.mark.parametrize("delivered", [1, 2])
+def test_an_overlay_from_another_process_while_a_stream_waits(
+    accelerator, tests, other_process_loads, delivered
+):
+    stream = accelerator.stream(test.input for test in tests)
+    for _ in range(delivered):
+        next(stream)
+    other_process_loads()
+    with pytest.raises(SonoflowError, match="Another overlay has been loaded"):
+        next(stream)
+
+
+def test_the_last_bitstream_has_been_moved(board, tests, tmp_path, monkeypatch):
+    monkeypatch.setattr(board, "handoff", shutil.copy(board.handoff, tmp_path / "virtual.hwh"))
+    Accelerator()
+    board.handoff = board.handoff.rename(tmp_path / "moved.hwh")
+    assert_array_equal(Accelerator().enhance(tests[0].input), tests[0].exact)
+
+
+def test_pynq_still_knows_which_buses_of_the_last_overlay_to_stop(board, monkeypatch):
+    state = global_state.GlobalState(bitfile_name=__file__, active_name="other", timestamp="earlier")
+    state.add("shutdown", 0x4000_0000)
+    global_state.save_global_state(state)
+    download, known = board.download, []
+
+    def watched(*arguments):
+        known.extend(global_state.load_global_state().shutdown_ips)
+        download(*arguments)
+
+    monkeypatch.setattr(board, "download", watched)
+    Accelerator()
+    assert known == ["shutdown"]
+
+
+def test_a_video_core_is_sent_to_its_own_driver(load_with):
+    with pytest.raises(SonoflowError, match=r"has video ports.*ip/"):
+        load_with(features=Feature.VIDEO.value)
 
 
 def test_no_bitstream(monkeypatch):
