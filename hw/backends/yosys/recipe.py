@@ -26,7 +26,8 @@ BLOCK_RAM_MAPS = {"zynq7": ["brams_xc6v_map.v"], "zynqmp": ["brams_xcu_map.v", "
 
 # These are synth_xilinx's steps, with the commands of worker.py among them, and two differences.
 # It infers no DSP, which leaves FINN's own instances as the only ones.
-# And `abc -lut 6` maps for the fewest levels, in a fraction of the time that abc9 takes.
+# And abc maps each output for the fewest levels (`if -t`), in a fraction of the time that abc9 takes. Left to
+# itself, it would save area by making every output as slow as the slowest, unaware of the logic that follows.
 MAP = """
 read_json {source}
 read_rtlil -overwrite cells.il
@@ -63,7 +64,7 @@ clean
 dfflegalize -cell $_DFFE_?P?P_ 01 -cell $_SDFFE_?P?P_ 01 -cell $_DLATCH_?P?_ 01
 techmap -map +/xilinx/ff_map.v
 opt_expr -mux_undef -noclkinv
-abc -lut 6
+abc -lut 6 -script +strash;dc2;dch,-f;if,-t;mfs2
 clean
 xilinx_srl -fixed -minlen 3
 techmap -map +/xilinx/lut_map.v -map +/xilinx/cells_map.v -D LUT_WIDTH=6
