@@ -1,1 +1,1 @@
-"""Commands, the stage runner and the report."""
+"""Arguments in, messages out, and the two functions of the Python API."""

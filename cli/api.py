@@ -1,17 +1,19 @@
 """The Python API: what `sonoflow build` and `sonoflow enhance` do, as functions."""
 
 import re
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.simulated_core import Waveform
-from sonoflow.flow.engines import Enhancer, open_enhancer
-from sonoflow.flow.flow import Flow
+from sonoflow.flow.build import run_build
+from sonoflow.flow.engines import ENGINES, Enhancer, on_build, on_model
 from sonoflow.flow.models import ModelFile, check_range
-from sonoflow.flow.request import Request
+from sonoflow.flow.request import Request, choose_clock
 from sonoflow.hw.boards import load_board
-from sonoflow.model.media.problems import Skipped
+from sonoflow.hw.boards.reserve import parse_reserve, read_reserve
 
 __all__ = [
     "Enhancer",
@@ -37,6 +39,7 @@ def build_accelerator(
     frame: tuple[int, int] | None = None,
     fps: float | None = None,
     clock_mhz: float | None = None,
+    reserve: str | Mapping[str, float | str] | None = None,
     out: str | Path | None = None,
     until: str = "deploy",
     bitstream: bool = False,
@@ -44,24 +47,54 @@ def build_accelerator(
     pixel_range: tuple[float, float] | None = None,
     waveform: Waveform | None = None,
     deploy_scans: bool = False,
+    show_scans: bool = False,
 ) -> dict[str, Any] | None:
     """Returns what report.json holds, or None if `until` stops before there is a design."""
     target, source = load_board(board), ModelFile.find(model)
-    with Skipped() as skipped:
-        request = Request(
-            board=target,
-            model=source,
-            frame=source.frame(frame),
-            clock_mhz=float(target.clock_mhz if clock_mhz is None else clock_mhz),
-            out=Path(out or default_out(board)),
-            pixel_range=check_range(source, pixel_range),
-            data=None if data is None else Path(data),
-            fps=fps,
-            until=until,
-            bitstream=bitstream,
-            steps=steps,
-            waveform=waveform,
-            deploy_scans=deploy_scans,
-            skipped=skipped,
-        )
-        return Flow(request).run()
+    if reserve is not None:
+        taken = parse_reserve(reserve, target) if isinstance(reserve, str) else read_reserve(reserve, target)
+        target = target.reserving(taken)
+    request = Request(
+        board=target,
+        model=source,
+        frame=source.frame(frame),
+        clock_mhz=choose_clock(target, clock_mhz),
+        out=Path(out or default_out(board)),
+        pixel_range=check_range(source, pixel_range),
+        data=None if data is None else Path(data),
+        fps=fps,
+        until=until,
+        bitstream=bitstream,
+        steps=steps,
+        waveform=waveform,
+        deploy_scans=deploy_scans,
+        show_scans=show_scans,
+    )
+    return run_build(request)
+
+
+def open_enhancer(
+    *,
+    model: str | Path | None = None,
+    build: str | Path | None = None,
+    on: str | None = None,
+    virtual: bool = False,
+    pixel_range: tuple[float, float] | None = None,
+    strength: float = 1.0,
+    preset: str | Path | None = None,
+) -> AbstractContextManager[Enhancer]:
+    """`on` defaults to "int", or to "float" for a checkpoint that has not been quantized."""
+    if on not in (None, *ENGINES):
+        raise UsageError(f"--on takes {', '.join(ENGINES)}, not {on!r}.")
+    if virtual and on != "board":
+        raise UsageError("--virtual goes with --on board.")
+    if build:
+        if model or pixel_range:
+            raise UsageError("A build has its own model and range: give --build without --model and --range.")
+        preset = None if preset is None else Path(preset)
+        return on_build(Path(build), on=on or "int", virtual=virtual, strength=strength, preset=preset)
+    if on == "board":
+        raise UsageError("--on board runs a build's deploy folder: give --build DIR.")
+    if preset:
+        raise UsageError("A preset fits the hardware of one build: give --build DIR with it.")
+    return on_model(ModelFile.find(model), on=on, pixel_range=pixel_range, strength=strength)

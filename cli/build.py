@@ -7,21 +7,20 @@ from typing import Annotated
 from typer import Option
 
 from sonoflow.board.errors import UsageError
-from sonoflow.cli.options import Board, Model, Range, parse_frame
+from sonoflow.cli.options import Board, FrameSize, Model, Range, Reserve, ShowScans, parse_frame
 
 
 def build(
     board: Board,
     model: Model = None,
     data: Annotated[Path | None, Option(metavar="DIR", help="Scans to train and fine-tune on first.")] = None,
-    frame: Annotated[
-        str | None, Option(metavar="WxH", help="The input's size.", show_default="for a 640x480 output")
-    ] = None,
+    frame: FrameSize = None,
     fps: Annotated[
         float | None,
         Option(help="Take the smallest design that makes this rate.", show_default="the fastest"),
     ] = None,
     clock: Annotated[float | None, Option(metavar="MHZ", show_default="the board's")] = None,
+    reserve: Reserve = None,
     out: Annotated[Path | None, Option(metavar="DIR", show_default="build/BOARD")] = None,
     until: Annotated[
         str,
@@ -42,6 +41,7 @@ def build(
     deploy_scans: Annotated[
         bool, Option("--deploy-scans", help="Put scans from --data in deploy/ as its test frames.")
     ] = False,
+    show_scans: ShowScans = False,
 ) -> None:
     """Compile a model for a board, prove the RTL pixel-exact, and count its resources."""
     from sonoflow.cli import api
@@ -59,6 +59,7 @@ def build(
         frame=parse_frame(frame),
         fps=fps,
         clock_mhz=clock,
+        reserve=reserve,
         out=out,
         until=until,
         bitstream=bitstream,
@@ -66,6 +67,7 @@ def build(
         pixel_range=pixel_range,
         waveform=api.Waveform(waveform, waveform_from) if waveform else None,
         deploy_scans=deploy_scans,
+        show_scans=show_scans,
     )
     if report is None:
         return

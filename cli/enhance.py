@@ -18,7 +18,7 @@ def enhance(
     pixel_range: Range = None,
 ) -> None:
     """Enhance images, DICOM files and videos. Inputs are never overwritten."""
-    from sonoflow.flow.engines import open_enhancer
+    from sonoflow.cli.api import open_enhancer
     from sonoflow.model.console import printable, tell
     from sonoflow.model.media.enhancement import enhance_file, enhance_folder
     from sonoflow.model.media.problems import Skipped

@@ -27,7 +27,7 @@ def evaluate(
     as_json: Annotated[bool, Option("--json", help="Print JSON, with every frame's score.")] = False,
 ) -> None:
     """Score a model against high-quality scans, by PSNR and SSIM."""
-    from sonoflow.flow.engines import open_enhancer
+    from sonoflow.cli.api import open_enhancer
     from sonoflow.model.console import tell
     from sonoflow.model.evaluation import evaluate_folder
     from sonoflow.model.media.problems import Skipped

@@ -2,8 +2,10 @@
 
 import sys
 from importlib import import_module
+from importlib.metadata import version
+from typing import Annotated
 
-from typer import Typer
+from typer import Exit, Option, Typer
 
 from sonoflow.board.errors import SonoflowError, UsageError
 
@@ -34,6 +36,19 @@ for name in COMMANDS:
         {"ignore_unknown_options": True, "allow_interspersed_args": False} if name == "virtual" else {}
     )
     app.command(context_settings=passes_on)(getattr(import_module(f"sonoflow.cli.{name}"), name))
+
+
+def print_version(asked: bool) -> None:
+    if asked:
+        print(f"sonoflow {version('sonoflow')}")
+        raise Exit
+
+
+@app.callback()
+def common_options(
+    _: Annotated[bool, Option("--version", callback=print_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

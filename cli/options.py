@@ -46,7 +46,10 @@ FrameSize = Annotated[
 ]
 Reserve = Annotated[
     str | None,
-    Option(metavar="lut=N,ff=N,bram36=N,dsp=N", help="What the rest of your design already uses."),
+    Option(
+        metavar="lut=N,ff=N,bram36=N,dsp=N",
+        help="What your design already uses: counts, or shares as in 40%.",
+    ),
 ]
 
 
@@ -56,15 +59,3 @@ def parse_frame(text: str | None) -> tuple[int, int] | None:
     if not (found := re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", text)):
         raise UsageError(f"Give --frame as width and height, such as 640x480, not {text!r}.")
     return int(found[1]), int(found[2])
-
-
-def parse_reserve(text: str | None) -> dict[str, float]:
-    amounts: dict[str, float] = {}
-    for item in [] if text is None else text.lower().split(","):
-        found = re.fullmatch(r"\s*(\w+)\s*=\s*(\d{1,9}(?:\.\d+)?)\s*", item)
-        if not found or found[1] in amounts:
-            raise UsageError(
-                f"Give --reserve as counts, each named once, such as lut=21000,dsp=90, not {text!r}."
-            )
-        amounts[found[1]] = float(found[2])
-    return amounts

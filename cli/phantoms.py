@@ -48,7 +48,7 @@ def print_score(
     from rich.table import Table
     from tqdm import tqdm
 
-    from sonoflow.flow.engines import open_enhancer
+    from sonoflow.cli.api import open_enhancer
     from sonoflow.model.phantoms.pairs import load_phantoms
     from sonoflow.model.phantoms.score import score
 

@@ -1,1 +1,1 @@
-"""A build: its options, its stages, and the runner that skips or resumes them."""
+"""The stages of a build and their runner, the engines, deploy and the report."""

@@ -1,11 +1,13 @@
 """What `--model` names, and the frame that it is built for."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import lcm
 from pathlib import Path
 
 from sonoflow.board.errors import UsageError
 from sonoflow.board.tiling import round_up
+from sonoflow.flow.digests import file_digest
 from sonoflow.model import checkpoint
 from sonoflow.model.checkpoint import Description
 
@@ -23,20 +25,21 @@ class ModelFile:
     name: str
     path: Path
     description: Description | None  # None for a QONNX file
+    is_named: bool = False  # a shipped model by its name. By its path, it is a checkpoint like any other.
 
     @staticmethod
     def find(name_or_path: str | Path | None) -> "ModelFile":
         wanted = str(name_or_path or DEFAULT_MODEL)
         path = checkpoint.locate(wanted)
         if wanted in checkpoint.SHIPPED:
-            return ModelFile(wanted, path, checkpoint.describe(path))
+            return ModelFile(wanted, path, checkpoint.describe(path), is_named=True)
         return ModelFile(
             path.name, path, None if path.suffix.lower() == ".onnx" else checkpoint.describe(path)
         )
 
-    @property
-    def shipped(self) -> bool:
-        return self.path.parent == checkpoint.WEIGHTS
+    @cached_property
+    def digest(self) -> str:
+        return file_digest(self.path)
 
     def frame(self, asked: Size | None = None) -> Size:
         """A QONNX file has its own size. For a checkpoint, the default gives a 640×480 output."""

@@ -1,7 +1,6 @@
 """A build's options, checked before anything long begins."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from math import inf
 from pathlib import Path
 
@@ -9,13 +8,11 @@ from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.simulated_core import Waveform
 from sonoflow.flow import layout
 from sonoflow.flow.models import ModelFile, Size
-from sonoflow.flow.runner import folder_digest
 from sonoflow.hw import tools
 from sonoflow.hw.boards import Board
 from sonoflow.hw.plan.capacity import check_weights_fit
 from sonoflow.model import checkpoint
-from sonoflow.model.media.problems import Skipped
-from sonoflow.model.scans import Scan
+from sonoflow.model.console import tell
 from sonoflow.quantize.precision import Precision
 
 STAGES = ("train", "quantize", "export", "compile", "simulate", "synth", "bitstream", "deploy")
@@ -29,17 +26,16 @@ class Request:
     clock_mhz: float
     out: Path
     pixel_range: tuple[float, float]
-    data: Path | None
-    fps: float | None
-    until: str
-    bitstream: bool
-    steps: int | None
-    waveform: Waveform | None
-    deploy_scans: bool
-    skipped: Skipped  # takes the data files that cannot be read
+    data: Path | None = None
+    fps: float | None = None
+    until: str = "deploy"
+    bitstream: bool = False
+    steps: int | None = None
+    waveform: Waveform | None = None
+    deploy_scans: bool = False
+    show_scans: bool = False
 
     def __post_init__(self) -> None:
-        self.board.check_clock(self.clock_mhz)
         if self.until not in STAGES:
             raise UsageError(f"There is no stage {self.until!r}. The stages are {', '.join(STAGES)}.")
         if self.fps is not None and not 0 < self.fps < inf:
@@ -48,8 +44,10 @@ class Request:
             raise UsageError(f"--data must be a folder, and {self.data} is not.")
         if self.data is not None and self.out.resolve().is_relative_to(self.data.resolve()):
             raise UsageError(f"{self.out} is inside --data, where its pictures would be taken for scans.")
-        if self.data is None and (self.steps or self.deploy_scans):
-            raise UsageError("--steps and --deploy-scans need --data.")
+        if self.data is None and (self.steps or self.deploy_scans or self.show_scans):
+            raise UsageError("--steps, --deploy-scans and --show-scans need --data.")
+        if self.steps and not self.fine_tunes:
+            raise UsageError(f"{self.model.name} is quantized already, so there are no --steps to take.")
         if self.out.exists() and not self.out.is_dir():
             raise UsageError(f"--out must be a folder, and {self.out} is a file.")
         if self.bitstream and not self.reaches("bitstream"):
@@ -83,23 +81,33 @@ class Request:
 
     @property
     def trains(self) -> bool:
-        return self.data is not None and self.model.shipped
+        return self.data is not None and self.model.is_named
 
     @property
     def fine_tunes(self) -> bool:
         return self.data is not None and self.model.description is not None
 
-    @cached_property
-    def data_digest(self) -> str | None:
-        from sonoflow.model.media.files import find_scans
+    @property
+    def network_frame(self) -> Size:
+        return self.frame
 
-        return None if self.data is None else folder_digest(self.data, find_scans(self.data))
+    @property
+    def hertz(self) -> float:
+        return self.clock_mhz * 1e6
 
-    @cached_property
-    def split(self) -> tuple[list[Scan], list[Scan]]:
-        """The user's scans: those for training, and those of the patients held out."""
-        from sonoflow.model.dataset import hold_out, load_scans
+    @property
+    def cycles_allowed(self) -> float | None:
+        """For each frame, at the rate that was asked for."""
+        return self.fps and self.hertz / self.fps
 
-        assert self.data
-        enlarges = self.model.description is not None and self.model.description.scale > 1
-        return hold_out(load_scans(self.data, align=not enlarges, skipped=self.skipped), seed=0)
+
+def choose_clock(board: Board, asked_mhz: float | None) -> float:
+    """Every rate is reckoned at a clock that the board can make."""
+    wanted = float(board.clock_mhz if asked_mhz is None else asked_mhz)
+    board.check_clock(wanted)
+    reachable = board.reachable_clock(wanted)
+    if reachable < wanted:
+        tell(
+            f"{board.name} cannot make {wanted:g} MHz. The build uses the next clock down, {reachable:g} MHz."
+        )
+    return reachable

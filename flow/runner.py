@@ -4,44 +4,51 @@ A stage writes into a scratch folder, and its files are then moved into place. A
 their hashes, so that the runner notices a damaged file and never deletes one that it did not write.
 """
 
-import hashlib
 import json
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
+from itertools import count
 from pathlib import Path
+from threading import Lock
 
 from filelock import FileLock, Timeout
 
 from sonoflow.board.errors import SonoflowError
+from sonoflow.flow.dependencies import fingerprint
+from sonoflow.flow.digests import digest, file_digest
+from sonoflow.flow.layout import OUTDATED, STATE
 from sonoflow.model.console import tell
-
-STATE = ".sonoflow"
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
-
-
-def folder_digest(root: Path, files: Iterable[Path]) -> str:
-    return digest({str(path.relative_to(root)): file_digest(path) for path in files})
 
 
 @dataclass(frozen=True)
-class Stage:
+class Workspace:
+    output: Path  # empty at first. What the stage puts here is moved into the build folder.
+    resume: Path  # outlives a killed run, until the stage's inputs change
+
+
+class Stage(ABC):
+    """Its files depend on those of the stages that it needs, on its options, and on its module's code."""
+
     name: str
-    work: Callable[[Path], object]  # fills the scratch folder that it is given
-    settings: Callable[[], object]  # all else that decides its files: options, code and tool versions
     needs: tuple[str, ...] = ()  # the stages whose files it reads
-    on_outdated: Callable[[], object] = lambda: None
+    outputs: tuple[str, ...]  # the files and folders that it may write
+
+    def options(self) -> object:
+        """Every value that decides its files, and no other."""
+        return None
+
+    @abstractmethod
+    def run(self, workspace: Workspace) -> None: ...
+
+    def costly(self) -> Path | None:
+        """A result that took too long to delete, and is set aside when it is outdated."""
+        return None
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,7 @@ class Stamp:
 class Runner:
     def __init__(self, folder: Path, stages: Sequence[Stage]) -> None:
         self.folder, self._stages = folder, {stage.name: stage for stage in stages}
+        self._publishing = Lock()
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -75,27 +83,42 @@ class Runner:
     def key(self, name: str) -> str:
         stage = self._stages[name]
         inputs = [stamp.files if stamp.key else None for stamp in map(self._stamp, stage.needs)]
-        return digest([stage.settings(), inputs])
+        return digest([fingerprint(type(stage).__module__), stage.options(), inputs])
 
-    def run(self, name: str) -> None:
-        if self.is_current(name):
-            tell(f"{name:<10} unchanged")
+    def run(self, *names: str) -> None:
+        """Stages that are named together run side by side, so none of them may need another."""
+        keys = {name: self.key(name) for name in names if not self.is_current(name)}
+        for name in names:
+            tell(f"{name:<10} {'running' if name in keys else 'unchanged'}")
+        if not keys:
             return
-        tell(f"{name:<10} running")
-        started, key, scratch = time.monotonic(), self.key(name), self.folder / STATE / "scratch"
-        shutil.rmtree(scratch, ignore_errors=True)
-        scratch.mkdir()
+        first, *others = keys
+        with ThreadPoolExecutor() as pool:
+            beside = [pool.submit(self._run, name, keys[name]) for name in others]
+            self._run(first, keys[first])  # in this thread, which is the one that Ctrl-C stops
+        for future in beside:
+            future.result()
+
+    def _run(self, name: str, key: str) -> None:
+        stage, started, state = self._stages[name], time.monotonic(), self.folder / STATE
+        workspace = Workspace(state / f"{name}-output", state / f"{name}-{key[:12]}")
+        shutil.rmtree(workspace.output, ignore_errors=True)
+        workspace.output.mkdir()
         try:
-            self._stages[name].work(scratch)
-            self._publish(name, key, scratch)
+            stage.run(workspace)
+            with self._publishing:
+                self._publish(stage, key, workspace.output)
         finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+            shutil.rmtree(workspace.output, ignore_errors=True)
+        for resumed in state.glob(f"{name}-*"):
+            shutil.rmtree(resumed)
         tell(f"{name:<10} done in {time.monotonic() - started:.0f} s")
 
-    def clear_outdated(self, names: Iterable[str]) -> None:
-        for name in names:
-            if self._stamp(name).files and self._stamp(name).key != self.key(name):
-                self.clear(name)
+    def clear_if_outdated(self, name: str) -> None:
+        stamp = self._stamp(name)
+        is_whole = all((self.folder / path).exists() for path in stamp.files)
+        if stamp.files and not (is_whole and stamp.key == self.key(name)):
+            self.clear(name)
 
     def clear(self, name: str) -> None:
         """Removes a stage's files, and first those of every stage that was made from them."""
@@ -103,28 +126,22 @@ class Runner:
         if stamp.files:
             self._clear_dependants(name)
             self._save(name, Stamp(None, stamp.files))
-            self._stages[name].on_outdated()
+            self._keep_costly(self._stages[name])
             self._remove(stamp)
             self._save(name, Stamp())
 
-    def check_free(self, name: str) -> None:
-        if os.path.lexists(self.folder / name):
-            raise SonoflowError(
-                f"{self.folder / name} is in the way, and sonoflow did not write it. Move it, or choose "
-                "another --out."
-            )
-
-    def _publish(self, name: str, key: str, scratch: Path) -> None:
+    def _publish(self, stage: Stage, key: str, scratch: Path) -> None:
         """The old files stay until now, so that a refused or failed stage costs the user nothing."""
-        old = self._stamp(name)
-        made = sorted(path for path in scratch.rglob("*") if path.is_file())
-        new = Stamp(key, {str(path.relative_to(scratch)): [file_digest(path)] for path in made})
+        name, old = stage.name, self._stamp(stage.name)
+        made = sorted(path.relative_to(scratch) for path in scratch.rglob("*") if path.is_file())
+        assert all(any(map(path.is_relative_to, stage.outputs)) for path in made), f"{name} wrote {made}"
+        new = Stamp(key, {str(path): [file_digest(scratch / path)] for path in made})
         for path in sorted(new.files.keys() - old.files.keys()):
-            self.check_free(path)
+            check_free(self.folder / path)
         if new.files != old.files:
             self._clear_dependants(name)
             if old.files:
-                self._stages[name].on_outdated()
+                self._keep_costly(stage)
         both = {path: old.files.get(path, []) + new.files.get(path, []) for path in old.files | new.files}
         self._save(name, Stamp(None, both))
         self._remove(old)
@@ -132,6 +149,10 @@ class Runner:
             (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
             (scratch / path).replace(self.folder / path)
         self._save(name, new)
+
+    def _keep_costly(self, stage: Stage) -> None:
+        if (path := stage.costly()) and path.exists():
+            set_aside(path, self.folder, "is outdated")
 
     def _clear_dependants(self, name: str) -> None:
         for stage in reversed(self._stages.values()):
@@ -168,3 +189,17 @@ class Runner:
         partial = self.folder / STATE / "stamp.partial"
         partial.write_text(json.dumps(asdict(stamp)))
         partial.replace(self.folder / STATE / f"{name}.json")
+
+
+def check_free(path: Path) -> None:
+    if os.path.lexists(path):
+        raise SonoflowError(
+            f"{path} is in the way, and sonoflow did not write it. Move it, or choose another --out."
+        )
+
+
+def set_aside(path: Path, build: Path, reason: str) -> None:
+    places = (build / OUTDATED / f"{number}-{path.name}" for number in count(1))
+    place = next(place for place in places if not place.exists())
+    place.parent.mkdir(exist_ok=True)
+    tell(f"{path} {reason}. It is kept as {path.rename(place)}")

@@ -11,14 +11,14 @@ import sonoflow.board
 DRIVER = Path(sonoflow.board.__file__).parent
 
 
+def driver_version() -> str:
+    """It ends in a hash of the sources, or pip would take a changed driver for the installed one."""
+    return f"{version('sonoflow')}+g{hashlib.sha256(b''.join(_sources().values())).hexdigest()[:8]}"
+
+
 def write_wheel(folder: Path) -> Path:
     """The same sources give the same bytes. No dependency is declared: a PYNQ image has them all."""
-    files = {
-        f"sonoflow/board/{path.relative_to(DRIVER).as_posix()}": path.read_bytes()
-        for path in sorted(DRIVER.rglob("*.py"))
-    }
-    # pip would not replace an installed driver with a different one of the same version.
-    release = f"{version('sonoflow')}+g{hashlib.sha256(b''.join(files.values())).hexdigest()[:8]}"
+    files, release = _sources(), driver_version()
     info = f"sonoflow_board-{release}.dist-info"
     files[f"{info}/METADATA"] = (
         f"Metadata-Version: 2.1\nName: sonoflow-board\nVersion: {release}\n"
@@ -37,6 +37,13 @@ def write_wheel(folder: Path) -> Path:
             entry.external_attr = 0o100644 << 16
             wheel.writestr(entry, content, ZIP_DEFLATED)
     return path
+
+
+def _sources() -> dict[str, bytes]:
+    return {
+        f"sonoflow/board/{path.relative_to(DRIVER).as_posix()}": path.read_bytes()
+        for path in sorted(DRIVER.rglob("*.py"))
+    }
 
 
 def _digest(content: bytes) -> str:

@@ -1,7 +1,6 @@
 """Writes report.json, and report.html with everything inside it."""
 
 import base64
-import io
 import json
 from collections import defaultdict
 from collections.abc import Mapping
@@ -9,25 +8,18 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from PIL import Image
 
-from sonoflow.board.tiling import Frame
+from sonoflow.flow import layout
 from sonoflow.flow.report import summary
 from sonoflow.flow.report.summary import Report
 from sonoflow.hw.boards.resources import LABELS, Resources
 
-DIFFERENCE_GAIN = 16
-
 
 @dataclass(frozen=True)
-class Comparison:
-    name: str
-    input: Frame
-    floating: Frame | None
-    accelerator: Frame
-    reference: Frame | None = None
+class Pictures:
+    origin: str  # which scans they show
+    rows: list[tuple[str, dict[str, bytes]]]  # a scan's name, and a PNG file for each caption
 
 
 @dataclass(frozen=True)
@@ -38,18 +30,21 @@ class Layer:
     resources: dict[str, float] | None
 
 
-def write_report(folder: Path, report: Report, pictures: list[Comparison]) -> None:
-    texts = {
-        "report.json": json.dumps(report, indent=2, allow_nan=False) + "\n",
-        "report.html": _page(report, pictures),
-    }
-    for name, text in texts.items():
-        partial = folder / f".{name}.partial"
-        partial.write_text(text, encoding="utf-8", errors="replace")
-        partial.replace(folder / name)
+def read_pictures(folder: Path, scored: Mapping[str, Any]) -> Pictures:
+    """As the score stage left them."""
+    rows = [
+        (row["name"], {caption: (folder / file).read_bytes() for caption, file in row["panels"].items()})
+        for row in scored["pictures"]
+    ]
+    return Pictures(scored["pictures_of"], rows)
 
 
-def _page(report: Report, pictures: list[Comparison]) -> str:
+def write_report(folder: Path, report: Report, pictures: Pictures) -> None:
+    (folder / layout.REPORT).write_text(json.dumps(report, indent=2, allow_nan=False) + "\n")
+    (folder / layout.REPORT_PAGE).write_text(_page(report, pictures), encoding="utf-8", errors="replace")
+
+
+def _page(report: Report, pictures: Pictures) -> str:
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -61,20 +56,10 @@ def _page(report: Report, pictures: list[Comparison]) -> str:
     return templates.get_template("report.html.j2").render(
         report=report,
         summary=summary,
-        comparisons=[(picture.name, _panels(picture)) for picture in pictures],
+        pictures=pictures,
         layers=_layers(report),
         columns={key: label for key, label in LABELS.items() if report["available"][key]},
     )
-
-
-def _panels(picture: Comparison) -> dict[str, Frame]:
-    panels = {"Input": picture.input, "Float model": picture.floating, "Accelerator": picture.accelerator}
-    if picture.floating is not None:
-        difference = np.abs(picture.accelerator.astype(int) - picture.floating)
-        caption = f"Difference from float ×{DIFFERENCE_GAIN}, at most {difference.max()} of 255"
-        panels[caption] = (difference * DIFFERENCE_GAIN).clip(max=255).astype(np.uint8)
-    panels["Reference"] = picture.reference
-    return {caption: frame for caption, frame in panels.items() if frame is not None}
 
 
 def _layers(report: Report) -> list[Layer]:
@@ -89,7 +74,5 @@ def _layers(report: Report) -> list[Layer]:
     return layers
 
 
-def _data_url(frame: Frame) -> str:
-    png = io.BytesIO()
-    Image.fromarray(frame).save(png, "PNG")
-    return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
+def _data_url(png: bytes) -> str:
+    return "data:image/png;base64," + base64.b64encode(png).decode()

@@ -140,7 +140,7 @@ def test_new_weights_leave_nothing_stale(rebuild, capsys, tmp_path, monkeypatch)
 
     tiny_network(rebuild.model, seed=1)
     report = rebuild(until="compile")
-    assert stages_run(capsys) == ["export", "compile", "report"]
+    assert stages_run(capsys) == ["export", "compile", "score", "report"]
     assert (report["rtl"], report["resources"], report["bitstream"]) == (None, None, None)
     assert [path.parent.name for path in rebuild.out.rglob("sonoflow.bit") if path.parent.name != "work"] == [
         "1-results"
@@ -198,12 +198,12 @@ def test_a_frame_lower_than_ssims_window_is_scored(tmp_path):
 
 
 def test_a_design_that_yosys_finds_too_large_fails(rebuild, monkeypatch):
-    from sonoflow.flow import hardware_stages
+    from sonoflow.flow.stages import synth
     from sonoflow.hw.backends.yosys.netlist import Cell
 
     cells = [Cell("n001_fifo", "LUT6", [], [1]), *[Cell("shell", "RAM64M8", [], [])] * 6000]
-    monkeypatch.setattr(hardware_stages, "map_to_primitives", lambda *_: "")
-    monkeypatch.setattr(hardware_stages, "read_cells", lambda _: cells)
+    monkeypatch.setattr(synth, "map_to_primitives", lambda *_: "")
+    monkeypatch.setattr(synth, "read_cells", lambda _: cells)
     (rebuild.out / "synth/results.json").unlink()
     with pytest.raises(
         SonoflowError, match="does not fit pynq-z2: Yosys counts 48,001 LUTs where the budget is 42,560"

@@ -32,7 +32,7 @@ def scans(tmp_path):
 def test_training_reruns_for_a_changed_scan_and_its_weights_are_never_lost(scans, tmp_path, capsys):
     out = tmp_path / "out"
     report = build_accelerator("pynq-z2", data=scans, out=out, until="compile", **SMALL)
-    assert stages_run(capsys) == ["train", "quantize", "export", "compile", "report"]
+    assert stages_run(capsys) == ["train", "quantize", "export", "compile", "score", "report"]
     assert report["quality"]["frames"] == 1 and "held out" in report["quality"]["reference"]
     first = (out / "model.safetensors").read_bytes()
 

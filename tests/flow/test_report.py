@@ -7,11 +7,16 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sonoflow.flow.report.page import Comparison, write_report
+from sonoflow.flow.report.page import Pictures, write_report
 from sonoflow.flow.report.terminal import print_report
 
 NAME = '<script>x</script>"[/bold] :smile: {{ 7 * 7 }}'
 FRAME = np.full((48, 64), 100, np.uint8)
+
+
+def png(frame):
+    Image.fromarray(frame).save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
 
 
 def amounts(lut=0, ff=0, bram36=0, dsp=0):
@@ -82,7 +87,7 @@ class Page(HTMLParser):
     def __init__(self, folder, report, pictures=()):
         super().__init__()
         self.tags, self.text = [], ""
-        write_report(folder, report, list(pictures))
+        write_report(folder, report, Pictures("demo scans", list(pictures)))
         self.feed((folder / "report.html").read_text(encoding="utf-8"))
 
     def handle_starttag(self, tag, attributes):
@@ -93,13 +98,13 @@ class Page(HTMLParser):
 
 
 def test_the_page_holds_its_pictures_and_figures(tmp_path):
-    page = Page(tmp_path, REPORT, [Comparison("heart", FRAME, FRAME + 5, FRAME + 2, FRAME + 9)])
+    page = Page(tmp_path, REPORT, [("heart", {"Input": png(FRAME), "Accelerator": png(FRAME + 2)})])
     assert json.loads((tmp_path / "report.json").read_text()) == REPORT
     links = [
         value for _, attributes in page.tags for key, value in attributes.items() if key in ("src", "href")
     ]
     pngs = [base64.b64decode(link.removeprefix("data:image/png;base64,"), validate=True) for link in links]
-    assert [Image.open(io.BytesIO(png)).getpixel((0, 0)) for png in pngs] == [100, 105, 102, 3 * 16, 109]
+    assert [Image.open(io.BytesIO(png)).getpixel((0, 0)) for png in pngs] == [100, 102]
     for figure in ("62.5 fps", "1.50 ms", "30,123", "88.5", "1,234", "counted by Yosys", "is unproven"):
         assert figure in page.text
 
@@ -120,7 +125,7 @@ def test_a_user_s_graph_with_a_bitstream(tmp_path):
         "vivado": {"version": "2024.2", "slack_ns": 0.25, "resources": amounts(lut=33_333)},
         "bitstream": "deploy/sonoflow.bit",
     }
-    text = Page(tmp_path, report, [Comparison("a", FRAME[::4, ::4], None, FRAME)]).text
+    text = Page(tmp_path, report).text
     assert "160×120 to 640×480" in text and "+0.250 ns" in text and "33,333 LUTs" in text
     assert "float model" not in text.lower() and "unproven" not in text
 
@@ -142,7 +147,7 @@ def test_names_stay_text(tmp_path, capsys, monkeypatch):
         "bottleneck": NAME,
         "nodes": [node(NAME, NAME, 1, None)],
     }
-    page = Page(tmp_path, report, [Comparison(NAME, FRAME, FRAME, FRAME)])
+    page = Page(tmp_path, report, [(NAME, {NAME: png(FRAME)})])
     assert NAME in page.text and "script" not in dict(page.tags)
     monkeypatch.setenv("COLUMNS", "200")
     print_report(report)

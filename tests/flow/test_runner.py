@@ -1,4 +1,5 @@
 from pathlib import Path
+from threading import Barrier
 
 import pytest
 
@@ -6,28 +7,33 @@ from sonoflow.board.errors import SonoflowError
 from sonoflow.flow.runner import Runner, Stage
 
 
-class Chain:
-    """Three stages, each of which writes its option after what the one before wrote."""
+class Link(Stage):
+    """Writes its option after what the stage before it wrote."""
 
+    def __init__(self, chain, name, *needs):
+        self.chain, self.name, self.needs, self.outputs = chain, name, needs, (name,)
+
+    def options(self):
+        return self.chain.options[self.name]
+
+    def run(self, workspace):
+        self.chain.ran.append(self.name)
+        (workspace.output / self.name).mkdir()
+        earlier = "".join((self.chain.folder / need / "out").read_text() for need in self.needs)
+        for file in ("out", "more"):
+            (workspace.output / self.name / file).write_text(earlier + self.options().strip())
+        if self.name == self.chain.failing:
+            raise SonoflowError("refused")
+
+
+class Chain:
     def __init__(self, folder):
         self.folder, self.ran, self.failing = folder, [], None
         self.options = {"a": "1", "b": "2", "c": "3"}
         folder.mkdir(exist_ok=True)
 
-    def stage(self, name, before):
-        def work(scratch):
-            self.ran.append(name)
-            (scratch / name).mkdir()
-            earlier = (self.folder / before / "out").read_text() if before else ""
-            for file in ("out", "more"):
-                (scratch / name / file).write_text(earlier + self.options[name].strip())
-            if name == self.failing:
-                raise SonoflowError("refused")
-
-        return Stage(name, work, lambda: self.options[name], (before,) if before else ())
-
     def runner(self):
-        return Runner(self.folder, [self.stage("a", None), self.stage("b", "a"), self.stage("c", "b")])
+        return Runner(self.folder, [Link(self, "a"), Link(self, "b", "a"), Link(self, "c", "b")])
 
     def run(self, names="abc"):
         self.ran, runner = [], self.runner()
@@ -116,3 +122,18 @@ def test_a_build_stopped_at_any_rename_resumes_to_the_same_files(chain, monkeypa
     assert chain.files() == {
         f"{name}/{file}": text for name, text in texts.items() for file in ("out", "more")
     }
+
+
+@pytest.mark.parametrize(("failing", "spared"), ["ab", "ba"])
+def test_stages_run_side_by_side_and_one_that_fails_does_not_waste_the_other(tmp_path, failing, spared):
+    both_running, chain = Barrier(2, timeout=60), Chain(tmp_path)
+
+    class Waiting(Link):
+        def run(self, workspace):
+            both_running.wait()
+            super().run(workspace)
+
+    chain.failing, runner = failing, Runner(tmp_path, [Waiting(chain, "a"), Waiting(chain, "b")])
+    with runner.locked(), pytest.raises(SonoflowError, match="refused"):
+        runner.run("a", "b")
+    assert runner.is_current(spared) and not (tmp_path / failing).exists()

@@ -1,0 +1,36 @@
+"""What a design review asks for: which tools, weights and training made this RTL."""
+
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from sonoflow.flow import layout
+from sonoflow.flow.digests import file_digest
+from sonoflow.hw.tools import VERILATOR_VERSION
+from sonoflow.model import checkpoint
+
+LIBRARIES = ("torch", "brevitas", "qonnx", "finn-plus")
+
+
+def versions() -> dict[str, str]:
+    return {
+        "sonoflow": version("sonoflow"),
+        "python": platform.python_version(),
+        **{library: version(library) for library in LIBRARIES},
+        "verilator": VERILATOR_VERSION,
+        "yosys": version("pyosys"),
+    }
+
+
+def provenance(build: Path) -> dict[str, Any]:
+    """It names files of the build folder alone, so that it can be shared."""
+    has_checkpoint = (build / layout.CHECKPOINT).is_file()
+    weights = layout.CHECKPOINT if has_checkpoint else layout.QONNX
+    return {
+        "versions": versions(),
+        "weights_file": weights,
+        "weights_sha256": file_digest(build / weights),
+        "rtl_sha256": file_digest(build / layout.RTL_HASHES),
+        "history": list(checkpoint.describe(build / weights).history) if has_checkpoint else [],
+    }

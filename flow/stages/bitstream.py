@@ -1,0 +1,59 @@
+"""Writes Vivado's project, and runs Vivado in it where there is one."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sonoflow.board.errors import SonoflowError
+from sonoflow.flow import layout
+from sonoflow.flow.runner import Workspace, set_aside
+from sonoflow.flow.stages.stage import BuildStage
+from sonoflow.hw import tools
+from sonoflow.hw.backends import vivado
+from sonoflow.hw.emit.core import Core
+
+if TYPE_CHECKING:
+    from sonoflow.flow.request import Request
+
+
+class Bitstream(BuildStage):
+    name = "bitstream"
+    needs = ("compile",)
+    outputs = (layout.VIVADO,)
+
+    def options(self) -> object:
+        return [self.request.board, self.request.clock_mhz]
+
+    def run(self, workspace: Workspace) -> None:
+        project = workspace.output / layout.VIVADO
+        project.mkdir()
+        vivado.write_project(project, rtl=self.folder / layout.RTL, **_design(self.request))
+
+    def costly(self) -> Path:
+        return self.folder / layout.VIVADO_RESULTS
+
+    def conclude(self) -> None:
+        """Results may have been copied back from another machine, so they are looked for every time."""
+        if _read_results(self.request):
+            return
+        if any(self.costly().glob("*")):
+            set_aside(self.costly(), self.folder, "is incomplete, or is of another design or clock")
+        if tools.vivado():
+            vivado.run_vivado(self.folder / layout.VIVADO)
+            _read_results(self.request)
+
+
+def vivado_results(request: "Request") -> vivado.Results | None:
+    """What Vivado made of this design, if it is sound. A fault is for the bitstream stage to report."""
+    try:
+        return _read_results(request)
+    except SonoflowError:
+        return None
+
+
+def _read_results(request: "Request") -> vivado.Results | None:
+    return vivado.read_results(request.out / layout.VIVADO, **_design(request))
+
+
+def _design(request: "Request") -> dict[str, Any]:
+    build_id = Core.load(request.out / layout.RTL).build_id
+    return {"build_id": build_id, "board": request.board, "clock_mhz": request.clock_mhz}

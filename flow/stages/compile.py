@@ -1,0 +1,64 @@
+"""Folds the network for the board, and writes its RTL."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sonoflow.board.errors import SonoflowError
+from sonoflow.flow import layout
+from sonoflow.flow.digests import digest, file_digest
+from sonoflow.flow.runner import Workspace
+from sonoflow.flow.stages.stage import BuildStage, save_results
+
+if TYPE_CHECKING:
+    from sonoflow.hw.plan.design import Design
+
+# What a simulation that fell short of --fps taught: the cycles to aim for instead.
+AIM = f"{layout.STATE}/aim.json"
+
+
+class Compile(BuildStage):
+    name = "compile"
+    needs = ("export",)
+    outputs = (layout.DATAFLOW, layout.RTL, layout.RTL_HASHES)
+
+    def options(self) -> object:
+        return [self._task(), self._aim()]
+
+    def run(self, workspace: Workspace) -> None:
+        from sonoflow.hw.emit.stitch import write_rtl
+
+        design, rtl = self.design(self.folder / layout.QONNX, self._aim()), workspace.output / layout.RTL
+        design.save(workspace.output / layout.DATAFLOW)
+        write_rtl(design, rtl)
+        hashes = [f"{file_digest(path)}  {layout.RTL}/{path.name}\n" for path in sorted(rtl.iterdir())]
+        (workspace.output / layout.RTL_HASHES).write_text("".join(hashes))  # as `sha256sum -c` reads it
+
+    def design(self, qonnx: Path, aim_cycles: float | None = None) -> "Design":
+        from sonoflow.hw.lowering.passes import lower
+        from sonoflow.hw.lowering.source import load_qonnx
+        from sonoflow.hw.plan.compiler import Compiler
+
+        request = self.request
+        compiler = Compiler(lower(load_qonnx(qonnx), request.pixel_range), request.board, request.clock_mhz)
+        if request.fps is None:
+            return compiler.fastest()
+        if aim_cycles is None:
+            return compiler.smallest(request.fps)
+        try:
+            return compiler.smallest(request.hertz / aim_cycles)
+        except SonoflowError:  # it would name a rate that nobody asked for. The simulation has the last word.
+            return compiler.fastest()
+
+    def aim_for(self, cycles: float) -> None:
+        """Later builds of the same task remember it, and so do not fold twice."""
+        save_results(self.folder / AIM, {"task": self._task(), "cycles": cycles})
+
+    def _aim(self) -> float | None:
+        aim = self.results(AIM)
+        return aim["cycles"] if aim and aim["task"] == self._task() else None
+
+    def _task(self) -> str:
+        request, qonnx = self.request, file_digest(self.folder / layout.QONNX)
+        return digest(
+            [qonnx, request.board.family, request.board.budget, request.cycles_allowed, request.pixel_range]
+        )

@@ -1,0 +1,71 @@
+"""Gathers what goes to the board, with frames whose right output is known."""
+
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sonoflow.board.deployment import TestFrame
+from sonoflow.board.tiling import Tiling
+from sonoflow.flow import layout
+from sonoflow.flow.data import UserData
+from sonoflow.flow.deploy import write_deploy
+from sonoflow.flow.digests import file_digest
+from sonoflow.flow.provenance import provenance
+from sonoflow.flow.runner import Workspace
+from sonoflow.flow.stages.bitstream import vivado_results
+from sonoflow.flow.stages.stage import BuildStage
+from sonoflow.flow.wheel import driver_version
+
+if TYPE_CHECKING:
+    from sonoflow.flow.request import Request
+
+TEST_FRAMES = 2
+
+
+class Deploy(BuildStage):
+    name = "deploy"
+    needs = ("quantize", "export", "compile", "simulate", "bitstream")
+    outputs = (layout.DEPLOY,)
+
+    def __init__(self, request: "Request", data: UserData | None) -> None:
+        super().__init__(request)
+        self.data = data if request.deploy_scans else None
+
+    def options(self) -> object:
+        request, bitstream = self.request, self._bitstream()
+        labels = [request.board, request.clock_mhz, request.model.name, provenance(self.folder)]
+        return [
+            labels,
+            driver_version(),
+            bitstream and file_digest(bitstream),
+            self.data and self.data.digest,
+        ]
+
+    def run(self, workspace: Workspace) -> None:
+        from sonoflow.flow.demo import cine_inputs, demo_inputs
+        from sonoflow.flow.networks import BuildFolder
+        from sonoflow.flow.samples import user_samples
+
+        request, built = self.request, BuildFolder(self.folder)
+        geometry, exact, floating = built.geometry, built.integer(), built.floating()
+        if self.data:
+            samples = islice(user_samples(request, self.data, geometry), TEST_FRAMES)
+            cine = inputs = [next(Tiling(sample.input, geometry).frames()) for sample in samples]
+        else:
+            cine, inputs = cine_inputs(geometry), demo_inputs(geometry, TEST_FRAMES)
+        (workspace.output / layout.DEPLOY).mkdir()
+        write_deploy(
+            workspace.output / layout.DEPLOY,
+            core=built.core,
+            board=request.board,
+            model_name=request.model.name,
+            clock_mhz=request.clock_mhz,
+            cycles_per_frame=self.results(layout.SIMULATION_RESULTS)["cycles_per_frame"],
+            test_frames=[TestFrame(frame, exact(frame), floating(frame)) for frame in inputs],
+            cine=cine,
+            bitstream=self._bitstream(),
+        )
+
+    def _bitstream(self) -> Path | None:
+        results = vivado_results(self.request)
+        return results.bitstream if results else None

@@ -1,0 +1,104 @@
+"""Gathers what the other stages found into report.json and report.html."""
+
+from dataclasses import asdict
+from typing import Any
+
+from sonoflow.flow import layout
+from sonoflow.flow.provenance import provenance
+from sonoflow.flow.runner import Workspace
+from sonoflow.flow.stages.bitstream import vivado_results
+from sonoflow.flow.stages.stage import BuildStage
+from sonoflow.hw.emit.core import Core
+from sonoflow.hw.plan.design import Design
+
+FORMAT = 1
+
+
+class Report(BuildStage):
+    name = "report"
+    step = "compile"
+    needs = ("quantize", "compile", "score", "simulate", "synth", "bitstream")
+    outputs = (layout.REPORT, layout.REPORT_PAGE)
+
+    def options(self) -> object:
+        return [self._task(), self._vivado(), provenance(self.folder)]
+
+    def run(self, workspace: Workspace) -> None:
+        from sonoflow.flow.report.page import read_pictures, write_report
+
+        scored = self.results(layout.SCORE_RESULTS)
+        report = {
+            "format": FORMAT,
+            **self._task(),
+            **self._design(),
+            "quality": scored["quality"],
+            **self._vivado(),
+            "provenance": provenance(self.folder),
+        }
+        write_report(workspace.output, report, read_pictures(self.folder / layout.SCORE, scored))
+
+    def _task(self) -> dict[str, Any]:
+        request, board = self.request, self.request.board
+        return {
+            "board": board.name,
+            "part": board.part,
+            "model": request.model.name,
+            "frame": list(request.frame),
+            "clock_mhz": request.clock_mhz,
+            "budget": asdict(board.budget),
+            "available": asdict(board.resources),
+            "reserve": asdict(board.reserve),
+        }
+
+    def _design(self) -> dict[str, Any]:
+        design = Design.load(self.folder / layout.DATAFLOW)
+        core, hertz = Core.load(self.folder / layout.RTL), self.request.hertz
+        rtl, counted = self.results(layout.SIMULATION_RESULTS), self.results(layout.SYNTHESIS_RESULTS)
+        if rtl:
+            del rtl["predicted_cycles"]
+            cycles = rtl["cycles_per_frame"]
+            rtl |= {"fps": hertz / cycles, "dsp_utilization": design.dsp_utilization(cycles)}
+
+        nodes = [
+            {
+                "name": node.name,
+                "layer": node.layer,
+                "op": node.op.kind,
+                "detail": node.op.detail,
+                "cycles": node.op.cycles,
+                "resources": counted and counted["nodes"][node.name],
+            }
+            for node in design.graph.nodes
+        ]
+        # Where several are equally slow, one that computes says more than the FIFO before it.
+        slowest = max(design.graph.nodes, key=lambda node: (node.op.cycles, not node.op.only_moves_values))
+        geometry = core.geometry
+        return {
+            "build_id": f"{core.build_id:08x}",
+            "output_frame": [side * geometry.scale for side in self.request.frame],
+            "channels": [geometry.channels_in, geometry.channels_out],
+            "classes": geometry.classes,
+            "useful_macs_per_frame": design.useful_macs,
+            "rtl": rtl,
+            "resources": counted and {**counted["total"], "source": "yosys"},
+            "predicted": {
+                "cycles_per_frame": design.cycles,
+                "fps": hertz / design.cycles,
+                "resources": asdict(design.resources),
+            },
+            "timing": counted and counted["timing"],
+            "bottleneck": slowest.name,
+            "nodes": nodes,
+        }
+
+    def _vivado(self) -> dict[str, Any]:
+        """Its count of the resources takes the place of Yosys's."""
+        results = vivado_results(self.request)
+        if results is None:
+            return {"vivado": None, "bitstream": None}
+        resources = asdict(results.resources)
+        return {
+            "vivado": {"version": results.version, "slack_ns": results.slack_ns, "resources": resources},
+            "bitstream": results.bitstream and str(results.bitstream.relative_to(self.folder)),
+            "resources": {**resources, "source": "vivado"},
+        }

@@ -1,0 +1,65 @@
+"""Proves in Verilator that the RTL gives the integer model's pixels, and counts its cycles."""
+
+from sonoflow.board.errors import SonoflowError, UsageError
+from sonoflow.flow import layout
+from sonoflow.flow.demo import demo_inputs
+from sonoflow.flow.runner import Workspace
+from sonoflow.flow.stages.stage import BuildStage, save_results
+from sonoflow.hw import tools
+from sonoflow.hw.emit.core import Core, sources
+from sonoflow.hw.plan.design import Design
+from sonoflow.hw.sim.simulation import prove
+from sonoflow.hw.sim.verilator import build_simulator
+from sonoflow.model.console import tell
+
+FRAMES = 3
+
+
+class TooSlow(SonoflowError):
+    """The compiler's count of cycles was too hopeful. A design that it counts at `aim_cycles` should do."""
+
+    def __init__(self, message: str, aim_cycles: float) -> None:
+        super().__init__(message)
+        self.aim_cycles = aim_cycles
+
+
+class Simulate(BuildStage):
+    name = "simulate"
+    needs = ("compile",)
+    outputs = (layout.SIMULATION,)
+
+    def options(self) -> object:
+        return [tools.VERILATOR_VERSION, self.request.waveform]
+
+    def is_lacking(self) -> bool:
+        return self.request.waveform is not None and not self.request.waveform.path.exists()
+
+    def run(self, workspace: Workspace) -> None:
+        design = Design.load(self.folder / layout.DATAFLOW)
+        waveform = self.request.waveform
+        if waveform and waveform.first_cycle >= (cycles := FRAMES * design.cycles):
+            raise UsageError(f"--waveform-from must be below {cycles:,}, about where the simulation ends.")
+        graph, rtl, simulator = design.graph, self.folder / layout.RTL, workspace.output / layout.SIMULATOR
+        files, log = [rtl / name for name in sources(rtl)], self.folder / layout.LOGS / "verilator.log"
+        simulator.parent.mkdir()
+        build_simulator(graph, files, simulator, log=log, waveform=waveform is not None)
+        if waveform:
+            tell(f"Writing the waveform to {waveform.path}")
+        run = prove(graph, rtl, simulator, demo_inputs(Core.load(rtl).geometry, FRAMES), waveform=waveform)
+        results = {
+            "frames": len(run.outputs),
+            "mismatched_pixels": run.mismatched_pixels,
+            "cycles_per_frame": run.cycles_per_frame,
+            "latency_cycles": run.latency_cycles,
+            "predicted_cycles": design.cycles,
+        }
+        save_results(workspace.output / layout.SIMULATION_RESULTS, results)
+
+    def conclude(self) -> None:
+        request, results = self.request, self.results(layout.SIMULATION_RESULTS)
+        cycles = results["cycles_per_frame"]
+        if request.cycles_allowed and cycles > request.cycles_allowed:
+            raise TooSlow(
+                f"The design makes {request.hertz / cycles:.1f} fps in simulation, not {request.fps:g}.",
+                aim_cycles=results["predicted_cycles"] * request.cycles_allowed / cycles,
+            )
