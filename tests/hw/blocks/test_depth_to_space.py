@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+from support.block_bench import Case, complaints, on_the_bench
+
+from sonoflow.hw.ops.depth_to_space import DepthToSpace
+from sonoflow.hw.ops.tensor import Tensor
+
+
+def spreader(rows, columns, channels, *, block, crop=0, lanes=1):
+    source = Tensor(rows, columns, channels * block**2, bits=6)
+    result = Tensor(rows * block - 2 * crop, columns * block - 2 * crop, channels, bits=6)
+    return DepthToSpace(inputs=(source,), output=result, block=block, crop=crop, lanes=lanes)
+
+
+@on_the_bench(
+    Case(op)
+    for op in [
+        spreader(3, 40, 2, block=2),
+        spreader(1, 1, 3, block=2, lanes=3),
+        spreader(3, 5, 4, block=3, lanes=2),
+        spreader(2, 12, 1, block=4),
+        spreader(4, 24, 2, block=2, crop=1),
+        spreader(2, 3, 2, block=2, crop=1, lanes=2),
+    ]
+)
+def test_a_pixels_channels_fill_its_block(case, bench):
+    block, crop, (_, height, width, channels) = case.op.block, case.op.crop, case.op.output.shape
+
+    def spread(x):
+        row, column, channel = np.mgrid[crop : crop + height, crop : crop + width, :channels]
+        return x[row // block, column // block, (row % block * block + column % block) * channels + channel]
+
+    bench.check(case, spread)
+
+
+@pytest.mark.parametrize(("block", "crop"), [(2, 2), (3, 1)])
+def test_a_crop_that_it_cannot_make_is_refused(block, crop):
+    assert f"CROP of {crop}" in complaints(Case(spreader(4, 4, 1, block=block)).op, CROP=crop)

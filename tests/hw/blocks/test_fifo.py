@@ -1,0 +1,14 @@
+from support.block_bench import Case, on_the_bench
+
+from sonoflow.hw.ops.fifo import Fifo
+from sonoflow.hw.ops.tensor import Tensor
+
+TENSOR = Tensor(8, 12, 6, bits=7)
+
+
+@on_the_bench(
+    Case(Fifo(inputs=(TENSOR,), output=TENSOR, lanes=lanes, depth=depth))
+    for lanes, depth in [(1, 33), (3, 34), (2, 65), (6, 300), (2, 600)]
+)
+def test_beats_leave_in_order(case, bench):
+    bench.check(case, lambda x: x)
