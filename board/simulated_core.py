@@ -6,9 +6,14 @@ from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from sonoflow.board.errors import SonoflowError
 
-BEAT_BYTES = 8
+BEAT_BYTES = 8  # of a core with DMA ports
+
+_RUN_HEADER = struct.Struct("<8Q")
 
 
 class Command(IntEnum):
@@ -21,6 +26,9 @@ class Command(IntEnum):
     STALL = 6
     STREAMS = 7
     RECORD = 8
+    PORTS = 9
+    PACE = 10
+    WRITE_MANY = 11
 
 
 @dataclass(frozen=True)
@@ -28,12 +36,14 @@ class Received:
     """What one `SimulatedCore.run` saw. Cycles count from the start of the process."""
 
     data: bytes
+    starts_frame: bool  # the final beat carried tuser, which only video has
     last: bool  # the final beat carried tlast
     cycle: int
     first_input_cycle: int  # when the frame that is now coming out began to go in, or 0
     first_output_cycle: int  # when it began to come out, or 0
     unsent_beats: int
     quiet_cycles: int  # since any stream in the core last moved
+    stalled_cycles: int  # since the reset, in which `s_axis` was offered a beat and did not take it
 
 
 @dataclass(frozen=True)
@@ -61,6 +71,7 @@ class SimulatedCore:
         self._process = subprocess.Popen(
             command, cwd=rtl, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE
         )
+        self.input_beat_bytes, self.output_beat_bytes = struct.unpack("<2Q", self._call(Command.PORTS))
         self.reset()
 
     def __enter__(self) -> "SimulatedCore":
@@ -83,21 +94,36 @@ class SimulatedCore:
     def write(self, address: int, value: int) -> None:
         self._call(Command.WRITE, address, value)
 
-    def send(self, packet: bytes) -> None:
-        """Queue a packet for `s_axis`, with tlast on its last beat. It moves during `run`."""
-        if len(packet) % BEAT_BYTES:
-            raise ValueError(f"A packet must be whole {BEAT_BYTES}-byte beats, not {len(packet)} bytes")
-        self._call(Command.SEND, len(packet) // BEAT_BYTES, payload=packet)
+    def write_many(self, address: int, words: ArrayLike) -> None:
+        """Write the words to one address, back to back."""
+        values = np.asarray(words, "<u4")
+        self._call(Command.WRITE_MANY, address, values.size, payload=values.tobytes())
+
+    def send(self, packet: bytes, *, starts_frame: bool = False) -> None:
+        """Queue a packet for `s_axis`, with tlast on its last beat. It moves during `run`.
+
+        A DMA's packet is a frame. Video's is a line, and `starts_frame` puts tuser on its first beat.
+        """
+        beats, spare = divmod(len(packet), self.input_beat_bytes)
+        if spare:
+            raise ValueError(
+                f"A packet must be whole {self.input_beat_bytes}-byte beats, not {len(packet)} bytes"
+            )
+        self._call(Command.SEND, beats, starts_frame, payload=packet)
 
     def drop_input(self) -> None:
         """Forget the queued input, as a DMA does when it is reset."""
         self._call(Command.DROP)
 
     def run(self, cycles: int, *, accept: int) -> Received:
-        """Run for `cycles`, or until tlast or `accept` beats come out. With 0, `m_axis` is never ready."""
+        """Run for `cycles`, or until tuser, tlast or `accept` beats come out. With 0, nothing comes out."""
         reply = self._call(Command.RUN, cycles, accept)
-        last, *counters = struct.unpack_from("<6Q", reply)
-        return Received(reply[48:], bool(last), *counters)
+        tuser, tlast, *counters = _RUN_HEADER.unpack_from(reply)
+        return Received(reply[_RUN_HEADER.size :], bool(tuser), bool(tlast), *counters)
+
+    def pace(self, *, cycles: int, packets: int = 1) -> None:
+        """From now on, begin `packets` in every `cycles`, evenly spaced. With 0 cycles they do not wait."""
+        self._call(Command.PACE, cycles, packets)
 
     def stall(self, *, idle_percent: int, blocked_percent: int) -> None:
         """Leave `s_axis` idle and `m_axis` not ready, at random, in these shares of the cycles."""

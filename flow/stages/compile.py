@@ -25,11 +25,12 @@ class Compile(BuildStage):
         return [self._task(), self._aim()]
 
     def run(self, workspace: Workspace) -> None:
+        from sonoflow.hw.emit.shell import DMA
         from sonoflow.hw.emit.stitch import write_rtl
 
         design, rtl = self.design(self.folder / layout.QONNX, self._aim()), workspace.output / layout.RTL
         design.save(workspace.output / layout.DATAFLOW)
-        write_rtl(design, rtl)
+        write_rtl(design, DMA, rtl)
         hashes = [f"{file_digest(path)}  {layout.RTL}/{path.name}\n" for path in sorted(rtl.iterdir())]
         (workspace.output / layout.RTL_HASHES).write_text("".join(hashes))  # as `sha256sum -c` reads it
 

@@ -1,38 +1,47 @@
-"""Writes a design's RTL: FINN's for its nodes, ours for the rest, and the wiring between them."""
+"""Writes a design's RTL: its nodes, the shell round them, and the wiring between them all."""
 
 import hashlib
-import shutil
+import zlib
+from dataclasses import replace
 from pathlib import Path
 
 from sonoflow.hw.emit.core import TOP, Core
 from sonoflow.hw.emit.nodes import TEMPLATES, write_nodes
-from sonoflow.hw.ops.graph import INPUT
+from sonoflow.hw.emit.shell import Shell
+from sonoflow.hw.emit.shell_files import write_licences, write_shell_sources
+from sonoflow.hw.ops.graph import INPUT, Graph
 from sonoflow.hw.plan.design import Design
 
-HERE = Path(__file__).parent
+CRC_FILE = "sonoflow_preset_crc.dat"
 
 
-def write_rtl(design: Design, folder: Path) -> Core:
+def write_rtl(design: Design, shell: Shell, folder: Path) -> Core:
     graph = design.graph
+    planned = (graph.wires[0].lanes, graph.wires[-1].lanes, getattr(graph, "loadable", False))
+    if planned != (*shell.beat_bytes(graph.geometry), shell.loadable):
+        raise ValueError(f"The design was not lowered and planned for {shell}")
+
     folder.mkdir(parents=True, exist_ok=True)
-    names = write_nodes(graph, design.family, folder)
-    names += [Path(shutil.copyfile(file, folder / file.name)).name for file in sorted(HERE.glob("rtl/*.sv"))]
-    names.append(f"{TOP}.v")
+    names = [*write_nodes(graph, design.family, folder), *write_shell_sources(folder), f"{TOP}.v"]
     (folder / "files.f").write_text("\n".join(names) + "\n")
-    context = {
-        "nodes": graph.nodes,
-        "wires": graph.wires,
-        "geometry": graph.geometry,
-        "input": INPUT,
-        "output": graph.output,
-    }
+    core = Core(0, graph.geometry, shell)
+    if shell.loadable:
+        words = graph.preset_words().astype("<u4")
+        core = replace(core, preset_words=len(words), preset_crc=zlib.crc32(words.tobytes()))
+        (folder / CRC_FILE).write_text(f"{core.preset_crc:08x}\n")
 
-    def render(name: str, build_id: int) -> None:
-        (folder / name).write_text(TEMPLATES.get_template(f"{name}.j2").render(context, build_id=build_id))
+    # The id is a hash of the files as they are with an id of 0.
+    write_top(graph, core, folder)
+    hashed = [folder / name for name in names] + ([] if shell.loadable else sorted(folder.glob("*.dat")))
+    digest = hashlib.sha256(b"".join(file.read_bytes() for file in hashed)).digest()
+    core = replace(core, build_id=int.from_bytes(digest[:4], "big"))
+    write_top(graph, core, folder)
 
-    render(f"{TOP}.v", 0)
-    digest = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(folder.iterdir()))).digest()
-    core = Core(int.from_bytes(digest[:4], "big"), graph.geometry)
-    render(f"{TOP}.v", core.build_id)
     core.save(folder)
+    write_licences(folder)
     return core
+
+
+def write_top(graph: Graph, core: Core, folder: Path) -> None:
+    template = TEMPLATES.get_template(f"{TOP}.v.j2")
+    (folder / f"{TOP}.v").write_text(template.render(graph=graph, core=core, input=INPUT, crc_file=CRC_FILE))

@@ -1,9 +1,11 @@
 // Drives the Verilated core for board/simulated_core.py. A request is three 64-bit words (a command and two
-// arguments) and any beats to send. A reply is its length and its bytes. The process ends with its input.
+// arguments) and the bytes that go with it. A reply is its length and its bytes. The process ends with
+// its input.
 #include <unistd.h>
 
 #include <cstdint>
 #include <cstdio>
+#include <cstring>
 #include <deque>
 #include <map>
 #include <random>
@@ -22,7 +24,7 @@
 
 namespace {
 
-enum Command : uint64_t { RESET, READ, WRITE, SEND, DROP, RUN, STALL, STREAMS, RECORD };
+enum Command : uint64_t { RESET, READ, WRITE, SEND, DROP, RUN, STALL, STREAMS, RECORD, PORTS, PACE, WRITE_MANY };
 
 constexpr uint64_t kWaveformCycles = 100000;  // a whole frame would take gigabytes
 constexpr int kResetCycles = 4;
@@ -32,6 +34,12 @@ std::map<int, std::string> recorded;
 
 void append(std::string& bytes, std::initializer_list<uint64_t> words) {
     bytes.append(reinterpret_cast<const char*>(words.begin()), words.size() * sizeof(uint64_t));
+}
+
+std::string read_payload(size_t length) {
+    std::string bytes(length, 0);
+    if (fread(bytes.data(), 1, length, stdin) != length) _exit(1);
+    return bytes;
 }
 
 class Bench {
@@ -55,8 +63,8 @@ public:
         for (int i = 0; i < kBusTimeoutCycles && !core_.s_axis_tready; i++) tick();
         beats_.assign(beats_.size(), 0);
         frame_starts_.clear();
-        input_start_ = output_start_ = 0;
-        in_frame_ = out_frame_ = false;
+        input_start_ = output_start_ = stalled_cycles_ = 0;
+        in_packet_ = out_packet_ = false;
     }
 
     uint32_t read(uint32_t address) {
@@ -77,8 +85,21 @@ public:
         tick();
     }
 
-    void send(const std::vector<uint64_t>& packet) {
-        for (size_t i = 0; i < packet.size(); i++) input_.push_back({packet[i], i + 1 == packet.size()});
+    void write_many(uint32_t address, uint64_t count) {
+        const std::string bytes = read_payload(count * sizeof(uint32_t));
+        for (uint64_t i = 0; i < count; i++) {
+            uint32_t word;
+            memcpy(&word, &bytes[i * sizeof word], sizeof word);
+            write(address, word);
+        }
+    }
+
+    void send(uint64_t beats, bool tuser) {
+        const std::string bytes = read_payload(beats * core_.input_bytes);
+        for (uint64_t i = 0; i < beats; i++) {
+            input_.push_back({{}, tuser && i == 0, i + 1 == beats});
+            memcpy(input_.back().data.data(), &bytes[i * core_.input_bytes], core_.input_bytes);
+        }
     }
 
     void drop_input() {
@@ -91,22 +112,28 @@ public:
         blocked_percent_ = blocked_percent;
     }
 
+    void pace(uint64_t cycles, uint64_t packets) { pace_ = {cycles, packets, cycle_, 0}; }
+
     std::string run(uint64_t cycles, uint64_t accept) {
         output_.clear();
-        last_ = false;
-        for (uint64_t i = 0; i < cycles && !last_ && !(accept && output_.size() / 8 == accept); i++) {
-            if (!core_.s_axis_tvalid && !input_.empty() && !chance(idle_percent_)) {
-                core_.s_axis_tdata = input_.front().data;
-                core_.s_axis_tlast = input_.front().last;
-                core_.s_axis_tvalid = 1;
-            }
+        tuser_ = tlast_ = false;
+        for (uint64_t i = 0; i < cycles && !tuser_ && !tlast_; i++) {
+            if (accept && output_.size() == accept * core_.output_bytes) break;
+            if (!core_.s_axis_tvalid && !input_.empty()) offer();
             core_.m_axis_tready = accept && !chance(blocked_percent_);
             tick();
         }
         core_.m_axis_tready = 0;
         std::string reply;
-        append(reply, {last_, cycle_, input_start_, output_start_, input_.size(), cycle_ - last_movement_});
+        append(reply, {tuser_, tlast_, cycle_, input_start_, output_start_, input_.size()});
+        append(reply, {cycle_ - last_movement_, stalled_cycles_});
         return reply + output_;
+    }
+
+    std::string ports() const {
+        std::string reply;
+        append(reply, {core_.input_bytes, core_.output_bytes});
+        return reply;
     }
 
     std::string streams() const {
@@ -123,11 +150,29 @@ public:
 
 private:
     struct Beat {
-        uint64_t data;
-        bool last;
+        VlWide<4> data;
+        bool tuser, tlast;
+    };
+
+    // `packets` begin in every `cycles`, evenly spaced from `first_cycle`.
+    struct Pace {
+        uint64_t cycles = 0, packets = 1, first_cycle = 0, begun = 0;
+
+        uint64_t next_cycle() const { return first_cycle + begun * cycles / packets; }
     };
 
     bool chance(uint64_t percent) { return percent && random_() % 100 < percent; }
+
+    void offer() {
+        if (!in_packet_ && cycle_ < pace_.next_cycle()) {
+            last_movement_ = cycle_;  // a core that waits for its source is not stuck
+        } else if (!chance(idle_percent_)) {
+            core_.s_axis_tdata = input_.front().data;
+            core_.s_axis_tuser = input_.front().tuser;
+            core_.s_axis_tlast = input_.front().tlast;
+            core_.s_axis_tvalid = 1;
+        }
+    }
 
     void await_reply(const CData& valid) {
         for (int i = 0; !valid; i++) {
@@ -149,6 +194,7 @@ private:
         const bool sent = core_.s_axis_tvalid && core_.s_axis_tready;
         const bool read_asked = core_.s_axil_arready, address_taken = core_.s_axil_awready,
                    data_taken = core_.s_axil_wready;
+        stalled_cycles_ += core_.s_axis_tvalid && !sent;
         if (core_.m_axis_tvalid && core_.m_axis_tready) receive();
         settle(1);
         if (sent) finish_sending();
@@ -165,21 +211,24 @@ private:
     }
 
     void finish_sending() {
-        if (!in_frame_) frame_starts_.push_back(cycle_);
-        in_frame_ = !core_.s_axis_tlast;
+        if (core_.video ? core_.s_axis_tuser : !in_packet_) frame_starts_.push_back(cycle_);
+        pace_.begun += !in_packet_;
+        in_packet_ = !core_.s_axis_tlast;
+        last_movement_ = cycle_;
         input_.pop_front();
         core_.s_axis_tvalid = 0;
     }
 
     void receive() {
-        if (!out_frame_ && !frame_starts_.empty()) {
+        if ((core_.video ? core_.m_axis_tuser : !out_packet_) && !frame_starts_.empty()) {
             input_start_ = frame_starts_.front();
             output_start_ = cycle_;
             frame_starts_.pop_front();
         }
-        last_ = core_.m_axis_tlast;
-        out_frame_ = !last_;
-        append(output_, {core_.m_axis_tdata});
+        tuser_ = core_.m_axis_tuser;
+        tlast_ = core_.m_axis_tlast;
+        out_packet_ = !tlast_;
+        output_.append(reinterpret_cast<const char*>(core_.m_axis_tdata.data()), core_.output_bytes);
     }
 
     const uint64_t waveform_start_;
@@ -192,9 +241,10 @@ private:
     std::deque<uint64_t> frame_starts_;
     std::string output_;
     std::vector<uint64_t> beats_;
-    uint64_t cycle_ = 0, last_movement_ = 0, input_start_ = 0, output_start_ = 0;
+    uint64_t cycle_ = 0, last_movement_ = 0, input_start_ = 0, output_start_ = 0, stalled_cycles_ = 0;
     uint64_t idle_percent_ = 0, blocked_percent_ = 0;
-    bool in_frame_ = false, out_frame_ = false, last_ = false;
+    Pace pace_;
+    bool in_packet_ = false, out_packet_ = false, tuser_ = false, tlast_ = false;
 };
 
 }  // namespace
@@ -221,17 +271,15 @@ int main(int argc, char** argv) {
             case RESET: bench.reset(); break;
             case READ: append(reply, {bench.read(first)}); break;
             case WRITE: bench.write(first, second); break;
-            case SEND: {
-                std::vector<uint64_t> packet(first);
-                if (fread(packet.data(), sizeof(uint64_t), first, stdin) != first) return 1;
-                bench.send(packet);
-                break;
-            }
+            case SEND: bench.send(first, second); break;
             case DROP: bench.drop_input(); break;
             case RUN: reply = bench.run(first, second); break;
             case STALL: bench.stall(first, second); break;
             case STREAMS: reply = bench.streams(); break;
             case RECORD: reply = bench.record(first); break;
+            case PORTS: reply = bench.ports(); break;
+            case PACE: bench.pace(first, second); break;
+            case WRITE_MANY: bench.write_many(first, second); break;
         }
         const uint64_t length = reply.size();
         fwrite(&length, sizeof length, 1, replies);

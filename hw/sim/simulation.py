@@ -1,26 +1,36 @@
-"""Runs frames through the simulated core, and explains a wrong pixel or a deadlock."""
+"""Runs frames through the simulated core, and proves them equal to the integer model's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from math import prod
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
 from sonoflow.board.errors import SonoflowError
-from sonoflow.board.simulated_core import BEAT_BYTES, SimulatedCore, StreamState, Waveform
-from sonoflow.board.tiling import Frame
-from sonoflow.hw.ops.converter import Converter
-from sonoflow.hw.ops.fifo import Fifo
-from sonoflow.hw.ops.finn_window import Pad
-from sonoflow.hw.ops.graph import Graph, Wire
-from sonoflow.hw.ops.tensor import Values
+from sonoflow.board.preset import Preset
+from sonoflow.board.registers import Feature, LoadStatus, Register
+from sonoflow.board.simulated_core import Received, SimulatedCore, Waveform
+from sonoflow.board.strength import FULL
+from sonoflow.board.tiling import Frame, Geometry, frame_shape
+from sonoflow.hw.ops.graph import Graph
+from sonoflow.hw.sim.diagnosis import explain_deadlock, locate_mismatch
 from sonoflow.hw.sim.integer import IntegerModel
-from sonoflow.hw.sim.verilator import recorded_wires
 
 SLICE_CYCLES = 20_000
 # Beyond the longest that a matrix unit works on one pixel, a sound core is never silent for this long.
 QUIET_CYCLES = 10_000
+DRAINED_CYCLES = 1_000
+
+
+@dataclass(frozen=True)
+class VideoTiming:
+    """With a source that sends evenly spaced lines, each in one burst."""
+
+    line_cycles: float  # from the start of one line to the start of the next
+    latency_lines: float  # from a frame's first beat in to its first beat out
+    stalled_cycles: int  # in which the source had to wait
 
 
 @dataclass(frozen=True)
@@ -28,131 +38,185 @@ class Run:
     outputs: list[Frame]
     ends: list[int]  # the cycle of each frame's last beat
     latency_cycles: int  # the longest of any frame
-    mismatched_pixels: int | None = None  # None unless they were compared
+    # The rest come from a proof.
+    mismatched_pixels: int | None = None
+    video: VideoTiming | None = None
+    load_cycles: int | None = None  # for a preset, from a bus master that never pauses
 
     @property
     def cycles_per_frame(self) -> int:
         return int(np.diff(self.ends).max())
 
 
+def padded_with_black(frame: Frame, geometry: Geometry) -> Frame:
+    """What the network gets when this frame comes to the video ports."""
+    padded = np.zeros(geometry.input_shape, np.uint8)
+    padded[: frame.shape[0], : frame.shape[1]] = frame
+    return padded
+
+
+def expected_output(graph: Graph, frame: Frame, strength: int = FULL) -> Frame:
+    """What the core must give for a frame, which at the video ports may be smaller than the network's."""
+    output = IntegerModel(graph)(padded_with_black(frame, graph.geometry), strength)
+    return output[: frame.shape[0] * graph.geometry.scale, : frame.shape[1] * graph.geometry.scale]
+
+
 class Simulation:
     def __init__(self, graph: Graph, core: SimulatedCore) -> None:
-        self._graph, self._core, self._wires = graph, core, graph.wires
+        self._graph, self._core = graph, core
+        self._features = Feature(core.read(Register.FEATURES))
         self._patience = QUIET_CYCLES + max(node.op.cycles // node.op.output.pixels for node in graph.nodes)
+
+    def set_strength(self, strength: int) -> None:
+        """From 0 to 256, until the next reset."""
+        if strength != FULL and Feature.STRENGTH not in self._features:
+            raise SonoflowError(
+                "This core has no strength, as its output is not of its input's kind and size."
+            )
+        self._core.write(Register.STRENGTH, strength)
+
+    def load(self, preset: Preset) -> int:
+        """Loads a preset while no frame is in the core, and returns the cycles that it took."""
+        if Feature.LOADABLE not in self._features:
+            raise SonoflowError("This core's weights are fixed. Build it with --loadable.")
+        preset.check_fits(self._core.read(Register.BUILD_ID))
+        start = self._counters().cycle
+        self._core.write(Register.LOAD_START, preset.hardware_id)
+        self._core.write_many(Register.LOAD_DATA, preset.words)
+        self._core.write(Register.LOAD_FINISH, preset.checksum)
+        if status := LoadStatus(self._core.read(Register.LOAD_STATUS)):
+            raise SonoflowError(f"The core refused the preset '{preset.name}': {status.name}.")
+        return self._counters().cycle - start
+
+    def send(self, frame: Frame) -> None:
+        if Feature.VIDEO in self._features:
+            for row, line in enumerate(frame):
+                self._core.send(line.tobytes(), starts_frame=row == 0)
+        else:
+            self._core.send(frame.tobytes())
 
     def run(self, frames: Sequence[Frame]) -> Run:
         """Sends the frames back to back."""
-        height, width = self._graph.geometry.output_shape[:2]
         for frame in frames:
-            self._core.send(frame.tobytes())
-        outputs, ends, latency, data = list[Frame](), [], 0, bytearray()
-        total = len(frames) * height * width
+            self.send(frame)
+        return self.receive([(frame.shape[0], frame.shape[1]) for frame in frames])
+
+    def receive(self, input_shapes: Sequence[tuple[int, int]]) -> Run:
+        """Takes the outputs of frames that have been sent, given the height and width of each."""
+        scale, channels = self._graph.geometry.scale, self._graph.geometry.channels_out
+        shapes = [frame_shape(height * scale, width * scale, channels) for height, width in input_shapes]
+        outputs, ends, latency = list[Frame](), [], 0
+        total = sum(map(prod, shapes))
         with tqdm(
-            total=total, desc="simulating", unit="px", unit_scale=True, leave=False, disable=None
+            total=total, desc="simulating", unit="B", unit_scale=True, leave=False, disable=None
         ) as bar:
-            while len(outputs) < len(frames):
-                received = self._core.run(SLICE_CYCLES, accept=(height * width - len(data)) // BEAT_BYTES)
-                data += received.data
-                bar.update(len(received.data))
-                if received.last != (len(data) == height * width):
-                    raise SonoflowError(f"tlast is wrong after {len(data):,} of {height * width:,} pixels.")
-                if received.last:
-                    outputs.append(np.frombuffer(bytes(data), np.uint8).reshape(height, width))
-                    ends.append(received.cycle)
-                    latency = max(latency, received.first_output_cycle - received.first_input_cycle)
-                    data.clear()
-                elif received.quiet_cycles > self._patience:
-                    raise SonoflowError(self._explain_deadlock(received.cycle - received.quiet_cycles))
+            for shape in shapes:
+                data = bytearray()
+                for received in self._parts_of_frame(shape):
+                    data += received.data
+                    bar.update(len(received.data))
+                outputs.append(np.frombuffer(bytes(data), np.uint8).reshape(shape))
+                ends.append(received.cycle)
+                latency = max(latency, received.first_output_cycle - received.first_input_cycle)
         return Run(outputs, ends, latency)
 
-    def prove(self, frames: Sequence[Frame]) -> Run:
-        """Runs the frames from reset. Every pixel must equal the integer model's, and nothing may be left."""
+    def prove(self, frames: Sequence[Frame], *, frame_cycles: float | None = None) -> Run:
+        """Runs the frames from reset. Every pixel must equal the integer model's, and nothing may be left.
+
+        A loadable core then loads its own weights again, and must stay exact. A video core must then never
+        stall a source that sends a frame in every `frame_cycles`, or at the core's own rate if that is lower.
+        """
+        expected = [expected_output(self._graph, frame) for frame in frames]
         self._core.reset()
-        run, exact = self.run(frames), IntegerModel(self._graph)
+        run = self._run_exactly(frames, expected)
+        if Feature.LOADABLE in self._features:
+            own = Preset("built in", self._core.read(Register.BUILD_ID), self._graph.preset_words())
+            run = replace(run, load_cycles=self.load(own))
+            self._core.reset()
+            self._run_exactly(frames[:1], expected[:1])
+        if Feature.VIDEO in self._features and len(frames) > 1:
+            # No faster than the graph's schedule, which is what its FIFOs were sized for.
+            scheduled = max(node.op.cycles for node in self._graph.nodes)
+            period = max(int(frame_cycles or scheduled), run.cycles_per_frame)
+            run = replace(run, video=self._prove_never_stalls(frames, expected, period))
+        return run
+
+    def _parts_of_frame(self, shape: tuple[int, ...]) -> Iterator[Received]:
+        """Checks that tuser and tlast are on the beats that they belong to, and on no others."""
+        video, beat_bytes = Feature.VIDEO in self._features, self._core.output_beat_bytes
+        beats, done = prod(shape) // beat_bytes, 0
+        packet_beats = beats // shape[0] if video else beats
+        while done < beats:
+            due = 1 if video and done == 0 else packet_beats - done % packet_beats
+            received = self._core.run(SLICE_CYCLES, accept=due)
+            if received.data:
+                done += len(received.data) // beat_bytes
+                if received.last != (done % packet_beats == 0):
+                    raise SonoflowError(f"tlast is wrong on beat {done:,} of a frame's {beats:,}.")
+                if received.starts_frame != (video and done == 1):
+                    raise SonoflowError(f"tuser is wrong on beat {done:,} of a frame's {beats:,}.")
+                yield received
+            elif received.quiet_cycles > self._patience:
+                since = received.cycle - received.quiet_cycles
+                raise SonoflowError(explain_deadlock(self._graph, self._core.streams(), since))
+
+    def _run_exactly(self, frames: Sequence[Frame], expected: Sequence[Frame]) -> Run:
+        """The core must be fresh from a reset."""
+        run = self.run(frames)
         wrong = [
-            int((output != exact(frame)).sum()) for frame, output in zip(frames, run.outputs, strict=True)
+            int(np.atleast_3d(output != right).any(axis=2).sum())
+            for output, right in zip(run.outputs, expected, strict=True)
         ]
         if any(wrong):
             first = next(index for index, count in enumerate(wrong) if count)
+            self._core.reset()
+            self._core.record(0)
+            self.run(frames[: first + 1])
+            place = locate_mismatch(
+                self._graph, self._core, padded_with_black(frames[first], self._graph.geometry), first
+            )
             raise SonoflowError(
-                f"{sum(wrong):,} pixels differ between the RTL and the integer model. "
-                + self._locate_mismatch(frames[: first + 1], exact)
+                f"{sum(wrong):,} pixels differ between the RTL and the integer model. {place}"
             )
         self._check_drained(len(frames))
         return replace(run, mismatched_pixels=sum(wrong))
 
+    def _prove_never_stalls(
+        self, frames: Sequence[Frame], expected: Sequence[Frame], period: int
+    ) -> VideoTiming:
+        lines = len(frames[0])
+        self._core.reset()
+        self._core.pace(cycles=period, packets=lines)
+        run = self._run_exactly(frames, expected)
+        self._core.pace(cycles=0)
+        line_cycles, stalled = period / lines, self._counters().stalled_cycles
+        if stalled:
+            raise SonoflowError(
+                f"With a line every {line_cycles:,.1f} cycles, the core made its source wait for "
+                f"{stalled:,} cycles. Build for a higher --fps than the source's."
+            )
+        return VideoTiming(line_cycles, run.latency_cycles / line_cycles, stalled)
+
     def _check_drained(self, frames: int) -> None:
-        received = self._core.run(SLICE_CYCLES // 10, accept=1)
-        while received.quiet_cycles < SLICE_CYCLES // 20 and not received.data:
-            received = self._core.run(SLICE_CYCLES // 10, accept=1)
-        ahead = set()  # padding needs no input, so the next frame's top border is already on its way
-        for wire, state in zip(self._wires, self._core.streams(), strict=True):
-            node, surplus = wire.source, state.beats - frames * wire.beats
-            if node and node.op.only_moves_values and (isinstance(node.op, Pad) or node.inputs[0] in ahead):
+        quiet_cycles = 0
+        while quiet_cycles < DRAINED_CYCLES:
+            received = self._core.run(2 * DRAINED_CYCLES, accept=1)
+            if received.data:
+                raise SonoflowError(f"After {frames} frames the core gave more output.")
+            quiet_cycles = received.quiet_cycles
+        ahead = set()  # FINN's padding needs no input, so the next frame's top border is on its way
+        for wire, state in zip(self._graph.wires, self._core.streams(), strict=True):
+            node = wire.source
+            if node and node.op.only_moves_values and (node.op.kind == "pad" or node.inputs[0] in ahead):
                 ahead.add(wire.name)
-            if surplus < 0 or (wire.name not in ahead and (surplus or state.valid)):
+                continue
+            if (surplus := state.beats - frames * wire.beats) or state.valid:
                 raise SonoflowError(
                     f"After {frames} frames the stream {wire} is not empty ({surplus:+} beats)."
                 )
 
-    def _locate_mismatch(self, frames: Sequence[Frame], exact: IntegerModel) -> str:
-        self._core.reset()
-        self._core.record(0)
-        self.run(frames)
-        expected_streams, places = exact.streams(frames[-1]), [wire.name for wire in self._wires]
-        for wire in recorded_wires(self._graph):
-            expected = expected_streams[wire.name]
-            carried = unpack(self._core.record(places.index(wire.name)), wire, frame=len(frames) - 1)
-            if len(differing := np.flatnonzero(carried != expected.ravel()[: len(carried)])):
-                assert wire.source
-                row, column, channel = np.unravel_index(differing[0], expected.shape)
-                return (
-                    f"The first layer that differs is {wire.source.layer!r}, "
-                    f"at node {wire.source.name}: in frame {len(frames)}, row {row}, column {column}, "
-                    f"channel {channel}, the RTL gives {carried[differing[0]]} "
-                    f"for {int(expected[row, column, channel])}."
-                )
-        return "Every layer is right, so the fault is between the last one and the bus."
-
-    def _explain_deadlock(self, cycle: int) -> str:
-        states = dict(zip((wire.name for wire in self._wires), self._core.streams(), strict=True))
-        sources = {wire.name: wire.source for wire in self._wires}
-
-        def blocked(state: StreamState) -> bool:
-            return state.valid and not state.ready
-
-        def full_fifo_before(tensor: str) -> str | None:
-            node = sources[tensor]
-            while node and isinstance(node.op, Converter):
-                node = sources[node.inputs[0]]
-            if node and isinstance(node.op, Fifo) and blocked(states[node.inputs[0]]):
-                return f"{node.name} ({node.layer}, depth {node.op.depth})"
-            return None
-
-        # Where one branch is full while the other has nothing to offer, the full one is too short.
-        joins = [node.inputs for node in self._graph.nodes if len(node.inputs) > 1]
-        starved = [inputs for inputs in joins if not all(states[name].valid for name in inputs)]
-        too_small = [fifo for inputs in starved for name in inputs if (fifo := full_fifo_before(name))]
-        stuck = [str(wire) for wire in self._wires if blocked(states[wire.name])]
-        return "\n".join(
-            [
-                f"The core deadlocked in cycle {cycle:,}.",
-                *(f"The FIFO {fifo} is full while the branch that it joins is empty." for fifo in too_small),
-                "These streams are stuck, the furthest first:" if stuck else "No stream is offering a beat.",
-                *(f"  {stream}" for stream in stuck[:-9:-1]),
-            ]
-        )
-
-
-def unpack(recording: bytes, wire: Wire, *, frame: int) -> Values:
-    beats = np.frombuffer(recording, np.uint8).reshape(-1, (wire.width + 7) // 8)[frame * wire.beats :][
-        : wire.beats
-    ]
-    width = wire.tensor.bits
-    digits = np.unpackbits(beats, axis=1, count=wire.width, bitorder="little").reshape(-1, width)
-    weights = 1 << np.arange(width, dtype=np.int32)
-    weights[-1] *= -1 if wire.tensor.signed else 1
-    return digits @ weights
+    def _counters(self) -> Received:
+        return self._core.run(0, accept=0)
 
 
 def prove(
@@ -161,7 +225,8 @@ def prove(
     simulator: Path,
     frames: Sequence[Frame],
     *,
+    frame_cycles: float | None = None,
     waveform: Waveform | None = None,
 ) -> Run:
     with SimulatedCore(simulator, rtl, waveform=waveform) as core:
-        return Simulation(graph, core).prove(frames)
+        return Simulation(graph, core).prove(frames, frame_cycles=frame_cycles)

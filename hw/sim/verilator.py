@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from sonoflow.hw import tools
 from sonoflow.hw.emit.nodes import TEMPLATES
+from sonoflow.hw.emit.shell import DMA, Shell
 from sonoflow.hw.ops.graph import Graph, Wire
 
 VERILATOR_FLAGS = shlex.split("--no-timing --no-assert -Wno-fatal -Wno-lint -Wno-style --timescale 1ns/1ns")
@@ -31,12 +32,20 @@ def recorded_wires(graph: Graph) -> list[Wire]:
 
 
 def build_simulator(
-    graph: Graph, sources: Sequence[Path], executable: Path, *, log: Path, waveform: bool = False
+    graph: Graph,
+    sources: Sequence[Path],
+    executable: Path,
+    *,
+    log: Path,
+    shell: Shell = DMA,
+    waveform: bool = False,
 ) -> None:
-    """`sources` define `sonoflow_accel`."""
+    """`sources` define `sonoflow_accel`, which is `graph` in `shell`."""
     verilator = tools.verilator()
     large = graph.useful_macs > WORTH_OPTIMISING_MACS
-    probe = TEMPLATES.get_template("probe.sv.j2").render(wires=graph.wires, recorded=recorded_wires(graph))
+    probe = TEMPLATES.get_template("probe.sv.j2").render(
+        wires=graph.wires, recorded=recorded_wires(graph), video=shell.video
+    )
     # make cannot work in a folder whose name has a space, as the user's may.
     with tempfile.TemporaryDirectory() as scratch:
         names = [

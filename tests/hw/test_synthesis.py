@@ -6,6 +6,7 @@ from sonoflow.hw.backends.yosys.cells import count_resources, read_netlist
 from sonoflow.hw.backends.yosys.mapping import map_to_primitives
 from sonoflow.hw.backends.yosys.recipe import CELL_LIBRARY
 from sonoflow.hw.boards.resources import Resources
+from sonoflow.hw.emit.shell import DMA
 from sonoflow.hw.emit.stitch import write_rtl
 from sonoflow.hw.sim.simulation import prove
 from sonoflow.hw.sim.verilator import build_simulator
@@ -17,7 +18,7 @@ def synthesised(tmp_path_factory):
     g, folder = Graph(8, 16), tmp_path_factory.mktemp("netlist")
     down = g.activation(g.conv(g.pixels, 2, stride=2, bits=8))
     design = design_for(g.model(g.conv_transpose(down, 1)), 420)
-    write_rtl(design, folder / "rtl")
+    write_rtl(design, DMA, folder / "rtl")
     nodes = [node.name for node in design.graph.nodes]
     netlist = map_to_primitives(folder / "rtl", nodes, design.family, folder, verilog=folder / "netlist.v")
     return design, folder, read_netlist(netlist)

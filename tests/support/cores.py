@@ -5,6 +5,7 @@ from pathlib import Path
 
 from sonoflow.hw.boards import load_board
 from sonoflow.hw.emit.core import Core, sources
+from sonoflow.hw.emit.shell import DMA
 from sonoflow.hw.emit.stitch import write_rtl
 from sonoflow.hw.lowering.passes import lower
 from sonoflow.hw.ops.graph import Graph
@@ -24,19 +25,21 @@ class BuiltCore:
     exact: IntegerModel
 
 
-def design_for(qonnx, cycles, board="pynq-z2") -> Design:
-    return Compiler(lower(qonnx), load_board(board), 100).smallest(1e8 / cycles)
+def design_for(qonnx, cycles, board="pynq-z2", shell=DMA) -> Design:
+    lowered = lower(qonnx, loadable=True) if shell.loadable else lower(qonnx)
+    return Compiler(lowered, load_board(board), 100, shell.bus(lowered.geometry)).smallest(1e8 / cycles)
 
 
-def build_core(design, folder, **options) -> BuiltCore:
+def build_core(design, folder, shell=DMA, **options) -> BuiltCore:
     rtl = folder / "rtl"
-    write_rtl(design, rtl)
+    write_rtl(design, shell, rtl)
     design.save(folder / "dataflow.onnx")
     build_simulator(
         design.graph,
         [rtl / name for name in sources(rtl)],
         folder / "core",
         log=folder / "core.log",
+        shell=shell,
         **options,
     )
     return built_core(folder)

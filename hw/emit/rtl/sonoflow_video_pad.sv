@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: MIT
+// Puts each frame from sonoflow_video_check at the top left of a black one of BEATS by LINES, which is
+// the only size that the network takes. No frame may be larger than that.
+module sonoflow_video_pad #(
+    int unsigned WIDTH,
+    int unsigned BEATS,
+    int unsigned LINES
+) (
+    input  logic clk,
+    input  logic rst,
+
+    input  logic [WIDTH-1:0] idat,
+    input  logic starts_frame,
+    input  logic ends_line,
+    input  logic ends_frame,
+    input  logic ivld,
+    output logic irdy,
+
+    output logic [WIDTH-1:0] odat,
+    output logic ovld,
+    input  logic ordy
+);
+    if (BEATS == 0 || LINES == 0) $error("A frame of %0d beats by %0d lines is empty", BEATS, LINES);
+
+    enum logic [1:0] { BETWEEN, PASS, FILL_LINE, FILL_FRAME } state;
+    logic room, last_beat, last_line;
+
+    wire filling = state == FILL_LINE || state == FILL_FRAME;
+    wire cut_short = state == PASS && ivld && starts_frame;
+    wire passed = ivld && irdy;
+    wire push = passed || (filling && room);
+
+    assign irdy = room && !filling && !cut_short;
+
+    always_ff @(posedge clk) begin
+        if (rst || (push && last_beat && last_line)) state <= BETWEEN;
+        else if (cut_short || (passed && ends_frame)) state <= FILL_FRAME;
+        else if (passed) state <= ends_line && !last_beat ? FILL_LINE : PASS;
+        else if (push && last_beat && state == FILL_LINE) state <= PASS;
+    end
+
+    sonoflow_counter #(.N(BEATS)) beat (.clk, .rst, .step(push), .count(), .last(last_beat));
+    sonoflow_counter #(.N(LINES)) line (.clk, .rst, .step(push && last_beat), .count(), .last(last_line));
+    sonoflow_queue #(.WIDTH(WIDTH)) queue (
+        .clk, .rst, .idat(filling ? WIDTH'(0) : idat), .push, .room, .odat, .ovld, .ordy
+    );
+endmodule

@@ -1,0 +1,112 @@
+"""The choice of what stands round the graph: its ports, and whether it loads presets."""
+
+from dataclasses import dataclass
+from math import prod
+from typing import Literal
+
+from sonoflow.board.errors import UsageError
+from sonoflow.board.registers import Feature
+from sonoflow.board.simulated_core import BEAT_BYTES
+from sonoflow.board.tiling import Geometry
+from sonoflow.hw.boards.resources import Resources
+from sonoflow.hw.ops.memories import block_ram
+from sonoflow.hw.plan.bus import Bus
+
+Interface = Literal["dma", "video"]
+Size = tuple[int, int]  # width and height
+
+LONGEST_SIDE = 2**16 - 1  # that the size registers hold
+SPARE_BEATS = 32  # in the line buffer, for the registers before and after it
+
+# Yosys's counts, which tests/hw/shell/test_cost.py checks.
+DMA_COST = Resources(lut=350, ff=400)
+VIDEO_COST = Resources(lut=455, ff=415)
+VIDEO_COST_OF_A_BYTE = Resources(lut=9, ff=16)  # of each beat, in and out
+STRENGTH_COST = Resources(lut=67, ff=33)
+LOADER_COST = Resources(lut=288, ff=126)
+
+
+@dataclass(frozen=True)
+class Shell:
+    interface: Interface = "dma"
+    pixels_per_beat: int = 1  # of video. A DMA's beat is 8 bytes
+    loadable: bool = False
+    frame: Size | None = None  # at the video ports, if the core has to pad it for the network
+
+    def __post_init__(self) -> None:
+        if self.interface not in ("dma", "video"):
+            raise UsageError(f"The interface must be dma or video, not {self.interface!r}.")
+        if self.pixels_per_beat not in (1, 2, 4):
+            raise UsageError(f"--pixels-per-beat must be 1, 2 or 4, not {self.pixels_per_beat}.")
+        if self.pixels_per_beat != 1 and not self.video:
+            raise UsageError("--pixels-per-beat is for --interface video. A DMA's beat is always 8 bytes.")
+        if self.frame and self.frame[0] % self.pixels_per_beat:
+            raise UsageError(
+                f"A line of {self.frame[0]} pixels is not whole beats of {self.pixels_per_beat}. "
+                "Change the width in --frame, or --pixels-per-beat."
+            )
+
+    @property
+    def video(self) -> bool:
+        return self.interface == "video"
+
+    def features(self, geometry: Geometry) -> Feature:
+        present = {
+            Feature.STRENGTH: geometry.blends,
+            Feature.VIDEO: self.video,
+            Feature.LOADABLE: self.loadable,
+        }
+        return Feature(sum(feature for feature in present if present[feature]))
+
+    def input_size(self, geometry: Geometry) -> Size:
+        return self.frame or (geometry.width, geometry.height)
+
+    def beat_bytes(self, geometry: Geometry) -> tuple[int, int]:
+        """At the input and at the output."""
+        if self.video:
+            return self.pixels_per_beat * geometry.channels_in, self.pixels_per_beat * geometry.channels_out
+        return BEAT_BYTES, BEAT_BYTES
+
+    def buffer_beats(self, geometry: Geometry) -> int:
+        """The depth of the line buffer with which evenly spaced lines never have to wait.
+
+        A line comes in one burst, and the network takes it over a whole line period. While the network takes
+        the black lines below a frame, at most as many lines of the next frame arrive.
+        """
+        if not self.video:
+            return 0
+        width, height = self.input_size(geometry)
+        waiting = (1 + geometry.height - height) * width // self.pixels_per_beat + SPARE_BEATS
+        return 1 << (waiting - 1).bit_length()
+
+    def bus(self, geometry: Geometry) -> Bus:
+        """What the plan must know of this shell round a network of this geometry."""
+        self._check_fits(geometry)
+        bytes_in, bytes_out = self.beat_bytes(geometry)
+        parts = [STRENGTH_COST] * geometry.blends + [LOADER_COST] * self.loadable
+        if self.video:
+            parts += [VIDEO_COST_OF_A_BYTE] * (bytes_in + bytes_out)
+            parts.append(block_ram(self.buffer_beats(geometry), 8 * bytes_in + 3))
+        return Bus(bytes_in, bytes_out, sum(parts, VIDEO_COST if self.video else DMA_COST))
+
+    def _check_fits(self, geometry: Geometry) -> None:
+        width, height = self.input_size(geometry)
+        frame, network = f"{width}×{height}", f"{geometry.width}×{geometry.height}"
+        if max(geometry.output_shape[:2]) > LONGEST_SIDE:
+            raise UsageError(f"A side of the output may be {LONGEST_SIDE:,} pixels at most. Lower --frame.")
+        if self.video:
+            if width > geometry.width or height > geometry.height or geometry.width % self.pixels_per_beat:
+                raise UsageError(
+                    f"Video of {frame}, in beats of {self.pixels_per_beat}, cannot be padded to the "
+                    f"network's {network}. Change --frame or --pixels-per-beat."
+                )
+        elif frame != network:
+            raise UsageError(f"A DMA's frame must be the network's {network}, not {frame}.")
+        elif prod(geometry.input_shape) % BEAT_BYTES or prod(geometry.output_shape) % BEAT_BYTES:
+            raise UsageError(
+                f"A frame of {frame} is not whole beats of {BEAT_BYTES} bytes, which a DMA needs. "
+                f"Make the width in --frame a multiple of {BEAT_BYTES}."
+            )
+
+
+DMA = Shell()

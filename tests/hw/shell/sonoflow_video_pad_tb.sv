@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: MIT
+// Ragged frames, some of which break off with no mark, come out at the top left of a black frame.
+module sonoflow_video_pad_case #(int WIDTH, int BEATS, int LINES);
+    bit clk, rst, offer, accept, flat_out, calm, over;
+    traffic #("sonoflow_video_pad") traffic (.*);
+
+    logic [WIDTH+2:0] stream[$];
+    logic [WIDTH-1:0] idat, odat, expected[$];
+    logic starts_frame, ends_line, ends_frame, ivld, irdy, ovld;
+    bit disturbed = 0, broken_off;
+
+    sonoflow_video_pad #(.WIDTH(WIDTH), .BEATS(BEATS), .LINES(LINES)) pad (.ordy(accept), .*);
+
+    function automatic void make_frame();
+        int lines = $urandom_range(1, LINES), sent = 0;
+        int cut_at = disturbed && !calm && $urandom % 3 == 0 ? $urandom_range(1, BEATS * lines) : -1;
+        for (int line = 0; line < LINES; line++) begin
+            int length = line < lines ? $urandom_range(1, BEATS) : 0;
+            for (int column = 0; column < BEATS; column++) begin
+                bit [WIDTH-1:0] data = column < length && sent != cut_at ? WIDTH'($urandom | 1) : 0;
+                bit line_end = column == length - 1;
+                expected.push_back(data);
+                if (data != 0) begin
+                    broken_off = !(line_end && line == lines - 1);
+                    stream.push_back({sent == 0, line_end, !broken_off, data});
+                    sent++;
+                end
+            end
+        end
+    endfunction
+
+    always @(posedge clk) begin
+        if (!rst && !(offer && accept)) disturbed = 1;
+        if (rst) begin
+            stream.delete();
+            expected.delete();
+            ivld <= 0;
+        end else begin
+            if (!ivld || irdy) begin
+                if (stream.size() == 0 && (!calm || broken_off)) make_frame();
+                ivld <= offer && stream.size() > 0;
+                if (offer && stream.size() > 0) {starts_frame, ends_line, ends_frame, idat} <= stream.pop_front();
+                else {starts_frame, ends_line, ends_frame} <= 3'($urandom);
+            end
+            if (ovld) `CHECK(expected.size() > 0 && odat == expected[0]);
+            if (ovld && accept) void'(expected.pop_front());
+            if (flat_out) `CHECK(ovld);
+            if (over) `CHECK(expected.size() == 0);
+        end
+    end
+endmodule
+
+module sonoflow_video_pad_tb;
+    sonoflow_video_pad_case #(8, 1, 1) single_beat ();
+    sonoflow_video_pad_case #(8, 1, 4) one_column ();
+    sonoflow_video_pad_case #(32, 7, 5) larger ();
+endmodule
