@@ -2,10 +2,9 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import gaussian_filter
 
 from sonoflow.board.tiling import Frame
-from sonoflow.model.degradation import to_frame, to_grey, to_power
+from sonoflow.model.degradation import Probe, to_frame, to_grey, to_power
 
 FINDINGS_PER_PATCH = 3
 CYST_DIAMETERS, SPOT_DIAMETERS = (5, 20), (2.5, 9)  # pixels
@@ -25,11 +24,10 @@ def draw(shape: tuple[int, ...], rng: np.random.Generator) -> NDArray[np.float32
     return change
 
 
-def plant(low: Frame, high: Frame, rng: np.random.Generator) -> tuple[Frame, Frame]:
+def plant(low: Frame, high: Frame, probe: Probe, rng: np.random.Generator) -> tuple[Frame, Frame]:
     """The same pair with findings in it. The speckle stays as it was, so they are the only difference."""
     planted = to_frame(high + draw(high.shape, rng))
     change = planted.astype(np.float32) - high
     # The beam spreads power, not grey levels: a spot grows and a cyst fills in from its edge.
-    dynamic_range_db, spread = rng.uniform(45, 60), (rng.uniform(0.4, 1.0), rng.uniform(0.8, 1.8))
-    gain = gaussian_filter(to_power(255 + change, dynamic_range_db), spread)
-    return to_frame(low + (to_grey(gain, dynamic_range_db) - 255)), planted
+    gain = probe.spread(to_power(255 + change, probe.dynamic_range_db))
+    return to_frame(low + (to_grey(gain, probe.dynamic_range_db) - 255)), planted

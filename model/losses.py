@@ -9,6 +9,13 @@ from torch.nn.functional import l1_loss, mse_loss, softplus
 from sonoflow.model.patches import Batch
 from sonoflow.model.recipe import Recipe
 
+NEGLIGIBLE_MSE = (5 / 255) ** 2
+
+
+def decibel_loss(output: Tensor, target: Tensor) -> Tensor:
+    """Each patch's squared error on a log scale, so that raw speckle does not drown out milder cases."""
+    return 10 * torch.log10(1 + (output - target).square().mean((1, 2, 3)) / NEGLIGIBLE_MSE).mean()
+
 
 def differential_loss(output: Tensor, target: Tensor) -> Tensor:
     """The error of the vertical gradient plus that of the horizontal one."""
@@ -31,7 +38,12 @@ def contrast_loss(output: Tensor, target: Tensor, twins: int) -> Tensor:
 
 def reconstruction_loss(output: Tensor, batch: Batch, recipe: Recipe) -> Tensor:
     terms: list[tuple[float, Callable[[Tensor, Tensor], Tensor]]]
-    terms = [(recipe.l1, l1_loss), (recipe.differential, differential_loss), (recipe.mse, mse_loss)]
+    terms = [
+        (recipe.l1, l1_loss),
+        (recipe.differential, differential_loss),
+        (recipe.mse, mse_loss),
+        (recipe.decibels, decibel_loss),
+    ]
     total = sum((weight * loss(output, batch.high) for weight, loss in terms if weight), output.new_zeros(()))
     if recipe.contrast and batch.twins:
         total = total + recipe.contrast * contrast_loss(output, batch.high, batch.twins)

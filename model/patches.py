@@ -1,26 +1,31 @@
-"""Cuts training batches from scans. A batch depends only on the seed, the step and the process."""
+"""Cuts training batches from scans. A batch depends only on the seed, the step and the process.
+
+Simulating a probe costs more than learning from the result. So views of twice a patch's side are made
+for a round of steps at a time, and each gives several patches. Only one round's views are in memory.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.tiling import Frame
-from sonoflow.model.degradation import degrade, reduce
+from sonoflow.model.console import tell
+from sonoflow.model.degradation import Probe, reduce, to_frame
 from sonoflow.model.findings import plant
+from sonoflow.model.markings import random_markings
 from sonoflow.model.recipe import Recipe
 from sonoflow.model.scans import Scan
 
 Pair = tuple[Frame, Frame]  # the input and the target
 
-# Simulating a probe costs more than a step, so views of this size are made first and cut up later.
-VIEW = 128
-PATCHES_PER_VIEW = 10
-MOST_VIEWS = 4000
-BLACK = 12  # a mean grey level below which a patch is mostly outside the sector
+STEPS_PER_ROUND = 200
+PATCHES_PER_VIEW = 14
+FEWEST_VIEWS = 24
+BLACK = 12  # a mean grey level below which a window is mostly outside the sector
+TYPICAL_PROBE = Probe(pulse_length=1.0, beam_width=1.8, looks=4)  # blurs what is planted in a user's pairs
 
 
 @dataclass(frozen=True)
@@ -32,66 +37,111 @@ class Batch:
     twins: int
 
 
+@dataclass(frozen=True)
+class View:
+    pair: Pair
+    probe: Probe | None = None  # given where findings may be planted: in degraded tissue with no markings
+
+
 def to_tensor(frames: list[Frame], device: torch.device) -> Tensor:
     return torch.from_numpy(np.stack(frames)).to(device).unsqueeze(1) / 255
 
 
-def cut(pair: Pair, side: int, rng: np.random.Generator) -> Pair:
-    """A random window, `side` target pixels across or as much as there is. It is seldom a black one."""
+def cut(pair: Pair, side: int, rng: np.random.Generator, *, tries: int = 1) -> Pair:
+    """A random window, `side` target pixels across or as much as there is. More tries avoid black ones."""
     low, high = pair
     scale = len(high) // len(low)
     height, width = (min(side // scale, length) for length in low.shape)
-    for _ in range(4):
+    for _ in range(tries):
         top, left = rng.integers(len(low) - height + 1), rng.integers(low.shape[1] - width + 1)
         target = high[top * scale : (top + height) * scale, left * scale : (left + width) * scale]
-        if target.mean() > BLACK:
+        if tries == 1 or target.mean() > BLACK:
             break
-    return low[top : top + height, left : left + width], target
+    return low[top : top + height, left : left + width].copy(), target.copy()
 
 
-def as_pair(scan: Scan, scale: int, rng: np.random.Generator) -> Pair:
-    if scale == 1:
-        return degrade(scan.high, rng) if scan.low is None else scan.low, scan.high
-    low = reduce(scan.high, scale)
-    return low, scan.high[: low.shape[0] * scale, : low.shape[1] * scale]
+def reduced_pair(high: Frame, scale: int) -> Pair:
+    low = reduce(high, scale)
+    return low, high[: low.shape[0] * scale, : low.shape[1] * scale]
 
 
 class Patches:
-    def __init__(self, scans: list[Scan], recipe: Recipe, *, scale: int) -> None:
-        if scale > 1 and (recipe.probe_share or recipe.clean_share or recipe.twin_share):
+    def __init__(self, scans: list[Scan], recipe: Recipe, *, scale: int, probe: Probe | None = None) -> None:
+        """Scans with no partner are seen through probes much like `probe`, or else through any."""
+        if scale > 1 and (
+            recipe.probe_share or recipe.clean_share or recipe.twin_share or recipe.marked_share
+        ):
             raise UsageError("Super-resolution learns from reductions alone, so its shares must be 0.")
-        usable = [scan for scan in scans if min(scan.high.shape) >= recipe.patch]
-        if not usable:
+        self._recipe, self._scale, self._probe = recipe, scale, probe
+        self._scans = [scan for scan in scans if min(scan.high.shape) >= recipe.patch]
+        if not self._scans:
             raise SonoflowError(
                 f"No scan is as large as a patch, {recipe.patch}×{recipe.patch}. Use --set patch=SIDE."
             )
-        if len(usable) < len(scans):
-            tqdm.write(f"Leaving out {len(scans) - len(usable)} scans that are smaller than a patch.")
-        self._recipe = recipe
-        rng = np.random.default_rng(recipe.seed)
-        given = [as_pair(scan, scale, rng) for scan in usable if scale > 1 or scan.low is not None]
-        clean = [(scan.high, scan.high) for scan in usable]
-        given_share = max(0, 1 - recipe.probe_share - recipe.clean_share) * len(given) / len(usable)
-        probe_share = max(0, 1 - recipe.clean_share - given_share)
-
-        views = min(MOST_VIEWS, int(np.ceil(probe_share * recipe.steps * recipe.batch / PATCHES_PER_VIEW)))
-        probed = []
-        for _ in tqdm(range(views), "Simulating probes", leave=False, disable=None):
-            _, high = cut(clean[rng.integers(len(clean))], max(VIEW, recipe.patch), rng)
-            probed.append((degrade(high, rng), high))
-        self._sources = (given, probed, clean)
-        self._shares = (given_share, probe_share, recipe.clean_share)
+        if len(self._scans) < len(scans):
+            tell(f"Leaving out {len(scans) - len(self._scans)} scans that are smaller than a patch.")
+        self._round: tuple[int, int] | None = None
+        self._views: list[View] = []
 
     def batch(self, step: int, *, rank: int, device: torch.device) -> Batch:
         recipe = self._recipe
+        views = self._views_of(step // STEPS_PER_ROUND, rank)
+        plantable = [view for view in views if view.probe]
+        twins = min(round(recipe.twin_share * recipe.batch), recipe.batch // 2) if plantable else 0
         rng = np.random.default_rng([recipe.seed, step, rank])
-        twins = min(round(recipe.twin_share * recipe.batch), recipe.batch // 2)
-        pairs = []
-        for source in rng.choice(3, recipe.batch - twins, p=self._shares):
-            pool = self._sources[source]
-            low, high = cut(pool[rng.integers(len(pool))], recipe.patch, rng)
+        pairs, planted = [], []
+        for index in range(recipe.batch - twins):
+            pool = plantable if index < twins else views
+            view = pool[rng.integers(len(pool))]
+            low, high = cut(view.pair, recipe.patch, rng)
             # Left and right are alike to a probe. Up and down are not.
-            pairs.append((low[:, ::-1], high[:, ::-1]) if rng.random() < 0.5 else (low, high))
-        pairs += [plant(low, high, rng) for low, high in pairs[:twins]]
-        lows, highs = zip(*pairs, strict=True)
+            mirror = np.s_[:, :: rng.choice([1, -1])]
+            pairs.append((low[mirror], high[mirror]))
+            if view.probe and index < twins:
+                low, high = plant(low, high, view.probe, rng)
+                planted.append((low[mirror], high[mirror]))
+        lows, highs = zip(*pairs, *planted, strict=True)
         return Batch(to_tensor(list(lows), device), to_tensor(list(highs), device), twins)
+
+    def _views_of(self, round_number: int, rank: int) -> list[View]:
+        if self._round != (round_number, rank):
+            recipe = self._recipe
+            rng = np.random.default_rng([recipe.seed, round_number, rank, 1])
+            count = max(FEWEST_VIEWS, min(STEPS_PER_ROUND, recipe.steps) * recipe.batch // PATCHES_PER_VIEW)
+            self._round, self._views = (round_number, rank), [self._view(rng) for _ in range(count)]
+        return self._views
+
+    def _view(self, rng: np.random.Generator) -> View:
+        view = self._bare_view(self._scans[rng.integers(len(self._scans))], rng)
+        if rng.random() >= self._recipe.marked_share:
+            return view
+        low, high = view.pair
+        for marking in random_markings(high.shape, rng):
+            low, high = marking.over(low), marking.over(high)
+        return View((low, high))
+
+    def _bare_view(self, scan: Scan, rng: np.random.Generator) -> View:
+        recipe, whole, partner = self._recipe, scan.high, scan.low
+        if self._scale > 1 or partner is None:
+            partner = whole
+        low, high = cut((partner, whole), 2 * recipe.patch, rng, tries=4)
+        if self._scale > 1:
+            return View(reduced_pair(high, self._scale))
+        chance = rng.random()
+        if chance < recipe.clean_share:
+            high = _as_another_scanner(high, rng)
+            return View((high, high))
+        if chance < recipe.clean_share + recipe.probe_share or (partner is whole and self._probe is None):
+            high, probe = _as_another_scanner(high, rng), Probe.random(rng)
+        elif partner is whole and self._probe:
+            probe = self._probe.varied(rng)
+        else:
+            return View((low, high), TYPICAL_PROBE)
+        return View((probe.scan(high, rng), high), probe)
+
+
+def _as_another_scanner(high: Frame, rng: np.random.Generator) -> Frame:
+    """Now and then on its side, as a beamformer emits it, and at another gain."""
+    if rng.random() < 0.15:
+        high = high.T
+    return to_frame(high * np.float32(rng.uniform(0.75, 1.4))) if rng.random() < 0.4 else high

@@ -26,12 +26,14 @@ class Recipe:
     # The first steps, in which batch norms measure their input. A batch's mean brightness is noise to a
     # network that must keep the grey level, so they are fixed afterwards, as they are in the hardware.
     norm_steps: int = 500
+    bfloat16: bool = False  # for the convolutions: quicker on a processor that has it, and slow on others
 
-    l1: float = 100
-    differential: float = 80
-    mse: float = 4000
-    contrast: float = 12  # of planted findings
-    adversarial: float = 1
+    l1: float = 40
+    differential: float = 0
+    mse: float = 0
+    decibels: float = 1.5
+    contrast: float = 3  # of planted findings
+    adversarial: float = 0
 
     adversarial_share: float = 0.05  # the last steps, in which the discriminator takes part
     discriminator_width: int = 8
@@ -39,8 +41,9 @@ class Recipe:
 
     # Shares of the patches. The rest are the user's pairs, or the probe's where there are none.
     probe_share: float = 0.12  # degraded by a random probe
-    clean_share: float = 0.08  # not degraded at all
-    twin_share: float = 0.2  # another patch of the batch again, with findings planted in it
+    clean_share: float = 0.12  # not degraded at all
+    twin_share: float = 0.125  # another patch of the batch again, with findings planted in it
+    marked_share: float = 0.35  # of every kind: with lettering, lines or a flat surround drawn on both sides
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():
@@ -49,15 +52,34 @@ class Recipe:
                 raise UsageError(f"{name} must be {'positive' if positive else 'zero or more'}, not {value}.")
         if self.patch % 8 or self.patch < 32:
             raise UsageError(f"A patch must be a multiple of 8, and at least 32, not {self.patch}.")
-        if max(self.probe_share + self.clean_share, 2 * self.twin_share, self.adversarial_share) > 1:
-            raise UsageError(
-                "adversarial_share, and probe_share + clean_share, can be at most 1, and twin_share 0.5."
+        if (
+            max(
+                self.probe_share + self.clean_share,
+                2 * self.twin_share,
+                self.adversarial_share,
+                self.marked_share,
             )
-        if not (self.l1 or self.differential or self.mse):
-            raise UsageError("One of l1, differential and mse must be above zero.")
+            > 1
+        ):
+            raise UsageError(
+                "A share, and probe_share + clean_share, can be at most 1, and twin_share at most 0.5."
+            )
+        if not (self.l1 or self.differential or self.mse or self.decibels):
+            raise UsageError("One of l1, differential, mse and decibels must be above zero.")
 
 
-_PLAIN = Recipe(contrast=0, probe_share=0, clean_share=0, twin_share=0)
+_PLAIN = Recipe(
+    l1=100,
+    differential=80,
+    mse=4000,
+    decibels=0,
+    contrast=0,
+    adversarial=1,
+    probe_share=0,
+    clean_share=0,
+    twin_share=0,
+    marked_share=0,
+)
 _PAPERS = replace(
     _PLAIN,
     norm_steps=10**9,

@@ -71,7 +71,8 @@ class Trainer:
             module.training = (
                 not is_norm or module.get_buffer("num_batches_tracked").item() < recipe.norm_steps
             )
-        output = self.generator(batch.low)
+        with torch.autocast(self._team.device.type, torch.bfloat16, enabled=recipe.bfloat16):
+            output = self.generator(batch.low).float()
         loss = reconstruction_loss(output, batch, recipe)
         self.losses.append(loss.item())
         if not math.isfinite(self.losses[-1]):

@@ -10,7 +10,8 @@ from PIL import Image
 
 from sonoflow.board.metrics import psnr, ssim
 from sonoflow.board.tiling import Frame
-from sonoflow.model.patches import as_pair
+from sonoflow.model.degradation import degrade
+from sonoflow.model.patches import reduced_pair
 from sonoflow.model.scans import Scan
 
 MOST_SCANS, SIDE, PICTURES = 32, 256, 4
@@ -40,7 +41,12 @@ class Validation:
         centres = [
             Scan(s.name, s.patient, centre(s.high), s.low if s.low is None else centre(s.low)) for s in chosen
         ]
-        pairs = [as_pair(scan, scale, rng) for scan in centres]
+        pairs = [
+            reduced_pair(s.high, scale)
+            if scale > 1
+            else (degrade(s.high, rng) if s.low is None else s.low, s.high)
+            for s in centres
+        ]
         self._inputs, self._targets = [low for low, _ in pairs], [high for _, high in pairs]
         self._untreated = [
             np.asarray(Image.fromarray(low).resize(high.shape[::-1], Image.Resampling.BICUBIC))
