@@ -109,6 +109,9 @@ class Probe:
         return np.exp(-np.minimum(along**2 + across**2, 60) / 2)  # the limit keeps out slow denormal numbers
 
 
+TYPICAL_PROBE = Probe(pulse_length=1.0, beam_width=1.8, looks=4)
+
+
 def _compressed(frame: Frame, quality: int) -> Frame:
     file = io.BytesIO()
     Image.fromarray(frame).save(file, "JPEG", quality=quality)

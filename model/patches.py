@@ -13,7 +13,7 @@ from torch import Tensor
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.tiling import Frame
 from sonoflow.model.console import tell
-from sonoflow.model.degradation import Probe, reduce, to_frame
+from sonoflow.model.degradation import TYPICAL_PROBE, Probe, reduce, to_frame
 from sonoflow.model.findings import plant
 from sonoflow.model.markings import random_markings
 from sonoflow.model.recipe import Recipe
@@ -25,7 +25,6 @@ STEPS_PER_ROUND = 200
 PATCHES_PER_VIEW = 14
 FEWEST_VIEWS = 24
 BLACK = 12  # a mean grey level below which a window is mostly outside the sector
-TYPICAL_PROBE = Probe(pulse_length=1.0, beam_width=1.8, looks=4)  # blurs what is planted in a user's pairs
 
 
 @dataclass(frozen=True)
