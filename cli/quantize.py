@@ -1,21 +1,33 @@
 """sonoflow quantize."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from sonoflow.cli.train import Data, Out, Seed, Settings, Steps, Workdir, adjusted, load, prepare, summarise
+from sonoflow.board.errors import UsageError
+from sonoflow.cli.options import FrameSize, Range, ShowScans, parse_frame
+from sonoflow.cli.train import Seed, Settings, Steps, Workdir, adjusted, prepare, summarise
 from sonoflow.model.recipe import fine_tuning_recipe
 from sonoflow.quantize.precision import Precision
 
 
 def quantize(
-    data: Data,
-    out: Out,
+    out: Annotated[Path, typer.Option(dir_okay=False, help="The checkpoint, or QONNX file, to write.")],
     model: Annotated[
-        str, typer.Option(help="The checkpoint or shipped model whose float weights to start from.")
+        str, typer.Option(help="A checkpoint, a shipped model or a float ONNX file, to start from.")
     ],
-    bits: Annotated[str, typer.Option(help="Of the inner layers' weights and activations.")] = "W5A6",
+    data: Annotated[
+        list[Path] | None,
+        typer.Option(exists=True, file_okay=False, help="A folder of scans to fine-tune on. Repeatable."),
+    ] = None,
+    bits: Annotated[
+        str | None,
+        typer.Option(
+            help="Of the inner layers' weights and activations.",
+            show_default="the checkpoint's own, or W5A6; W8A8 for ONNX",
+        ),
+    ] = None,
     layer_bits: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME=BITS", help="Of one layer or stream, such as bottleneck.0=4. Repeatable."),
@@ -24,18 +36,82 @@ def quantize(
     seed: Seed = None,
     settings: Settings = None,
     workdir: Workdir = None,
+    show_scans: ShowScans = False,
+    frame: FrameSize = None,
+    pixel_range: Range = None,
+    classes: Annotated[
+        bool, typer.Option("--classes", help="An ONNX network's output channels are scores of classes.")
+    ] = False,
 ) -> None:
     """Quantize a network and fine-tune it on your scans. Run the same command again to resume."""
     from sonoflow.model.checkpoint import describe, locate
 
-    precision, parent = Precision.parse(bits, layer_bits or []), locate(model)
-    recipe = adjusted(fine_tuning_recipe(describe(parent).architecture), settings, steps=steps, seed=seed)
+    parent = locate(model)
+    if parent.suffix.lower() == ".onnx":
+        if settings or workdir:
+            raise UsageError("--set and --workdir are for checkpoints, not for an ONNX file.")
+        precision = Precision.parse(bits or "W8A8", layer_bits or [])
+        _quantize_onnx(parent, data, out, precision, parse_frame(frame), pixel_range, classes, steps, seed)
+        return
+    if frame or pixel_range or classes:
+        raise UsageError("--frame, --range and --classes are for a float ONNX file, not for a checkpoint.")
+    if not data:
+        raise UsageError("Give --data, a folder of scans on which to fine-tune the quantized network.")
+
+    description = describe(parent)
+    precision = Precision.parse(bits or "W5A6", layer_bits or [])
+    if description.bits and not bits:
+        precision = Precision(overrides=description.bits | precision.overrides)
+    recipe = adjusted(fine_tuning_recipe(description.architecture), settings, steps=steps, seed=seed)
     workdir = prepare(out, workdir, data)
 
+    from sonoflow.model.material import prepare_material
     from sonoflow.model.media.problems import Skipped
     from sonoflow.quantize.finetune import fine_tune
 
     with Skipped() as skipped:
-        split = load(data, describe(parent).scale, skipped)
-        curve = fine_tune(parent, *split, out, recipe=recipe, precision=precision, workdir=workdir)
-        summarise(curve, out, workdir)
+        material = prepare_material(data, scale=description.scale, skipped=skipped)
+        curve = fine_tune(
+            parent, material, out, recipe=recipe, precision=precision, workdir=workdir, show_scans=show_scans
+        )
+        summarise(curve, material, out, workdir)
+
+
+def _quantize_onnx(
+    model: Path,
+    data: list[Path] | None,
+    out: Path,
+    precision: Precision,
+    frame: tuple[int, int] | None,
+    pixel_range: tuple[float, float] | None,
+    classes: bool,
+    steps: int | None,
+    seed: int | None,
+) -> None:
+    from sonoflow.hw.lowering.passes import lower
+    from sonoflow.hw.lowering.source import load_qonnx
+    from sonoflow.model.media.problems import Skipped
+    from sonoflow.quantize.float_import import conversion, images
+    from sonoflow.quantize.float_import.network import FloatNetwork, is_float
+
+    if not is_float(model):
+        load_qonnx(model)  # which names the fault, if the file is damaged
+        raise UsageError(f"{model} is already quantized. Give it to `sonoflow build`.")
+    if not data:
+        raise UsageError(images.WHY_IMAGES)
+    if out.suffix.lower() != ".onnx":
+        raise UsageError(f"An ONNX network is quantized to QONNX, so --out must end in .onnx, unlike {out}.")
+    conversion.check_replaceable(out)
+    network = FloatNetwork.load(model, pixel_range or (0, 1), classes)
+    with Skipped() as skipped:
+        agreement = conversion.quantize_float(
+            network,
+            images.read_images(data, network.channels_in, skipped),
+            out,
+            frame=frame,
+            precision=precision,
+            steps=steps,
+            seed=seed,
+            check=lambda draft: lower(load_qonnx(draft)),
+        )
+        print(f"Wrote {out}. {agreement}")

@@ -7,19 +7,21 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sonoflow.board.errors import UsageError
+from sonoflow.cli.options import ShowScans
 from sonoflow.model.architecture import NAMES, Architecture
-from sonoflow.model.recipe import Preset, Recipe, default_recipe
+from sonoflow.model.recipe import Preset, Recipe, further_recipe
 from sonoflow.model.recipe import preset as find_preset
 
 if TYPE_CHECKING:
-    from sonoflow.model.dataset import Split
-    from sonoflow.model.media.problems import Skipped
+    from sonoflow.model.material import Material
     from sonoflow.model.validation import Point
 
 Data = Annotated[
     list[Path],
     typer.Option(
-        exists=True, file_okay=False, help="A folder of pairs, or of high-quality scans alone. Repeatable."
+        exists=True,
+        file_okay=False,
+        help="Pairs, high-quality scans, or a handheld's frames in low_quality/. Repeatable.",
     ),
 ]
 Out = Annotated[Path, typer.Option(dir_okay=False, help="The checkpoint to write.")]
@@ -54,13 +56,17 @@ def train(
     seed: Seed = None,
     settings: Settings = None,
     workdir: Workdir = None,
+    show_scans: ShowScans = False,
 ) -> None:
     """Train a float network on your scans. Run the same command again to resume."""
     from sonoflow.model import checkpoint
 
     start: Architecture | Path
-    if model in NAMES and not pretrained:
-        start, recipe = find_preset(model, preset)
+    if model in checkpoint.SHIPPED and not pretrained:
+        shipped = checkpoint.describe(checkpoint.locate(model)).architecture
+        start, recipe = find_preset(shipped.name, preset)
+        if model not in NAMES and preset == "default":  # a named size of one of the networks
+            start = shipped
         if widths is not None:
             if not all(width.isdecimal() for width in widths.split("-")):
                 raise UsageError(f"Give --widths as in 18-30-60, not {widths}.")
@@ -69,17 +75,19 @@ def train(
         start = checkpoint.locate(model)
         if widths is not None or preset != "default":
             raise UsageError("Trained weights fix the network, so --widths and --preset cannot change it.")
-        recipe = default_recipe(checkpoint.describe(start).architecture)
+        recipe = further_recipe(checkpoint.describe(start).architecture)
     recipe = adjusted(recipe, settings, steps=steps, seed=seed)
     workdir = prepare(out, workdir, data)
 
     from sonoflow.model import training
+    from sonoflow.model.material import prepare_material
     from sonoflow.model.media.problems import Skipped
 
     scale = (checkpoint.describe(start) if isinstance(start, Path) else start).scale
     with Skipped() as skipped:
-        curve = training.train(start, *load(data, scale, skipped), out, recipe=recipe, workdir=workdir)
-        summarise(curve, out, workdir)
+        material = prepare_material(data, scale=scale, skipped=skipped)
+        curve = training.train(start, material, out, recipe=recipe, workdir=workdir, show_scans=show_scans)
+        summarise(curve, material, out, workdir)
 
 
 def adjusted(recipe: Recipe, settings: list[str] | None, **options: int | None) -> Recipe:
@@ -114,17 +122,19 @@ def prepare(out: Path, workdir: Path | None, data: list[Path]) -> Path:
     return workdir
 
 
-def load(folders: list[Path], scale: int, skipped: "Skipped") -> "Split":
-    from sonoflow.model.dataset import hold_out, load_scans
-
-    scans = [scan for folder in folders for scan in load_scans(folder, align=scale == 1, skipped=skipped)]
-    # Not --seed: every run on these folders must hold out the same patients, or fine-tuning would leak them.
-    return hold_out(scans, seed=0)
-
-
-def summarise(curve: "list[Point]", out: Path, workdir: Path) -> None:
+def summarise(curve: "list[Point]", material: "Material", out: Path, workdir: Path) -> None:
     from sonoflow.model.processes import is_leader
+    from sonoflow.model.verdict import why_worse
 
-    if is_leader():
-        print(f"Wrote {out}: {curve[-1].psnr:.2f} dB and SSIM {curve[-1].ssim:.3f} on held-out patients.")
-        print(f"See {workdir / 'curves.png'} and {workdir / 'samples.png'}.")
+    if not is_leader():
+        return
+    last = curve[-1]
+    print(
+        f"Wrote {out}: {last.psnr:.2f} dB and SSIM {last.ssim:.3f} on held-out patients, "
+        f"where the input has {last.input_psnr:.2f} dB and {last.input_ssim:.3f}."
+    )
+    print(f"It learned from {material.way}. It was scored on {material.reference}.")
+    pictures = ["curves.png", "samples.png", *(["probe-fit.png"] if material.fit else [])]
+    print(f"See {', '.join(pictures)} in {workdir}.")
+    if problem := why_worse(last.input_psnr, last.psnr):
+        print(f"{problem} As it is, a build will not deploy it.")

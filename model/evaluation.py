@@ -1,7 +1,7 @@
 """Scores an enhancer on a folder of scans, one frame in memory at a time."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
 
@@ -12,13 +12,15 @@ from tqdm import tqdm
 from sonoflow.board.errors import SonoflowError
 from sonoflow.board.metrics import SSIM_WINDOW, psnr, ssim
 from sonoflow.board.tiling import Frame
-from sonoflow.model.degradation import degrade, reduce
+from sonoflow.model.degradation import Probe, reduce
+from sonoflow.model.harm import MOST_SCANS, tile_of
 from sonoflow.model.media.pairs import Pair, find_pairs
 from sonoflow.model.media.picture import Enhancer
 from sonoflow.model.media.problems import BadFile, Skipped
 from sonoflow.model.scans import Scan
 
 EQUAL_DB = 100.0  # stands for the infinite PSNR of equal images, which neither a mean nor JSON can take
+SMALLEST_TO_ALIGN = 64  # a smaller pair has too little anatomy to tell whether it lines up
 
 
 @dataclass(frozen=True)
@@ -44,17 +46,19 @@ class Trial:
     reference: Frame
 
     @classmethod
-    def of(cls, scan: Scan, scale: int, *, seed: int = 0) -> "Trial":
+    def of(cls, scan: Scan, scale: int, *, seed: int = 0, probe: Probe | None = None) -> "Trial":
+        """A scan with no partner is seen through `probe`, or else through one drawn at random."""
+        high, low = scan.high, scan.low
         if scale > 1:
-            small = reduce(scan.high, scale)
+            small = reduce(high, scale)
             height, width = (side * scale for side in small.shape)
             enlarged = Image.fromarray(small).resize((width, height), Image.Resampling.BICUBIC)
-            return cls(small, np.array(enlarged), scan.high[:height, :width])
-        if scan.low is not None:
-            return cls(scan.low, scan.low, scan.high)
-        # Seeded by the pixels, so that a scan's score depends on neither its name nor its neighbours.
-        low = degrade(scan.high, np.random.default_rng([seed, zlib.crc32(scan.high.tobytes())]))
-        return cls(low, low, scan.high)
+            return cls(small, np.array(enlarged), high[:height, :width])
+        if low is None:
+            # Seeded by the pixels, so that a scan's score depends on neither its name nor its neighbours.
+            rng = np.random.default_rng([seed, zlib.crc32(high.tobytes())])
+            low = (probe or Probe.random(rng)).scan(high, rng)
+        return cls(low, low, high)
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,7 @@ class FrameScore:
     name: str
     input: Score
     output: Score
+    misaligned: bool  # a real pair whose sides do not show the same tissue in the same place
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,7 @@ class Evaluation:
     reference: str
     unpaired: list[str]  # not scored: a mean over real pairs and made-up ones would describe neither
     frames: list[FrameScore]
+    clean_tiles: list[Frame] = field(repr=False)  # from across the folder, on which to measure harm
 
 
 def evaluate_folder(folder: Path, enhancer: Enhancer, skipped: Skipped, *, seed: int = 0) -> Evaluation:
@@ -85,17 +91,23 @@ def evaluate_folder(folder: Path, enhancer: Enhancer, skipped: Skipped, *, seed:
         unpaired = [pair.name for pair in pairs if not pair.low]
         pairs = [pair for pair in pairs if pair.low]
     else:
-        reference = f"high-quality scans, degraded by a model of a handheld probe with seed {seed}"
+        reference = (
+            f"high-quality scans, seen through simulated probes drawn with seed {seed}: not real pairs"
+        )
 
     frames: list[FrameScore] = []
-    for pair in tqdm(pairs, "Evaluating", unit="file", leave=False, disable=None):
+    tiles: dict[int, Frame] = {}  # one for each stretch of the files
+    for number, pair in enumerate(tqdm(pairs, "Evaluating", unit="file", leave=False, disable=None)):
         with skipped.if_bad():
-            scans = tqdm(pair.scans(), unit="frame", leave=False, delay=1, disable=None)
-            frames += [_score(pair, scan, enhancer, seed) for scan in scans]
+            scores = []
+            for scan in tqdm(pair.scans(), unit="frame", leave=False, delay=1, disable=None):
+                scores.append(_score(pair, scan, enhancer, seed))
+                tiles.setdefault(number * MOST_SCANS // len(pairs), tile_of(scan.high).copy())
+            frames += scores
     if not frames:
         raise SonoflowError(f"No scan in {folder} can be scored.")
     before, after = Score.mean([each.input for each in frames]), Score.mean([each.output for each in frames])
-    return Evaluation(len(frames), before, after, reference, unpaired, frames)
+    return Evaluation(len(frames), before, after, reference, unpaired, frames, list(tiles.values()))
 
 
 def _score(pair: Pair, scan: Scan, enhancer: Enhancer, seed: int) -> FrameScore:
@@ -107,4 +119,11 @@ def _score(pair: Pair, scan: Scan, enhancer: Enhancer, seed: int) -> FrameScore:
         raise BadFile(pair.high, f"is {width}×{height} and its partner {low_width}×{low_height}.")
     trial = Trial.of(scan, enhancer.scale, seed=seed)
     output = enhancer(trial.input)
-    return FrameScore(scan.name, Score.of(trial.baseline, trial.reference), Score.of(output, trial.reference))
+    before, after = Score.of(trial.baseline, trial.reference), Score.of(output, trial.reference)
+    return FrameScore(scan.name, before, after, misaligned=scan.paired and _misaligned(trial))
+
+
+def _misaligned(trial: Trial) -> bool:
+    from sonoflow.model.registration import lines_up  # SimpleITK is slow to import
+
+    return min(trial.input.shape) >= SMALLEST_TO_ALIGN and not lines_up(trial.input, trial.reference)

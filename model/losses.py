@@ -23,6 +23,12 @@ def differential_loss(output: Tensor, target: Tensor) -> Tensor:
     return error.diff(dim=2).abs().mean() + error.diff(dim=3).abs().mean()
 
 
+def flat_loss(output: Tensor, target: Tensor) -> Tensor:
+    """The worst pixel of each patch that is all one grey. A mean would overlook a frame's four corners."""
+    flat = target.amax((1, 2, 3)) == target.amin((1, 2, 3))
+    return (output[flat] - target[flat]).abs().amax((1, 2, 3)).sum() / len(target)
+
+
 def contrast_loss(output: Tensor, target: Tensor, twins: int) -> Tensor:
     """How far the output's answer to the planted findings is from their true contrast.
 
@@ -43,6 +49,7 @@ def reconstruction_loss(output: Tensor, batch: Batch, recipe: Recipe) -> Tensor:
         (recipe.differential, differential_loss),
         (recipe.mse, mse_loss),
         (recipe.decibels, decibel_loss),
+        (recipe.flat, flat_loss),
     ]
     total = sum((weight * loss(output, batch.high) for weight, loss in terms if weight), output.new_zeros(()))
     if recipe.contrast and batch.twins:

@@ -61,9 +61,9 @@ def _text(pen: Pen, x: int, y: int, rng: np.random.Generator) -> None:
 
 
 def _line(pen: Pen, x: int, y: int, rng: np.random.Generator) -> None:
-    angle = rng.integers(2) * np.pi / 2 if rng.random() < 0.6 else rng.uniform(0, np.pi)
-    dash, period = (400, 400) if rng.random() < 0.6 else (rng.integers(0, 4), rng.integers(5, 12))
-    width = int(rng.choice([1, 1, 2, 3]))
+    angle = rng.integers(2) * np.pi / 2 if rng.random() < 0.7 else rng.uniform(0, np.pi)
+    dash, period = (400, 400) if rng.random() < 0.7 else (rng.integers(0, 4), rng.integers(5, 12))
+    width = int(rng.choice([1, 1, 1, 2, 3]))
     for start in range(-200, 200, period):
         ends = [(round(x + t * np.cos(angle)), round(y + t * np.sin(angle))) for t in (start, start + dash)]
         pen.line(ends, fill=255, width=width)
@@ -87,7 +87,7 @@ def _flow(pen: Pen, x: int, y: int, rng: np.random.Generator) -> None:
 
 
 def annotation(shape: tuple[int, ...], rng: np.random.Generator) -> Marking:
-    kinds = (_text, _text, _text, _text, _line, _line, _box, _caliper, _flow)
+    kinds = (_text, _text, _text, _line, _line, _line, _box, _caliper, _flow)
     kind, (y, x) = kinds[rng.integers(len(kinds))], rng.integers(shape)
     grey = min(255, rng.uniform(190, 280)) if rng.random() < 0.75 else rng.uniform(0, 255)
     return Marking(drawn(shape, lambda pen: kind(pen, int(x), int(y), rng)), round(grey))
@@ -99,8 +99,8 @@ def surround(shape: tuple[int, ...], rng: np.random.Generator) -> Marking:
     angle = rng.integers(4) * np.pi / 2 if rng.random() < 0.4 else rng.uniform(0, 2 * np.pi)
     curvature = rng.normal(0, 0.003) if rng.random() < 0.3 else 0
     beyond = rows * np.cos(angle) + columns * np.sin(angle) + curvature * (rows**2 + columns**2) > 0
-    if rng.random() < 0.15:
-        return Marking(np.ones(shape, np.float32), round(np.clip(rng.uniform(-30, 290), 0, 255)))
+    if rng.random() < 0.2:
+        return Marking(np.ones(shape, np.float32), round(np.clip(rng.uniform(-20, 320), 0, 255)))
     return Marking(beyond.astype(np.float32), 0 if rng.random() < 0.7 else round(log_uniform(rng, 4, 255)))
 
 

@@ -72,7 +72,7 @@ class Patches:
         ):
             raise UsageError("Super-resolution learns from reductions alone, so its shares must be 0.")
         self._recipe, self._scale, self._probe = recipe, scale, probe
-        self._scans = [scan for scan in scans if min(scan.high.shape) >= recipe.patch]
+        self._scans = [scan for scan in scans if min(scan.shape) >= recipe.patch]
         if not self._scans:
             raise SonoflowError(
                 f"No scan is as large as a patch, {recipe.patch}×{recipe.patch}. Use --set patch=SIDE."
@@ -121,18 +121,16 @@ class Patches:
 
     def _bare_view(self, scan: Scan, rng: np.random.Generator) -> View:
         recipe, whole, partner = self._recipe, scan.high, scan.low
-        if self._scale > 1 or partner is None:
-            partner = whole
-        low, high = cut((partner, whole), 2 * recipe.patch, rng, tries=4)
+        low, high = cut((whole if partner is None else partner, whole), 2 * recipe.patch, rng, tries=4)
         if self._scale > 1:
             return View(reduced_pair(high, self._scale))
         chance = rng.random()
         if chance < recipe.clean_share:
             high = _as_another_scanner(high, rng)
             return View((high, high))
-        if chance < recipe.clean_share + recipe.probe_share or (partner is whole and self._probe is None):
+        if chance < recipe.clean_share + recipe.probe_share or not (scan.paired or self._probe):
             high, probe = _as_another_scanner(high, rng), Probe.random(rng)
-        elif partner is whole and self._probe:
+        elif self._probe and not scan.paired:
             probe = self._probe.varied(rng)
         else:
             return View((low, high), TYPICAL_PROBE)

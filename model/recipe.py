@@ -32,7 +32,8 @@ class Recipe:
     differential: float = 0
     mse: float = 0
     decibels: float = 1.5
-    contrast: float = 3  # of planted findings
+    flat: float = 4
+    contrast: float = 2  # of planted findings
     adversarial: float = 0
 
     adversarial_share: float = 0.05  # the last steps, in which the discriminator takes part
@@ -73,6 +74,7 @@ _PLAIN = Recipe(
     differential=80,
     mse=4000,
     decibels=0,
+    flat=0,
     contrast=0,
     adversarial=1,
     probe_share=0,
@@ -100,6 +102,14 @@ def default_recipe(network: Architecture) -> Recipe:
     return replace(
         _PLAIN, steps=3000, batch=8, patch=128, learning_rate=2e-3, differential=0, adversarial=0.01
     )
+
+
+def further_recipe(network: Architecture) -> Recipe:
+    """For weights that are already trained, and have only to adapt to a user's probe."""
+    recipe = default_recipe(network)
+    if network.paper or network.scale > 1:
+        return recipe
+    return replace(recipe, steps=2500, seed=2, learning_rate=4e-3)
 
 
 def fine_tuning_recipe(network: Architecture) -> Recipe:

@@ -4,7 +4,9 @@ import hashlib
 import math
 import time
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import torch
@@ -18,13 +20,14 @@ from sonoflow.model.checkpoint import Checkpoint, Description
 from sonoflow.model.discriminators import create_discriminator
 from sonoflow.model.inference import enhancer, load_float, weights_of
 from sonoflow.model.losses import cross_entropy, reconstruction_loss
+from sonoflow.model.material import Material
 from sonoflow.model.networks import create
 from sonoflow.model.optimizers import create_optimizers, learning_rate
 from sonoflow.model.patches import Batch, Patches
+from sonoflow.model.probe_fitting import draw_fit
 from sonoflow.model.processes import Team, is_leader, join_team
-from sonoflow.model.recipe import Recipe, default_recipe
-from sonoflow.model.scans import Scan
-from sonoflow.model.validation import Point, Validation
+from sonoflow.model.recipe import Recipe, default_recipe, further_recipe
+from sonoflow.model.validation import Point, Validation, draw_curves
 
 State = dict[str, Any]
 
@@ -89,6 +92,15 @@ class Trainer:
             self._descend(loss, self.discriminator, [self._critic])
         self.step += 1
 
+    def validate(self, held_out: Validation) -> str:
+        """Adds a point to the curve, and gives its scores in words."""
+        before, after = held_out.input, held_out.score(enhancer(self.generator))
+        self.curve.append(
+            Point(self.step, fmean(self.losses), after.psnr, after.ssim, before.psnr, before.ssim)
+        )
+        self.losses.clear()
+        return f"{after.psnr:.2f} dB held out, from the input's {before.psnr:.2f}"
+
     def _descend(self, loss: Tensor, network: nn.Module, optimizers: list[torch.optim.Optimizer]) -> None:
         network.zero_grad()
         loss.backward(inputs=list(network.parameters()))
@@ -98,13 +110,11 @@ class Trainer:
             optimizer.step()
 
 
-def _fingerprint(generator: nn.Module, scans: list[Scan], settings: object) -> str:
+def _fingerprint(generator: nn.Module, material: Material, settings: object) -> str:
     """Names a run's saved state, so that only the same run resumes from it."""
-    digest = hashlib.sha256(repr((checkpoint.FORMAT, generator, settings)).encode())
-    for array in (
-        *weights_of(generator).values(),
-        *(side for scan in scans for side in (scan.high, scan.low)),
-    ):
+    digest = hashlib.sha256(repr((checkpoint.FORMAT, generator, material.probe, settings)).encode())
+    sides = (side for scan in material.training + material.validation for side in (scan.high, scan.low))
+    for array in chain(weights_of(generator).values(), sides):
         digest.update(b"none" if array is None else array.tobytes())
     return digest.hexdigest()[:16]
 
@@ -122,12 +132,11 @@ def _load_state(path: Path) -> State:
 
 def fit(
     generator: nn.Module,
-    training: list[Scan],
-    validation: list[Scan],
+    material: Material,
     *,
     recipe: Recipe,
-    scale: int,
     workdir: Path,
+    show_scans: bool = False,
     label: str = "Training",
 ) -> list[Point]:
     """Trains any generator in place, resuming from `workdir`, and returns its validation curve.
@@ -136,13 +145,25 @@ def fit(
     """
     with join_team() as team:
         leader = team.rank == 0
-        saved = workdir / f"state-{_fingerprint(generator, training + validation, (recipe, team.size))}.pt"
+        saved = workdir / f"state-{_fingerprint(generator, material, (recipe, team.size))}.pt"
         state = team.from_leader(_load_state(saved) if leader else {})
-        trainer = Trainer(generator, recipe, team, scale=scale, saved=state)
+        trainer = Trainer(generator, recipe, team, scale=material.scale, saved=state)
         if leader and state:
             tqdm.write(f"Resuming from step {trainer.step} of {recipe.steps}.")
         workdir.mkdir(parents=True, exist_ok=True)
-        patches, held_out = Patches(training, recipe, scale=scale), Validation(validation, scale=scale)
+        patches = Patches(material.training, recipe, scale=material.scale, probe=material.probe)
+        held_out = Validation(material, show_scans=show_scans)
+
+        def draw_pictures() -> None:
+            held_out.draw_samples(enhancer(generator), workdir / "samples.png")
+            draw_curves(trainer.curve, workdir)
+
+        if leader:  # every picture is drawn afresh, so that none is left from a run that showed scans
+            (workdir / "probe-fit.png").unlink(missing_ok=True)
+            if material.fit:
+                draw_fit(material.fit, workdir / "probe-fit.png", show_scans=show_scans)
+            if trainer.curve:
+                draw_pictures()
         interval = max(recipe.steps // VALIDATIONS, FEWEST_STEPS_BETWEEN_VALIDATIONS)
         last_save = time.monotonic()
         steps = range(trainer.step, recipe.steps)
@@ -152,17 +173,11 @@ def fit(
             trainer.learn(patches.batch(step, rank=team.rank, device=team.device))
             due = trainer.step % interval == 0 or trainer.step == recipe.steps
             if leader and due:
-                psnr, ssim = held_out.run(enhancer(generator), workdir / "samples.png")
-                trainer.curve.append(
-                    Point(trainer.step, sum(trainer.losses) / len(trainer.losses), psnr, ssim)
-                )
-                trainer.losses.clear()
-                held_out.draw(trainer.curve, workdir)
-                bar.set_postfix_str(f"{psnr:.2f} dB")
+                scores = trainer.validate(held_out)
+                bar.set_postfix_str(scores)
                 if bar.disable:  # in a log, a line now and then serves better than a bar
-                    print(
-                        f"{label}: step {trainer.step} of {recipe.steps}, {psnr:.2f} dB held out", flush=True
-                    )
+                    print(f"{label}: step {trainer.step} of {recipe.steps}, {scores}", flush=True)
+                draw_pictures()
             if leader and (due or time.monotonic() - last_save > SAVE_EVERY_S):
                 with checkpoint.replacing(saved) as temporary:
                     torch.save(trainer.state(), temporary)
@@ -171,22 +186,38 @@ def fit(
     return trainer.curve
 
 
+def record_of(recipe: Recipe, material: Material, curve: list[Point]) -> dict[str, Any]:
+    """A run's entry in a checkpoint's history. It names no scan, patient or path."""
+    return asdict(recipe) | {
+        "way": material.way,
+        "probe": material.probe and asdict(material.probe),
+        "reference": material.reference,
+        "input_psnr": round(curve[-1].input_psnr, 3),
+        "psnr": round(curve[-1].psnr, 3),
+    }
+
+
 def train(
     start: Architecture | Path,
-    training: list[Scan],
-    validation: list[Scan],
+    material: Material,
     out: Path,
     *,
     workdir: Path,
     recipe: Recipe | None = None,
+    show_scans: bool = False,
 ) -> list[Point]:
     """Writes a float checkpoint. `start` is a new network, or a checkpoint to train further."""
     checkpoint.check_replaceable(out)
-    parent = checkpoint.describe(start) if isinstance(start, Path) else Description(start)
-    recipe = recipe or default_recipe(parent.architecture)
-    generator = load_float(start) if isinstance(start, Path) else create(start, seed=recipe.seed)
-    curve = fit(generator, training, validation, recipe=recipe, scale=parent.scale, workdir=workdir)
+    if isinstance(start, Path):
+        parent, generator = checkpoint.describe(start), load_float(start)
+        recipe = recipe or further_recipe(parent.architecture)
+    else:
+        recipe = recipe or default_recipe(start)
+        parent, generator = Description(start), create(start, seed=recipe.seed)
+    curve = fit(generator, material, recipe=recipe, workdir=workdir, show_scans=show_scans)
     if is_leader():
-        description = Description(parent.architecture, history=(*parent.history, asdict(recipe)))
-        checkpoint.write(Checkpoint(description, weights_of(generator), {}), out)
+        history = (*parent.history, record_of(recipe, material, curve))
+        checkpoint.write(
+            Checkpoint(Description(parent.architecture, None, history), weights_of(generator), {}), out
+        )
     return curve

@@ -8,14 +8,13 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
-from sonoflow.board.metrics import psnr, ssim
 from sonoflow.board.tiling import Frame
-from sonoflow.model.degradation import degrade
-from sonoflow.model.patches import reduced_pair
+from sonoflow.model.demo import demo_scans
+from sonoflow.model.evaluation import Score, Trial
+from sonoflow.model.material import Material, spread_over
 from sonoflow.model.scans import Scan
 
 MOST_SCANS, SIDE, PICTURES = 32, 256, 4
-SMALLEST = 16  # SSIM needs 11 pixels, and the U-Nets a multiple of 8
 
 
 class Point(NamedTuple):
@@ -23,66 +22,60 @@ class Point(NamedTuple):
     loss: float
     psnr: float
     ssim: float
+    input_psnr: float
+    input_ssim: float
 
 
 def centre(image: Frame) -> Frame:
     height, width = (min(SIDE, side // 8 * 8) for side in image.shape)
     top, left = (image.shape[0] - height) // 2, (image.shape[1] - width) // 2
-    return image[top : top + height, left : left + width]
+    return image[top : top + height, left : left + width].copy()
+
+
+def central_trial(scan: Scan, material: Material) -> Trial:
+    low = scan.low
+    middle = Scan(scan.name, scan.patient, centre(scan.high), None if low is None else centre(low))
+    return Trial.of(middle, material.scale, probe=material.probe)
 
 
 class Validation:
     """Uses the centres of a few scans, so that it costs little beside the training."""
 
-    def __init__(self, scans: list[Scan], *, scale: int) -> None:
-        rng = np.random.default_rng(0)
-        scans = [scan for scan in scans if min(scan.high.shape) >= SMALLEST]
-        chosen = [scans[index] for index in rng.permutation(len(scans))[:MOST_SCANS]]
-        centres = [
-            Scan(s.name, s.patient, centre(s.high), s.low if s.low is None else centre(s.low)) for s in chosen
-        ]
-        pairs = [
-            reduced_pair(s.high, scale)
-            if scale > 1
-            else (degrade(s.high, rng) if s.low is None else s.low, s.high)
-            for s in centres
-        ]
-        self._inputs, self._targets = [low for low, _ in pairs], [high for _, high in pairs]
-        self._untreated = [
-            np.asarray(Image.fromarray(low).resize(high.shape[::-1], Image.Resampling.BICUBIC))
-            for low, high in pairs
-        ]
+    def __init__(self, material: Material, *, show_scans: bool = False) -> None:
+        """Unless `show_scans`, the picture is of pydicom's examples, so that a work folder can be shared."""
+        self._trials = [central_trial(scan, material) for scan in spread_over(material.scored, MOST_SCANS)]
+        shown = self._trials if show_scans else [central_trial(scan, material) for scan in demo_scans()]
+        self._shown = shown[:PICTURES]
+        self.input = Score.mean([Score.of(trial.baseline, trial.reference) for trial in self._trials])
 
-    def _score(self, images: list[Frame]) -> tuple[float, float]:
-        scores = [(psnr(*pair), ssim(*pair)) for pair in zip(images, self._targets, strict=True)]
-        mean_psnr, mean_ssim = np.mean(scores, axis=0) if scores else (np.nan, np.nan)
-        return float(mean_psnr), float(mean_ssim)
+    def score(self, enhance: Callable[[Frame], Frame]) -> Score:
+        return Score.mean([Score.of(enhance(trial.input), trial.reference) for trial in self._trials])
 
-    def run(self, enhance: Callable[[Frame], Frame], picture: Path) -> tuple[float, float]:
-        """The mean PSNR and SSIM. The picture has a row for each of a few scans: input, output, target."""
-        outputs = [enhance(low) for low in self._inputs]
+    def draw_samples(self, enhance: Callable[[Frame], Frame], picture: Path) -> None:
+        """A row for each of a few scans: input, output, target."""
         sheet = Image.new("L", (3 * SIDE, PICTURES * SIDE))
-        for column, images in enumerate((self._untreated, outputs, self._targets)):
-            for row, image in enumerate(images[:PICTURES]):
+        for row, trial in enumerate(self._shown):
+            for column, image in enumerate((trial.baseline, enhance(trial.input), trial.reference)):
                 sheet.paste(Image.fromarray(image), (column * SIDE, row * SIDE))
         sheet.crop(sheet.getbbox()).save(picture)
-        return self._score(outputs)
 
-    def draw(self, curve: list[Point], folder: Path) -> None:
-        np.savetxt(
-            folder / "curves.csv", curve, "%.6g", delimiter=",", header=",".join(Point._fields), comments=""
-        )
-        steps, *series = zip(*curve, strict=True)
-        titles = ("Training loss", "Validation PSNR (dB)", "Validation SSIM")
-        figure = Figure(figsize=(11, 3))
-        figure.subplots_adjust(left=0.06, right=0.98, bottom=0.16, wspace=0.25)
-        baselines = (None, *self._score(self._untreated))
-        for axes, values, title, baseline in zip(
-            figure.subplots(1, 3), series, titles, baselines, strict=True
-        ):
-            axes.plot(steps, values, marker=".")
-            axes.set(title=title, xlabel="step")
-            if baseline is not None:
-                axes.axhline(baseline, color="grey", linestyle="--", label="the input")
-                axes.legend()
-        figure.savefig(folder / "curves.png")
+
+def draw_curves(curve: list[Point], folder: Path) -> None:
+    np.savetxt(
+        folder / "curves.csv", curve, "%.6g", delimiter=",", header=",".join(Point._fields), comments=""
+    )
+    steps, losses, psnrs, ssims, *_ = zip(*curve, strict=True)
+    panels = (
+        ("Training loss", losses, None),
+        ("Validation PSNR (dB)", psnrs, curve[-1].input_psnr),
+        ("Validation SSIM", ssims, curve[-1].input_ssim),
+    )
+    figure = Figure(figsize=(11, 3))
+    figure.subplots_adjust(left=0.06, right=0.98, bottom=0.16, wspace=0.25)
+    for axes, (title, values, baseline) in zip(figure.subplots(1, 3), panels, strict=True):
+        axes.plot(steps, values, marker=".")
+        axes.set(title=title, xlabel="step")
+        if baseline is not None:
+            axes.axhline(baseline, color="grey", linestyle="--", label="the input")
+            axes.legend()
+    figure.savefig(folder / "curves.png")

@@ -1,17 +1,17 @@
 """From a float checkpoint to a quantized one: calibration, then quantization-aware training."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 
 from sonoflow.model.checkpoint import Checkpoint, Description, check_replaceable, describe, write
 from sonoflow.model.inference import load_float, weights_of
+from sonoflow.model.material import Material
 from sonoflow.model.patches import Patches
 from sonoflow.model.processes import is_leader
 from sonoflow.model.recipe import Recipe, fine_tuning_recipe
-from sonoflow.model.scans import Scan
-from sonoflow.model.training import fit
+from sonoflow.model.training import fit, record_of
 from sonoflow.model.validation import Point
 from sonoflow.quantize.calibration import calibrate
 from sonoflow.quantize.precision import Precision
@@ -22,33 +22,30 @@ CALIBRATION_PATCHES = 96
 
 def fine_tune(
     checkpoint: Path,
-    training: list[Scan],
-    validation: list[Scan],
+    material: Material,
     out: Path,
     *,
     workdir: Path,
     recipe: Recipe | None = None,
     precision: Precision | None = None,
+    show_scans: bool = False,
 ) -> list[Point]:
-    """Starts from the checkpoint's float weights, and writes them to `out` beside their quantized twin's."""
+    """Starts from the checkpoint's float weights, and writes them to `out` beside their quantized twin's.
+
+    With no `precision`, a quantized checkpoint keeps its bit widths, and a float one gets the default's.
+    """
     check_replaceable(out)
     parent, network = describe(checkpoint), load_float(checkpoint)
     recipe = recipe or fine_tuning_recipe(parent.architecture)
-    bits = assign_bits(network, precision or Precision())
-    sample = Patches(training, replace(recipe, steps=1, batch=CALIBRATION_PATCHES), scale=parent.scale)
+    bits = assign_bits(network, precision or Precision(overrides=parent.bits or {}))
+    one_batch = replace(recipe, steps=1, batch=CALIBRATION_PATCHES)
+    sample = Patches(material.training, one_batch, scale=material.scale, probe=material.probe)
     twin = quantized_twin(
         network, bits, calibrate(network, bits, sample.batch(0, rank=0, device=torch.device("cpu")).low)
     )
-    curve = fit(
-        twin,
-        training,
-        validation,
-        recipe=recipe,
-        scale=parent.scale,
-        workdir=workdir,
-        label="Fine-tuning",
-    )
+    curve = fit(twin, material, recipe=recipe, workdir=workdir, show_scans=show_scans, label="Fine-tuning")
     if is_leader():
-        description = Description(parent.architecture, bits, (*parent.history, asdict(recipe)))
+        history = (*parent.history, record_of(recipe, material, curve))
+        description = Description(parent.architecture, bits, history)
         write(Checkpoint(description, weights_of(network), weights_of(twin)), out)
     return curve
