@@ -2,48 +2,45 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter, uniform_filter
 
-from sonoflow.model.degradation import Probe, degrade, reduce
+from sonoflow.model.degradation import TYPICAL_PROBE, Probe, degrade, reduce
 from sonoflow.model.findings import plant
 
-IDEAL = Probe(
-    pulse_length=1,
-    beam_width=2,
-    looks=1,
-    side_lobe_db=-200,
-    side_lobe_width=10,
-    noise_db=-200,
-    attenuation_db=0,
-    gain_db=0,
-    dynamic_range_db=60,
-    contrast=1,
-)
+RAW = Probe(pulse_length=1, beam_width=2, looks=1, dynamic_range_db=60)
 UNIFORM = np.full((256, 256), 150, np.uint8)
 
 
-def decibels(probe, high=UNIFORM):
-    return probe.scan(high, np.random.default_rng(0))[8:-8, 8:-8] / 255 * 60 - 60
+def decibels(probe):
+    return probe.scan(UNIFORM, np.random.default_rng(0))[8:-8, 8:-8] / 255 * 60 - 60
 
 
-def test_one_look_has_the_statistics_of_rayleigh_speckle():
-    seen = decibels(IDEAL)
-    assert seen.std() == pytest.approx(5.57, abs=0.2)
-    assert seen.mean() == pytest.approx(150 / 255 * 60 - 60 - 2.51, abs=0.25)
+def test_one_look_has_the_spread_of_rayleigh_speckle_and_more_looks_calm_it():
+    assert decibels(RAW).std() == pytest.approx(5.57, abs=0.2)
+    assert decibels(replace(RAW, looks=4)).std() == pytest.approx(2.31, abs=0.15)
 
 
-def test_more_looks_calm_the_speckle_and_gain_brightens_it():
-    assert decibels(replace(IDEAL, looks=4)).std() == pytest.approx(2.31, abs=0.15)
-    assert (decibels(replace(IDEAL, gain_db=3)) - decibels(IDEAL)).mean() == pytest.approx(3, abs=0.05)
+def test_no_probe_changes_local_brightness():
+    steps = np.repeat(np.uint8([40, 180, 90]), 128) * np.ones((128, 1), np.uint8)
+    for seed in range(12):
+        change = degrade(steps, np.random.default_rng(seed)) - steps.astype(float)
+        assert np.abs(uniform_filter(change, 64)).max() < 4
 
 
-def test_noise_rises_with_depth_and_side_lobes_fill_a_cyst():
-    noisy = decibels(replace(IDEAL, noise_db=-35, attenuation_db=15), np.zeros_like(UNIFORM))
-    assert noisy[-20:].mean() > noisy[:20].mean() + 10
-    cyst = UNIFORM.copy()
-    cyst[:, 118:138] = 0
-    inside = np.s_[:, 118:122]
-    hazy = decibels(replace(IDEAL, side_lobe_db=-10), cyst)
-    assert hazy[inside].mean() > decibels(IDEAL, cyst)[inside].mean() + 10
+def test_tilt_turns_the_speckle():
+    def grain(tilt, step):
+        seen = decibels(replace(RAW, beam_width=3, tilt_degrees=tilt))
+        return np.abs(seen - np.roll(seen, step, (0, 1))).mean()
+
+    assert grain(0, (1, 0)) > 2 * grain(0, (0, 1))
+    assert grain(90, (0, 1)) > 2 * grain(90, (1, 0))
+    assert grain(45, (1, 1)) > 1.8 * grain(45, (1, -1))
+
+
+def test_a_beam_spreads_power_as_a_gaussian_filter_does():
+    power = np.random.default_rng(0).random((40, 50))
+    expected = gaussian_filter(power, np.array([1.5, 3]) / 2**0.5)
+    assert replace(RAW, pulse_length=1.5, beam_width=3).spread(power) == pytest.approx(expected, abs=1e-3)
 
 
 def test_the_generator_decides_the_probe():
@@ -63,7 +60,7 @@ def test_findings_show_on_both_sides_and_leave_the_speckle_alone():
     low = degrade(high, np.random.default_rng(0))
     signs = set()
     for seed in range(8):
-        seen, true = plant(low, high, np.random.default_rng(seed))
+        seen, true = plant(low, high, TYPICAL_PROBE, np.random.default_rng(seed))
         seen, true = seen.astype(int) - low, true.astype(int) - high
         assert np.corrcoef(seen.ravel(), true.ravel())[0, 1] > 0.6
         assert (seen == 0).mean() > 0.8

@@ -1,7 +1,14 @@
 import pytest
 import torch
 
-from sonoflow.model.losses import contrast_loss, cross_entropy, differential_loss, reconstruction_loss
+from sonoflow.model.losses import (
+    contrast_loss,
+    cross_entropy,
+    decibel_loss,
+    differential_loss,
+    flat_loss,
+    reconstruction_loss,
+)
 from sonoflow.model.patches import Batch
 from sonoflow.model.recipe import preset
 
@@ -10,6 +17,20 @@ RAMP = (0.01 * torch.arange(8.0)[:, None] + 0.02 * torch.arange(8.0))[None, None
 
 def test_the_differential_loss_sees_gradients_and_no_offset():
     assert differential_loss(RAMP + 0.5, torch.zeros_like(RAMP)) == pytest.approx(0.01 + 0.02)
+
+
+def test_halving_an_error_is_worth_six_decibels_in_a_mild_patch_as_in_a_bad_one():
+    errors = torch.tensor([0.2, 0.8]).reshape(2, 1, 1, 1)
+    for halved in ([0.5, 1], [1, 0.5]):
+        less = errors * torch.tensor(halved).reshape(2, 1, 1, 1)
+        gain = decibel_loss(errors, 0 * errors) - decibel_loss(less, 0 * errors)
+        assert gain == pytest.approx(6.02 / 2, abs=0.1)
+
+
+def test_the_flat_loss_is_the_worst_pixel_of_flat_patches_alone():
+    target = torch.cat([RAMP, torch.zeros_like(RAMP)])
+    assert flat_loss(target + RAMP, target) == pytest.approx(RAMP.max() / 2)
+    assert flat_loss(2 * RAMP, RAMP) == 0
 
 
 def test_the_papers_objectives():

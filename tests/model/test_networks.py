@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 import torch
-from support.training import TINY_RDC
+from support.training import TINY_RDC, TINY_UNET
 
 from sonoflow.board.errors import UsageError
 from sonoflow.model.architecture import DEFAULT, PAPER, Architecture
@@ -43,6 +43,33 @@ def test_only_projection_shows_the_discriminator_the_small_image(projection):
     discriminator, image = ProjectionDiscriminator(2, projection=projection), torch.rand(1, 1, 32, 32)
     dark, bright = (discriminator(torch.full((1, 1, 8, 8), grey), image) for grey in (0.0, 1.0))
     assert (dark != bright).item() == projection
+
+
+@pytest.mark.parametrize(("gate", "kept"), [(-1, 0), (0.25, 0.25), (2, 1)])
+@torch.no_grad()
+def test_the_gate_mixes_the_input_with_the_estimate(gate, kept):
+    network, image = create(TINY_UNET).eval(), torch.rand(1, 1, 16, 16)
+    network.decoders[2].weight.zero_()
+    network.decoders[2].bias.copy_(
+        (torch.tensor([0.6, gate]) - network.gate.offsets.ravel()) / network.gate.gains.ravel()
+    )
+    torch.testing.assert_close(network(image), kept * image + (1 - kept) * 0.6)
+
+
+def test_a_gate_that_is_stuck_open_still_learns():
+    network, image = create(TINY_UNET), torch.rand(2, 1, 16, 16)
+    network.decoders[2].bias.data[1] = 100
+    network(image).square().sum().backward()
+    assert network.decoders[2].bias.grad[1] != 0
+
+
+def test_the_papers_networks_have_no_gate():
+    assert [name for name, network in DEFAULT.items() if network.gated] == [
+        "ssc-unet",
+        "unet",
+        "encoder-decoder",
+    ]
+    assert not any(network.gated for network in PAPER.values())
 
 
 def test_wrong_widths_are_refused():

@@ -1,4 +1,6 @@
+import tracemalloc
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,8 +14,10 @@ from sonoflow.model import training
 from sonoflow.model.architecture import PAPER
 from sonoflow.model.checkpoint import describe, read
 from sonoflow.model.inference import float_enhancer
+from sonoflow.model.material import Material
 from sonoflow.model.optimizers import orthogonalised
 from sonoflow.model.patches import Patches
+from sonoflow.model.scans import FrameStore, Scan
 from sonoflow.model.validation import Validation
 from sonoflow.quantize.finetune import fine_tune
 from sonoflow.quantize.inference import brevitas_enhancer
@@ -23,7 +27,8 @@ CPU = torch.device("cpu")
 
 
 def run(folder, start, recipe, scans=SCANS, stage=training.train):
-    stage(start, scans, HELD_OUT, folder / "out.safetensors", recipe=recipe, workdir=folder)
+    scale = (describe(start) if isinstance(start, Path) else start).scale
+    stage(start, Material(scans, HELD_OUT, scale), folder / "out.safetensors", recipe=recipe, workdir=folder)
     return folder / "out.safetensors"
 
 
@@ -40,7 +45,7 @@ def test_training_denoises_unseen_scans_and_shows_its_progress(tmp_path):
 
 @pytest.mark.parametrize("quantized", [False, True])
 def test_a_resumed_run_equals_an_uninterrupted_one(tmp_path, monkeypatch, capsys, quantized):
-    recipe = quick_recipe(TINY_UNET, adversarial_share=0.7)
+    recipe = quick_recipe(TINY_UNET, adversarial=1, adversarial_share=0.7)
     start = run(tmp_path / "float", TINY_UNET, recipe) if quantized else TINY_UNET
     stage = fine_tune if quantized else training.train
     whole = run(tmp_path / "whole", start, recipe, stage=stage)
@@ -61,9 +66,14 @@ def test_a_resumed_run_equals_an_uninterrupted_one(tmp_path, monkeypatch, capsys
 
 def test_a_quantized_checkpoint_scores_what_its_training_reported(tmp_path):
     recipe, out = quick_recipe(TINY_UNET, norm_steps=3), tmp_path / "quantized.safetensors"
-    curve = fine_tune(run(tmp_path, TINY_UNET, recipe), SCANS, HELD_OUT, out, recipe=recipe, workdir=tmp_path)
-    score, _ = Validation(HELD_OUT, scale=1).run(brevitas_enhancer(out), tmp_path / "samples.png")
-    assert score == pytest.approx(curve[-1].psnr, abs=0.01)
+    material = Material(SCANS, HELD_OUT)
+    curve = fine_tune(run(tmp_path, TINY_UNET, recipe), material, out, recipe=recipe, workdir=tmp_path)
+    assert Validation(material).score(brevitas_enhancer(out)).psnr == pytest.approx(curve[-1].psnr, abs=0.01)
+    recorded = describe(out).history[-1]
+    assert recorded["psnr"] == pytest.approx(curve[-1].psnr, abs=0.001)
+    assert recorded["input_psnr"] == pytest.approx(
+        np.mean([psnr(s.low, s.high) for s in HELD_OUT]), abs=0.001
+    )
     assert read(out).quantized_weights["bottleneck.1.num_batches_tracked"] == 3
 
 
@@ -102,14 +112,57 @@ def test_scans_smaller_than_a_patch_are_refused():
 
 
 def test_a_batch_has_its_shares_and_differs_between_processes():
-    patches = Patches(
-        SCANS, quick_recipe(TINY_UNET, steps=1, batch=2000, clean_share=0.3, twin_share=0.25), scale=1
-    )
+    shares = {"clean_share": 0.3, "twin_share": 0.25, "marked_share": 0}
+    patches = Patches(SCANS, quick_recipe(TINY_UNET, steps=3, batch=2000, **shares), scale=1)
     batch = patches.batch(0, rank=0, device=CPU)
-    assert (batch.low == batch.high)[:1500].flatten(1).all(1).float().mean() == pytest.approx(0.3, abs=0.04)
+    assert (batch.low == batch.high)[500:1500].flatten(1).all(1).float().mean() == pytest.approx(
+        0.3, abs=0.06
+    )
     assert batch.twins == 500
     assert 0.7 < (batch.high[-500:] == batch.high[:500]).float().mean() < 1
     assert not torch.equal(batch.low, patches.batch(0, rank=1, device=CPU).low)
+
+
+def test_a_batch_is_the_same_whichever_batches_came_before():
+    recipe = quick_recipe(TINY_UNET, steps=1000)
+    walked, jumped = Patches(SCANS, recipe, scale=1), Patches(SCANS, recipe, scale=1)
+    walked.batch(0, rank=0, device=CPU)
+    assert torch.equal(*(patches.batch(700, rank=0, device=CPU).low for patches in (walked, jumped)))
+
+
+def test_markings_are_the_same_on_both_sides():
+    scans = [Scan("a", "a", np.full((64, 64), 100, np.uint8), np.full((64, 64), 110, np.uint8))]
+    shares = {"clean_share": 0, "probe_share": 0, "marked_share": 1}
+    batch = Patches(scans, quick_recipe(TINY_UNET, batch=64, **shares), scale=1).batch(0, rank=0, device=CPU)
+    low, high = (batch.low * 255).round(), (batch.high * 255).round()
+    assert (low - high).min() == 0 and (low - high).max() == 10
+    assert (high == 255).any() and (low[high == 255] == 255).all()
+    assert (high == 0).any() and (low[high == 0] == 0).all()
+
+
+def test_a_work_folder_shows_the_users_scans_only_when_asked(tmp_path):
+    def shows_the_scan(**options):
+        material, recipe = Material(SCANS, HELD_OUT), quick_recipe(TINY_UNET, steps=1)
+        training.train(TINY_UNET, material, tmp_path / "out", recipe=recipe, workdir=tmp_path, **options)
+        return np.array_equal(np.asarray(Image.open(tmp_path / "samples.png"))[:64, :72], HELD_OUT[0].low)
+
+    assert shows_the_scan(show_scans=True)
+    assert not shows_the_scan()  # the same run again, which has no step left to take
+
+
+def test_memory_does_not_grow_with_the_scans(tmp_path):
+    def peak(count):
+        store, (scan,) = FrameStore(), smooth_scans(1)
+        sides = [np.tile(side, (8, 8)) for side in (scan.high, scan.low)]
+        scans = [Scan(f"p{n}", f"p{n}", *map(store.put, sides)) for n in range(count)]
+        tracemalloc.start()
+        run(tmp_path / str(count), TINY_UNET, quick_recipe(TINY_UNET, steps=1), scans)
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return most
+
+    run(tmp_path, TINY_UNET, quick_recipe(TINY_UNET, steps=1))  # so that imports and caches are not counted
+    assert peak(100) < 1.2 * peak(10)
 
 
 def test_super_resolution_patches_line_up():

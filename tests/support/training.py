@@ -10,7 +10,7 @@ from sonoflow.model.architecture import Architecture
 from sonoflow.model.recipe import default_recipe
 from sonoflow.model.scans import Scan
 
-TINY_UNET = Architecture("ssc-unet", (6, 6, 6))
+TINY_UNET = Architecture("ssc-unet", (6, 6, 6), gated=True)
 TINY_RDC = Architecture("rdc-gan", (6, 3), blocks=2, layers=2)
 
 
