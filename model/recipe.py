@@ -26,6 +26,7 @@ class Recipe:
     # The first steps, in which batch norms measure their input. A batch's mean brightness is noise to a
     # network that must keep the grey level, so they are fixed afterwards, as they are in the hardware.
     norm_steps: int = 500
+    norm_share: float = 0.5  # the most that those may be of a short run
     bfloat16: bool = False  # for the convolutions: quicker on a processor that has it, and slow on others
 
     l1: float = 40
@@ -85,6 +86,7 @@ _PLAIN = Recipe(
 _PAPERS = replace(
     _PLAIN,
     norm_steps=10**9,
+    norm_share=1,
     optimizer="adam",
     decay="exponential",
     adversarial_share=1,

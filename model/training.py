@@ -69,10 +69,11 @@ class Trainer:
     def learn(self, batch: Batch) -> None:
         """One step of the generator and then, as in the papers, one of the discriminator."""
         recipe = self._recipe
+        early = self.step < recipe.norm_share * recipe.steps
         for module in self.generator.modules():
             is_norm = isinstance(module, nn.BatchNorm2d)
-            module.training = (
-                not is_norm or module.get_buffer("num_batches_tracked").item() < recipe.norm_steps
+            module.training = not is_norm or (
+                early and module.get_buffer("num_batches_tracked").item() < recipe.norm_steps
             )
         with torch.autocast(self._team.device.type, torch.bfloat16, enabled=recipe.bfloat16):
             output = self.generator(batch.low).float()

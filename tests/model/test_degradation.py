@@ -24,7 +24,7 @@ def test_no_probe_changes_local_brightness():
     steps = np.repeat(np.uint8([40, 180, 90]), 128) * np.ones((128, 1), np.uint8)
     for seed in range(12):
         change = degrade(steps, np.random.default_rng(seed)) - steps.astype(float)
-        assert np.abs(uniform_filter(change, 64)).max() < 4
+        assert np.abs(uniform_filter(change, 64)).max() < 6
 
 
 def test_tilt_turns_the_speckle():

@@ -37,7 +37,7 @@ def test_single_scans_are_degraded_alike_whatever_their_file(tmp_path):
     save_image(tmp_path / "a.png")
     save_dicom(tmp_path / "b.dcm", dicom(np.stack([SCAN] * 20)))
     result = evaluate_folder(tmp_path, Negative(), Skipped())
-    assert result.images == 21 and "degraded" in result.reference
+    assert result.images == 21 and "not real pairs" in result.reference
     assert len({frame.input for frame in result.frames}) == 1 and result.input.psnr < 35
     assert evaluate_folder(tmp_path, Negative(), Skipped(), seed=1).input != result.input
 
