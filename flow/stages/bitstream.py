@@ -9,7 +9,6 @@ from sonoflow.flow.runner import Workspace, set_aside
 from sonoflow.flow.stages.stage import BuildStage
 from sonoflow.hw import tools
 from sonoflow.hw.backends import vivado
-from sonoflow.hw.emit.core import Core
 
 if TYPE_CHECKING:
     from sonoflow.flow.request import Request
@@ -26,7 +25,7 @@ class Bitstream(BuildStage):
     def run(self, workspace: Workspace) -> None:
         project = workspace.output / layout.VIVADO
         project.mkdir()
-        vivado.write_project(project, rtl=self.folder / layout.RTL, **_design(self.request))
+        vivado.write_project(project, **_design(self.request))
 
     def costly(self) -> Path:
         return self.folder / layout.VIVADO_RESULTS
@@ -55,5 +54,4 @@ def _read_results(request: "Request") -> vivado.Results | None:
 
 
 def _design(request: "Request") -> dict[str, Any]:
-    build_id = Core.load(request.out / layout.RTL).build_id
-    return {"build_id": build_id, "board": request.board, "clock_mhz": request.clock_mhz}
+    return {"rtl": request.out / layout.RTL, "board": request.board, "clock_mhz": request.clock_mhz}

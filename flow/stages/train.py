@@ -20,7 +20,6 @@ class Train(LearningStage):
         return self.applies() and [request.model.digest, self.data and self.data.digest, request.steps]
 
     def run(self, workspace: Workspace) -> None:
-        from sonoflow.model.material import material_of
         from sonoflow.model.recipe import default_recipe
         from sonoflow.model.training import train
 
@@ -31,7 +30,7 @@ class Train(LearningStage):
         out = workspace.output / self.weights
         train(
             architecture,
-            material_of(*self.data.split, scale=architecture.scale),
+            *(side.scans for side in self.data.split),
             out,
             workdir=workspace.resume,
             recipe=recipe,

@@ -8,9 +8,11 @@ import pytest
 from support.fake_vivado import put_fake_vivado_on_path
 
 from sonoflow.board.errors import SonoflowError
-from sonoflow.hw.backends.vivado import COMMAND, read_results, run_vivado, write_project
+from sonoflow.hw.backends.vivado import COMMAND, Power, read_results, run_vivado, write_project
 from sonoflow.hw.boards import SHIPPED_BOARDS, load_board
 from sonoflow.hw.boards.resources import Resources
+from sonoflow.hw.emit.core import Core
+from sonoflow.hw.emit.shell import Shell
 
 Z2, KV260 = load_board("pynq-z2"), load_board("kv260")
 
@@ -18,8 +20,8 @@ Z2, KV260 = load_board("pynq-z2"), load_board("kv260")
 class Project:
     def __init__(self, folder, rtl, board, clock_mhz):
         self.folder = folder
-        self.design = {"board": board, "clock_mhz": clock_mhz or board.clock_mhz, "build_id": 0xC0FFEE}
-        write_project(folder, rtl=rtl, **self.design)
+        self.design = {"board": board, "clock_mhz": clock_mhz or board.clock_mhz, "rtl": rtl}
+        write_project(folder, **self.design)
 
     def results(self, **changes):
         return read_results(self.folder, **self.design | changes)
@@ -40,13 +42,25 @@ class Project:
 
 
 @pytest.fixture
+def rtl_with(tmp_path_factory, small_core):
+    """A copy of the RTL whose core.json says something else. The stand-in compiles none of it."""
+
+    def copy(**changes):
+        rtl = shutil.copytree(small_core.rtl, tmp_path_factory.mktemp("core") / "rtl")
+        replace(Core.load(rtl), **changes).save(rtl)
+        return rtl
+
+    return copy
+
+
+@pytest.fixture
 def project(tmp_path, monkeypatch, small_core):
     put_fake_vivado_on_path(tmp_path / "bin", monkeypatch)
     (tmp_path / "tmp").mkdir()
     monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
 
-    def write(board=Z2, clock_mhz=None, name="vivado"):
-        return Project(tmp_path / name, small_core.rtl, board, clock_mhz)
+    def write(board=Z2, clock_mhz=None, name="vivado", rtl=small_core.rtl):
+        return Project(tmp_path / name, rtl, board, clock_mhz)
 
     return write
 
@@ -65,6 +79,27 @@ def test_the_results_hold_vivados_figures(project, board, uram):
     results = project(board).build()
     assert results.version == "2024.1"
     assert results.resources == Resources(lut=4321, ff=8765, bram36=6.5, uram=uram, dsp=21)
+    assert results.power == Power(total_w=1.875, dynamic_w=1.725, static_w=0.15, confidence="Medium")
+
+
+def test_a_video_core_is_implemented_alone_at_the_scanners_clock(project, rtl_with, capsys, monkeypatch):
+    video = rtl_with(shell=Shell("video"))
+    built = project(Z2, 148.5, rtl=video)
+    results = built.build()
+    assert (results.bitstream, results.resources.dsp, results.power.total_w) == (None, 21, 1.875)
+    assert results.slack_ns == pytest.approx(1000 / 148.5 - 3, abs=0.001)
+    assert not list(built.folder.rglob("*.hwh"))
+    assert "routing (step 3 of 3" in capsys.readouterr().err
+    monkeypatch.setenv("FAKE_VIVADO_PATH_NS", "7.2")
+    with pytest.raises(SonoflowError, match=r"misses timing at 148.5 MHz.*--clock 138\."):
+        built.build()
+
+
+def test_power_is_read_past_a_remark(project):
+    built = project()
+    built.build()
+    built.edit("results/power.rpt", "1.875 ", "11.875 (Junction temp exceeded!) ")
+    assert built.results().power.total_w == 11.875
 
 
 def test_the_project_is_reproducible_and_holds_every_memory_file(project, small_core):
@@ -95,17 +130,18 @@ def test_a_board_files_text_stays_text(project):
     assert facts["ps.PCW_UIPARAM_DDR_PARTNO"] == text
 
 
-def test_results_of_another_design_are_not_taken(project):
+def test_results_of_another_design_are_not_taken(project, rtl_with):
     built = project()
     assert built.build()
-    assert built.results(build_id=1) is None
+    assert built.results(rtl=rtl_with(build_id=1)) is None
+    assert built.results(rtl=rtl_with(preset_crc=1)) is None  # the same hardware, with other weights
     assert built.results(clock_mhz=90) is None
     assert built.results(board=replace(Z2, part="xc7z020clg484-1")) is None
     assert built.results(board=replace(Z2, crystal_mhz=33.333)) is None
     assert built.results(clock_mhz=100, board=load_board("pynq-z1"))  # the same part and crystal
 
 
-@pytest.mark.parametrize("name", ["sonoflow.bit", "sonoflow.hwh", "utilization.rpt"])
+@pytest.mark.parametrize("name", ["sonoflow.bit", "sonoflow.hwh", "utilization.rpt", "power.rpt"])
 def test_a_truncated_copy_is_refused(project, name):
     built = project()
     built.build()
@@ -125,10 +161,20 @@ def test_negative_slack_names_a_clock_that_passes(project, monkeypatch):
     monkeypatch.setenv("FAKE_VIVADO_PATH_NS", "5.2")  # enough for the 187.5 MHz that Vivado would time
     late = project(KV260, 200)
     for step in (late.build, late.results):
-        with pytest.raises(SonoflowError, match=r"misses timing at 200 MHz by 0.2 ns.*--clock 192"):
+        with pytest.raises(SonoflowError, match=r"misses timing at 200 MHz by 0.2 ns.*--clock 166.667"):
             step()
     assert not (late.folder / "results/sonoflow.bit").exists()
-    assert project(KV260, 192, name="slower").build().slack_ns >= 0
+    assert KV260.reachable_clock(166.667) == 166.667
+    assert project(KV260, 166.667, name="slower").build().slack_ns >= 0
+
+
+@pytest.mark.parametrize(("path_ns", "attempts"), [(9.9, 0), (10.1, 1), (10.3, 2)])
+def test_physical_optimisation_is_tried_until_timing_is_met(project, monkeypatch, path_ns, attempts):
+    monkeypatch.setenv("FAKE_VIVADO_PATH_NS", str(path_ns))
+    monkeypatch.setenv("FAKE_VIVADO_GAIN_NS", "0.2")
+    built = project()
+    assert built.build().slack_ns == pytest.approx(0.1)
+    assert (built.folder / "vivado.log").read_text().count("Trying phys_opt_design") == attempts
 
 
 def test_a_hold_violation_fails(project, monkeypatch):
@@ -138,8 +184,9 @@ def test_a_hold_violation_fails(project, monkeypatch):
 
 
 @pytest.mark.parametrize("vivado_stops", [True, False])
-def test_an_unread_memory_file_fails(project, monkeypatch, vivado_stops):
-    monkeypatch.setenv("FAKE_VIVADO_UNREAD", "weights.dat")
+@pytest.mark.parametrize("fault", ["UNREAD", "MALFORMED"])
+def test_an_unread_memory_file_fails(project, monkeypatch, fault, vivado_stops):
+    monkeypatch.setenv(f"FAKE_VIVADO_{fault}", "weights.dat")
     blind = project()
     if not vivado_stops:
         blind.edit("build.tcl", "set_msg_config", "# set_msg_config")
@@ -179,6 +226,7 @@ def test_progress_names_the_last_step(project, capsys):
         ("block_design.tcl", "0x43C00000", "0x40400000", "overlaps"),
         ("block_design.tcl", "assign_bd_address ;", "", "ps/S_AXI_HP0 has no address"),
         ("build.tcl", "opt_design\n    place", "opt_desing\n    place", "invalid command name"),
+        ("build.tcl", " -string readmem", "", "ignoring assertion"),
         ("build.tcl", "-norecurse", "-flat", "has no option -flat"),
         ("build.tcl", "    route_design", "", "route_design must come before"),
         ("build.tcl", "add_files -norecurse $memory", "", "Synth 8-4445"),

@@ -6,6 +6,8 @@ Environment variables steer it:
     FAKE_VIVADO_PATH_NS     the longest path's delay (3)
     FAKE_VIVADO_HOLD_NS     the hold slack (0.05)
     FAKE_VIVADO_UNREAD      a memory file that synthesis cannot read
+    FAKE_VIVADO_MALFORMED   a memory whose $readmemh synthesis ignores
+    FAKE_VIVADO_GAIN_NS     what each physical optimisation after routing gains (0)
     FAKE_VIVADO_FAIL        a command that fails, such as place_design
 """
 

@@ -1,6 +1,9 @@
-# Builds results/sonoflow.bit and results/sonoflow.hwh from the files in this folder:
+# Implements the design in this folder, and writes results/:
 #
 #     vivado -mode batch -notrace -source build.tcl
+#
+# A core with DMA ports becomes an overlay, sonoflow.bit and sonoflow.hwh. A core with video ports is
+# implemented alone, out of context, for its timing, resources and power.
 #
 # Written for Vivado 2022.2 to 2024.2, whose older releases have Tcl 8.5.
 
@@ -10,14 +13,44 @@ source [file join $here block_design.tcl]
 source [file join $here timing.tcl]
 
 # Run in the folder that holds the RTL, where the core opens its memory files by bare name.
-proc build {settings results} {
+proc start_project {settings} {
     create_project sonoflow project -part [dict get $settings part]
     add_files -norecurse [read_lines files.f]
     foreach memory [glob -nocomplain *.dat] {
         add_files -norecurse $memory
     }
     update_compile_order -fileset sources_1
+    # Vivado only warns of a memory file that it drops, and builds a core without its weights.
+    # The second message also announces each assertion that synthesis ignores, which does no harm.
+    set_msg_config -id {Synth 8-4445} -new_severity ERROR
+    set_msg_config -id {Synth 8-2898} -string readmem -new_severity ERROR
+}
 
+proc implement {settings spare_ns results} {
+    puts "sonoflow: placement"
+    opt_design
+    place_design
+    phys_opt_design
+
+    puts "sonoflow: routing"
+    route_design
+    close_timing $spare_ns
+    report_utilization -file utilization.rpt
+    report_utilization -hierarchical -hierarchical_depth 5 -file hierarchy.rpt
+    report_timing_summary -file timing.rpt
+    report_power -file power.rpt
+    file copy utilization.rpt hierarchy.rpt timing.rpt power.rpt $results
+    check_slack $settings $spare_ns $results
+}
+
+proc build_core {settings results} {
+    puts "sonoflow: synthesis"
+    read_xdc sonoflow_ooc.xdc
+    synth_design -top sonoflow_accel -part [dict get $settings part] -mode out_of_context
+    implement $settings 0 $results
+}
+
+proc build_overlay {settings results} {
     puts "sonoflow: block design"
     create_shell $settings
     set design [get_files shell.bd]
@@ -28,23 +61,8 @@ proc build {settings results} {
     update_compile_order -fileset sources_1
 
     puts "sonoflow: synthesis"
-    # Vivado only warns of a memory file that it cannot read, and builds a core without its weights.
-    set_msg_config -id {Synth 8-4445} -new_severity ERROR
     synth_design -top shell_wrapper -part [dict get $settings part]
-    set spare_ns [constrain_clock $settings]
-
-    puts "sonoflow: placement"
-    opt_design
-    place_design
-    phys_opt_design
-
-    puts "sonoflow: routing"
-    route_design
-    report_utilization -file utilization.rpt
-    report_utilization -hierarchical -hierarchical_depth 5 -file hierarchy.rpt
-    report_timing_summary -file timing.rpt
-    file copy utilization.rpt hierarchy.rpt timing.rpt $results
-    check_slack $settings $spare_ns $results
+    implement $settings [constrain_clock $settings] $results
 
     puts "sonoflow: bitstream"
     write_bitstream sonoflow.bit
@@ -52,7 +70,13 @@ proc build {settings results} {
     file copy project/sonoflow.gen/sources_1/bd/shell/hw_handoff/shell.hwh [file join $results sonoflow.hwh]
     record $results hwh_bytes [file size [file join $results sonoflow.hwh]]
     record $results bit_bytes [file size sonoflow.bit]
+}
+
+proc build {settings results} {
+    start_project $settings
+    build_[dict get $settings target] $settings $results
     close_project
+    record $results finished yes
 }
 
 proc main {here} {
@@ -75,12 +99,12 @@ proc main {here} {
     }
     if {$failed} {
         puts "ERROR: $message"
-        error "No bitstream was built. The project is in $work"
+        error "The build failed. The project is in $work"
     }
     if {[file dirname $work] ne $here} {
         file delete -force $work
     }
-    puts "The bitstream is in $results"
+    puts "The results are in $results"
 }
 
 main $here

@@ -5,68 +5,94 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sonoflow.board.errors import SonoflowError
-from sonoflow.hw.backends.vivado.project import LOG, design_id
+from sonoflow.hw.backends.vivado.project import LOG, design_id, read_pairs, read_text
 from sonoflow.hw.boards import Board
 from sonoflow.hw.boards.resources import Resources
+from sonoflow.hw.emit.core import Core
 
-_UNREAD_MEMORY = re.compile(r"^(?:ERROR|CRITICAL WARNING|WARNING): (\[Synth 8-4445\].*)", re.MULTILINE)
+_UNREAD_MEMORY = re.compile(
+    r"^(?:ERROR|CRITICAL WARNING|WARNING): (\[Synth 8-4445\].*|\[Synth 8-2898\].*readmem.*)", re.MULTILINE
+)
+
+
+@dataclass(frozen=True)
+class Power:
+    """Vivado's estimate for the whole chip, at its default switching rates."""
+
+    total_w: float
+    dynamic_w: float
+    static_w: float
+    confidence: str  # Vivado's own word: Low, Medium or High
 
 
 @dataclass(frozen=True)
 class Results:
-    bitstream: Path  # its .hwh lies beside it
+    """Of the overlay, which has the DMA and the processor too, or of a video core alone."""
+
+    bitstream: Path | None  # the overlay's, with its .hwh beside it
     version: str
     slack_ns: float  # setup slack at the build's clock
-    resources: Resources  # of the whole design: the core, the DMA and the interconnect
+    resources: Resources
+    power: Power
 
 
-def read_results(folder: Path, *, build_id: int, board: Board, clock_mhz: float) -> Results | None:
+def read_results(folder: Path, *, rtl: Path, board: Board, clock_mhz: float) -> Results | None:
     """None unless Vivado finished this very design. Raises if it found the design unsound."""
-    results = folder / "results"
-    summary = dict(re.findall(r"^(\S+) (.*)$", _read(results / "summary.txt"), re.MULTILINE))
-    if summary.get("design") != design_id(build_id, board, clock_mhz):
+    results, core = folder / "results", Core.load(rtl)
+    summary = read_pairs(results / "summary.txt")
+    if summary.get("design") != design_id(core, board, clock_mhz):
         return None
-    if unread := _UNREAD_MEMORY.search(_read(results / LOG)):
+    if unread := _UNREAD_MEMORY.search(read_text(results / LOG)):
         raise SonoflowError(
             f"Vivado could not read a memory file, so the core would lack its weights: {unread[1]}\n"
             f"Delete {results}, and give Vivado the whole of {folder}."
         )
     if "timing_failure" in summary:
         raise SonoflowError(f"{summary['timing_failure']}\nThe paths are in {results / 'timing.rpt'}")
-    if "bit_bytes" not in summary:  # the last thing that build.tcl records
+    if "finished" not in summary:
         return None
+    return Results(
+        bitstream=None if core.shell.video else _whole_bitstream(results, summary),
+        version=summary["version"],
+        slack_ns=float(summary["slack_ns"]),
+        resources=_read_utilization(results / "utilization.rpt", has_uram=board.resources.uram > 0),
+        power=_read_power(results / "power.rpt"),
+    )
+
+
+def _whole_bitstream(results: Path, summary: dict[str, str]) -> Path:
     for kind in ("bit", "hwh"):
         path = results / f"sonoflow.{kind}"
         if not path.is_file() or str(path.stat().st_size) != summary[f"{kind}_bytes"]:
             raise _incomplete(path)
-    return Results(
-        bitstream=results / "sonoflow.bit",
-        version=summary["version"],
-        slack_ns=float(summary["slack_ns"]),
-        resources=_read_utilization(results / "utilization.rpt", has_uram=board.resources.uram > 0),
-    )
+    return results / "sonoflow.bit"
 
 
 def _read_utilization(path: Path, *, has_uram: bool) -> Resources:
-    report = _read(path)
-
-    def used(row: str) -> float:
-        found = re.search(rf"^\| {row}\*? *\| *([\d.]+) *\|", report, re.MULTILINE)
-        if found is None:
-            raise _incomplete(path)
-        return float(found[1])
-
     return Resources(
-        lut=int(used("(?:Slice|CLB) LUTs")),
-        ff=int(used("(?:Slice|CLB) Registers")),
-        bram36=used("Block RAM Tile"),
-        uram=int(used("URAM")) if has_uram else 0,
-        dsp=int(used("DSPs")),
+        lut=int(_cell(path, "(?:Slice|CLB) LUTs")),
+        ff=int(_cell(path, "(?:Slice|CLB) Registers")),
+        bram36=float(_cell(path, "Block RAM Tile")),
+        uram=int(_cell(path, "URAM")) if has_uram else 0,
+        dsp=int(_cell(path, "DSPs")),
     )
 
 
-def _read(path: Path) -> str:
-    return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+def _read_power(path: Path) -> Power:
+    return Power(
+        total_w=float(_cell(path, r"Total On-Chip Power \(W\)")),
+        dynamic_w=float(_cell(path, r"Dynamic \(W\)")),
+        static_w=float(_cell(path, r"Device Static \(W\)")),
+        confidence=_cell(path, "Confidence Level", value=r"\w+"),
+    )
+
+
+def _cell(report: Path, row: str, *, value: str = r"[\d.]+") -> str:
+    """What stands beside a row's name in a report's table. Vivado may add a remark in brackets."""
+    found = re.search(rf"^\| {row}\*? *\| *({value}) *(?:\(.*\) *)?\|", read_text(report), re.MULTILINE)
+    if found is None:
+        raise _incomplete(report)
+    return found[1]
 
 
 def _incomplete(path: Path) -> SonoflowError:

@@ -5,7 +5,10 @@ variable files {}
 variable part ""
 variable project ""
 variable global_synthesis 0
-variable severity {CRITICAL WARNING}
+variable message_rules {}
+variable out_of_context 0
+variable constrained_period ""
+variable gained_ns 0
 variable uncertainty 0
 
 proc step {before {name ""}} {
@@ -34,6 +37,9 @@ proc verilog_of {module} {
 # The processing system divides a PLL by a whole number, and takes the nearest.
 proc clock_period {} {
     variable cells
+    variable out_of_context
+    variable constrained_period
+    if {$out_of_context} { return $constrained_period }
     set pll [expr {[is_zynq7] ? 1000.0 : 1500.0}]
     set key [expr {[is_zynq7] ? "PCW_FPGA0_PERIPHERAL_FREQMHZ" : "PSU__CRL_APB__PL0_REF_CTRL__FREQMHZ"}]
     format %.3f [expr {1000 / $pll * round($pll / [dict get $cells ps config $key])}]
@@ -91,10 +97,11 @@ command set_property -dict= args {
 
 command get_property {} {key object} {
     variable uncertainty
+    variable gained_ns
     switch -glob -- "$object $key" {
         {ipdef:* VLNV} { unwrap ipdef $object }
         {clock:* PERIOD} { clock_period }
-        {path:-setup SLACK} { format %.3f [expr {[clock_period] - $uncertainty - [steered PATH_NS 3]}] }
+        {path:-setup SLACK} { format %.3f [expr {[clock_period] - $uncertainty - [steered PATH_NS 3] + $gained_ns}] }
         {path:-hold SLACK} { steered HOLD_NS 0.05 }
         default { require 0 {$object has no property $key} }
     }
@@ -119,18 +126,43 @@ command make_wrapper {-files= -top} {} {
     return $path
 }
 
-command set_msg_config {-id= -new_severity=} {} {
-    if {$option(-id) eq "Synth 8-4445"} { variable severity $option(-new_severity) }
+command set_msg_config {-id= -string= -new_severity=} {} {
+    variable message_rules
+    set part [expr {[info exists option(-string)] ? $option(-string) : ""}]
+    lappend message_rules $option(-id) $part $option(-new_severity)
 }
 
-command synth_design {-top= -part=} {} {
+proc synthesis_says {severity id text} {
+    variable message_rules
+    foreach {rule_id part new_severity} $message_rules {
+        if {$id eq $rule_id && [string match *$part* $text]} { set severity $new_severity }
+    }
+    say "$severity: \[$id\] $text"
+    if {$severity eq "ERROR"} { error "synth_design failed" }
+}
+
+command read_xdc {} path {
+    variable constrained_period
+    step create_project
+    set clock {(?n)^create_clock -name aclk -period ([\d.]+) \[get_ports aclk\]$}
+    require {[regexp $clock [contents $path] -> constrained_period]} {$path does not constrain aclk}
+}
+
+command synth_design {-top= -part= -mode=} {} {
     variable files
     variable part
     variable global_synthesis
-    variable severity
-    step generate_target synth_design
+    variable constrained_period
+    variable out_of_context [info exists option(-mode)]
     require {$option(-part) eq $part} {the project is for $part}
-    require {$global_synthesis} {the IP was not synthesised, and would be black boxes}
+    if {$out_of_context} {
+        step create_project synth_design
+        require {$option(-mode) eq "out_of_context"} {there is no mode $option(-mode)}
+        require {$constrained_period ne ""} {the core has no clock, so nothing would be timed}
+    } else {
+        step generate_target synth_design
+        require {$global_synthesis} {the IP was not synthesised, and would be black boxes}
+    }
     verilog_of $option(-top)
     set memories [steered UNREAD ""]
     foreach path [lsearch -all -inline -regexp $files {\.s?v$}] {
@@ -139,9 +171,12 @@ command synth_design {-top= -part=} {} {
         }
     }
     foreach name $memories {
-        say "$severity: \[Synth 8-4445\] could not open \$readmem data file '$name'"
-        if {$severity eq "ERROR"} { error "synth_design failed" }
+        synthesis_says {CRITICAL WARNING} {Synth 8-4445} "could not open \$readmem data file '$name'"
     }
+    foreach name [steered MALFORMED ""] {
+        synthesis_says WARNING {Synth 8-2898} "ignoring malformed \$readmem task: invalid memory name '$name'"
+    }
+    synthesis_says WARNING {Synth 8-2898} "ignoring assertion"
 }
 
 command get_clocks {} name {
@@ -158,9 +193,18 @@ command set_clock_uncertainty -setup {ns clock} {
 
 command opt_design {} {} { step synth_design opt_design }
 command place_design {} {} { step opt_design place_design }
-command phys_opt_design {} {} { step place_design }
 command route_design {} {} { step place_design route_design }
 command close_project {} {} { step create_project }
+
+command phys_opt_design -directive= {} {
+    variable done
+    variable gained_ns
+    step place_design
+    if {[info exists option(-directive)]} {
+        require {$option(-directive) in {Explore AggressiveExplore}} {there is no directive $option(-directive)}
+    }
+    if {"route_design" in $done} { set gained_ns [expr {$gained_ns + [steered GAIN_NS 0]}] }
+}
 
 command get_timing_paths {-max_paths= -nworst= -setup -hold} {} {
     step route_design
@@ -181,7 +225,18 @@ command report_utilization {-file= -hierarchical -hierarchical_depth=} {} {
     write $option(-file) [join [lmap {row used} $rows {format "| %-26s | %5s |     0 |" $row $used}] \n]
 }
 
-command write_bitstream {} path {
+command report_power -file= {} {
     step route_design
+    set rows {
+        {Total On-Chip Power (W)} 1.875  {Design Power Budget (W)} Unspecified*  {Dynamic (W)} 1.725
+        {Device Static (W)} 0.150  {Confidence Level} Medium
+    }
+    write $option(-file) [join [lmap {row value} $rows {format "| %-24s | %-12s |" $row $value}] \n]
+}
+
+command write_bitstream {} path {
+    variable out_of_context
+    step route_design
+    require {!$out_of_context} {a module out of context has no bitstream}
     write $path "Not a bitstream: the tests' stand-in for Vivado wrote this."
 }
