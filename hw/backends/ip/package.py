@@ -1,0 +1,69 @@
+"""Writes the ip/ folder."""
+
+import shutil
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
+
+from sonoflow.board import preset as preset_file
+from sonoflow.board import registers, strength
+from sonoflow.board.deployment import save_built_preset
+from sonoflow.board.preset import Preset
+from sonoflow.hw.backends.ip import component
+from sonoflow.hw.backends.sources import CLOCK_CONSTRAINT, copy_core, copy_notices
+from sonoflow.hw.boards import Board
+from sonoflow.hw.emit.core import TOP, Core, sources
+
+_HERE = Path(__file__).parent
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(_HERE / "templates"),
+    autoescape=select_autoescape(["xml.j2"]),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+_GUI_SCRIPT = f"xgui/{TOP}_v1_0.tcl"
+_RENDERED = {
+    "README.txt": "README.txt.j2",
+    "component.xml": "component.xml.j2",
+    "example/scanner_video.v": "scanner_video.v.j2",
+    "drivers/sonoflow_registers.h": "sonoflow_registers.h.j2",
+}
+_COPIED = {
+    _GUI_SCRIPT: "gui.tcl",
+    "example/main.c": "driver/main.c",
+    "drivers/sonoflow.c": "driver/sonoflow.c",
+    "drivers/sonoflow.h": "driver/sonoflow.h",
+}
+
+
+def write_ip(
+    folder: Path, *, rtl: Path, board: Board, clock_mhz: float, preset: Preset | None = None
+) -> None:
+    """Fill `folder` with an IP repository of one core. `preset` is a loadable core's own weights."""
+    core = Core.load(rtl)
+    for part in ("src", "xgui", "example", "drivers"):
+        (folder / part).mkdir(parents=True)
+    memories = copy_core(rtl, folder / "src", clock_mhz)
+    facts = {
+        "core": core,
+        "top": TOP,
+        "board": board,
+        "clock_mhz": clock_mhz,
+        "sources": sources(rtl),
+        "memories": memories,
+        "notices": copy_notices(rtl, folder),
+        "clock_constraint": CLOCK_CONSTRAINT,
+        "gui_script": _GUI_SCRIPT,
+        "component": component,
+        "registers": registers,
+        "preset_file": preset_file,
+        "full_strength": strength.FULL,
+    }
+    for name, template in _RENDERED.items():
+        (folder / name).write_text(_TEMPLATES.get_template(template).render(facts), encoding="utf-8")
+    for name, original in _COPIED.items():
+        shutil.copyfile(_HERE / original, folder / name)
+    if preset:
+        save_built_preset(folder, preset)
