@@ -45,6 +45,6 @@ def _count(name: str, amount: str, board: Board) -> float:
     pieces = 2 if name == "bram36" else 1  # a BRAM18 counts a half
     if is_share:
         number = Fraction(ceil(number / 100 * Fraction(getattr(board.resources, name)) * pieces), pieces)
-    if (number * pieces).denominator != 1:
+    elif (number * pieces).denominator != 1 or ("." in amount and pieces == 1):  # 21.000 may mean 21,000
         raise UsageError(f"The reserve of {name} must be a count, not {amount}. A percentage ends in %.")
     return int(number) if number.denominator == 1 else float(number)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from PIL import Image
 from scipy.signal import convolve2d
 
 from sonoflow.board.errors import SonoflowError
@@ -38,6 +39,35 @@ def test_tiled_equals_whole(seed):
     whole = run(np.pad(image, margins, mode="symmetric"))
     expected = whole[: image.shape[0] * geometry.scale, : image.shape[1] * geometry.scale]
     np.testing.assert_array_equal(tiled(image, geometry, run_frame), expected)
+
+
+@pytest.mark.parametrize(("channels_in", "channels_out"), [(3, 3), (1, 4), (2, 1)])
+def test_tiled_equals_whole_with_channels(channels_in, channels_out):
+    geometry = Geometry(16, 12, 2, 2, 2, channels_in, channels_out)
+    one_channel = network(geometry)
+
+    def run(frame):
+        mixed = np.atleast_3d(frame) @ np.arange(1, channels_in + 1)
+        return np.dstack([one_channel(mixed + channel) for channel in range(channels_out)]).squeeze()
+
+    image = np.random.default_rng(0).integers(0, 256, (30, 44, channels_in), dtype=np.uint8).squeeze()
+    np.testing.assert_array_equal(tiled(image, geometry, run), run(image))
+    assert tiled(image[:5, :3], geometry, run).shape == run(image)[:10, :6].shape
+
+
+@pytest.mark.parametrize(("mode", "channels"), [("P", 1), ("PA", 2), ("YCbCr", 3), ("CMYK", 4), ("L", 3)])
+def test_refuses_a_pillow_image_whose_numbers_are_not_the_networks_levels(mode, channels):
+    with pytest.raises(SonoflowError, match=f"not {mode}. Pass image.convert"):
+        Tiling(Image.new(mode, (8, 8)), Geometry(16, 16, 1, 8, 2, channels, channels))
+
+
+def test_takes_a_grey_pillow_image():
+    assert (tiled(Image.new("L", (5, 3), 77), Geometry(16, 16, 1, 8, 2), lambda frame: frame) == 77).all()
+
+
+def test_a_colour_network_refuses_a_grey_array():
+    with pytest.raises(SonoflowError, match=r"must be an H×W×3 uint8 array.*\(8, 8\)"):
+        Tiling(np.zeros((8, 8), np.uint8), Geometry(16, 16, 1, 8, 2, 3, 3))
 
 
 def test_too_little_overlap_would_show():

@@ -1,7 +1,7 @@
 import pytest
 
 from sonoflow.board.errors import SonoflowError, UsageError
-from sonoflow.hw.boards import SHIPPED_BOARDS, load_board
+from sonoflow.hw.boards import SHIPPED_BOARDS, load_board, parse_reserve
 from sonoflow.hw.boards.resources import Resources
 
 Z2 = SHIPPED_BOARDS["pynq-z2"].read_text()
@@ -24,6 +24,89 @@ def test_the_five_boards_load():
 
 def test_the_budget_leaves_room_for_the_shell():
     assert load_board("PYNQ-Z2").budget == Resources(lut=42_560, ff=85_120, bram36=126, uram=0, dsp=220)
+
+
+def test_the_budget_is_a_share_of_what_the_reserve_leaves():
+    board = load_board("pynq-z2")
+    board = board.reserving(parse_reserve("lut=21280,dsp=90,bram36=60", board))
+    assert board.left == Resources(lut=31_920, ff=106_400, bram36=80, dsp=130)
+    assert board.budget == Resources(lut=25_536, ff=85_120, bram36=72, dsp=130)
+
+
+@pytest.mark.parametrize(
+    ("text", "reserve"),
+    [
+        ("lut=40%,dsp=90", Resources(lut=21_280, dsp=90)),
+        (" LUT = 21_280 , ff=0", Resources(lut=21_280)),
+        ("bram36=6.5", Resources(bram36=6.5)),
+        ("bram36=33%,dsp=33 %", Resources(bram36=46.5, dsp=73)),  # rounded up, to the side of safety
+        ("bram36=100%", Resources(bram36=140)),
+    ],
+)
+def test_a_reserve_is_counts_or_percentages(text, reserve):
+    board = load_board("pynq-z2")
+    assert board.reserving(parse_reserve(text, board)).reserve == reserve
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("lut=21,280", "no commas inside a number"),
+        ("lut=21.280", "must be a count, not 21.280"),
+        ("lut=21.000", "must be a count, not 21.000"),
+        ("lut=0.4", "A percentage ends in %"),
+        ("bram36=0.4", "A percentage ends in %"),
+        ("", "is written as"),
+        ("luts=5", "may name lut, ff, bram36, uram, dsp, but not 'luts'"),
+        ("dsp=-1", "a count or a percentage"),
+        ("dsp=nan", "a count or a percentage"),
+        ("dsp=1,dsp=2", "names dsp twice"),
+        ("dsp=220", "220 DSPs leaves none for the core: pynq-z2 has 220"),
+        ("lut=140%", "74,480 LUTs leaves none"),
+        ("uram=1", "1 URAM leaves none"),
+    ],
+)
+def test_a_bad_reserve_is_explained(text, message):
+    board = load_board("pynq-z2")
+    with pytest.raises(UsageError, match=message):
+        board.reserving(parse_reserve(text, board))
+
+
+def test_the_option_replaces_only_what_it_names_of_a_files_reserve(board_file):
+    board = load_board(board_file(Z2 + '[reserve]\nlut = "40%"\ndsp = 90\n'))
+    assert board.reserve == Resources(lut=21_280, dsp=90)
+    assert board.reserving(parse_reserve("dsp=10", board)).reserve == Resources(lut=21_280, dsp=10)
+
+
+@pytest.mark.parametrize(
+    ("name", "asked", "made"),
+    [
+        ("pynq-z2", 97, 90.909),
+        ("pynq-z2", 90.9, 90.909),
+        ("pynq-z2", 1, 1),
+        ("zcu104", 200, 187.5),
+        ("kv260", 199, 166.667),
+    ],
+)
+def test_a_clock_is_one_that_the_pll_makes(name, asked, made):
+    board = load_board(name)
+    assert board.reachable_clock(asked) == board.reachable_clock(made) == made
+
+
+@pytest.mark.parametrize("name", SHIPPED_BOARDS)
+def test_every_board_can_make_its_default_clock(name):
+    board = load_board(name)
+    assert board.pll_mhz and board.reachable_clock(board.clock_mhz) == board.clock_mhz
+
+
+def test_a_file_that_names_no_pll_keeps_the_clock_that_it_asks_for(board_file):
+    assert load_board(board_file(Z2.replace("pll_mhz", "# pll_mhz"))).reachable_clock(97) == 97
+
+
+def test_each_board_has_its_own_place_for_notebooks():
+    z2, kria = load_board("pynq-z2"), load_board("kv260")
+    assert (z2.user, z2.host, z2.notebooks) == ("xilinx", "pynq", "/home/xilinx/jupyter_notebooks")
+    assert (kria.user, kria.host, kria.notebooks) == ("ubuntu", "kria", "/root/jupyter_notebooks")
 
 
 def test_a_users_file_as_windows_saves_it(board_file):
@@ -51,6 +134,11 @@ def test_a_misspelt_board_gets_a_suggestion():
         ("= 100", "= nan", "must be 1 to 250 MHz"),
         ("53_200", "53,200", "line 10"),
         ("53_200", "53.200", "resources.lut = 53.2"),
+        ("1_000", "1e9", "pll_mhz = 1000000000"),
+        ("dsp = 220", "dsp = 220\n[reserve]\ndsp = 221", "221 DSPs leaves none"),
+        ("dsp = 220", "dsp = 220\n[reserve]\ndsp = true", "a count or a percentage"),
+        ("dsp = 220", "dsp = 220\n[reserve]\nlut = 21.280", "must be a count"),
+        ("dsp = 220", 'dsp = 220\n[pynq]\nhost = "a; reboot"', "pynq.host"),
         ("uram = 0", "uram = 4", "has no URAM"),
         ('"zynq7"', '"zynqmp"', "part of the zynqmp family"),
         ("clg400-1", "clg400-1; exit", "is not Vivado's name"),
