@@ -20,6 +20,7 @@ class Train(LearningStage):
         return self.applies() and [request.model.digest, self.data and self.data.digest, request.steps]
 
     def run(self, workspace: Workspace) -> None:
+        from sonoflow.model.material import material_of
         from sonoflow.model.recipe import default_recipe
         from sonoflow.model.training import train
 
@@ -30,7 +31,7 @@ class Train(LearningStage):
         out = workspace.output / self.weights
         train(
             architecture,
-            *(side.scans for side in self.data.split),
+            material_of(*self.data.split, scale=architecture.scale),
             out,
             workdir=workspace.resume,
             recipe=recipe,
