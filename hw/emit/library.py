@@ -15,21 +15,13 @@ PATCHES = sorted(Path(__file__).with_name("patches").glob("*.patch"))
 # Packages come first.
 FILES = (
     "mvu/mvu_pkg.sv",
-    "swg/swg_pkg.sv",
     "mvu/add_multi.sv",
     "mvu/replay_buffer.sv",
     "mvu/mvu.sv",
     "mvu/mvu_vvu_8sx9_dsp58.sv",
     "mvu/mvu_vvu_axi.sv",
-    "swg/swg_common.sv",
-    "fmpadding/hdl/axi2we.sv",
-    "fmpadding/hdl/fmpadding.sv",
-    "fmpadding/hdl/fmpadding_axi.sv",
-    "axi/hdl/axilite.sv",
     "thresholding/hdl/thresholding.sv",
-    "thresholding/hdl/thresholding_axi.sv",
     "dwc/hdl/vpc.sv",
-    "dwc/hdl/dwc_axi.sv",
     "fifo/hdl/fifo.sv",
 )
 

@@ -13,7 +13,7 @@ from sonoflow.hw.lowering.curve import Integers, Reals
 from sonoflow.hw.ops.add import Add
 from sonoflow.hw.ops.concat import Concat
 from sonoflow.hw.ops.depth_to_space import DepthToSpace
-from sonoflow.hw.ops.finn_window import FinnWindow, Pad, ZeroInsertion
+from sonoflow.hw.ops.finn_window import ZeroInsertion
 from sonoflow.hw.ops.graph import INPUT, Graph, Node
 from sonoflow.hw.ops.matrix import Matrix
 from sonoflow.hw.ops.max import Max
@@ -23,6 +23,7 @@ from sonoflow.hw.ops.scale import Scale
 from sonoflow.hw.ops.shuffle import Shuffle
 from sonoflow.hw.ops.tensor import Tensor, integer_type
 from sonoflow.hw.ops.threshold import Threshold
+from sonoflow.hw.ops.window import Window, WindowShape
 
 
 @dataclass(frozen=True)
@@ -79,16 +80,14 @@ class StreamBuilder:
         # Padding that no window reaches would only cost cycles.
         bottom = max(0, (rows - 1) * stride + kernel - top - x.height)
         right = max(0, (columns - 1) * stride + kernel - left - x.width)
-        if top or left or bottom or right:
-            padded = replace(x, height=top + x.height + bottom, width=left + x.width + right)
-            x = self.emit(Pad, [x], padded, pads=(top, left, bottom, right))
-        if kernel == stride == 1:
+        if kernel == stride == 1 and not (top or left or bottom or right):
             return x
         reach = max(top, left, kernel - stride - min(top, left))
         result = replace(x, height=rows, width=columns, channels=kernel * kernel * x.channels)
         result = replace(result, step=x.step * stride, halo=x.halo + reach * x.step)
         self.alignment = max(self.alignment, int(result.step))
-        return self.emit(FinnWindow, [x], result, kernel=kernel, stride=stride)
+        shape = WindowShape((kernel, kernel), (stride, stride), pads=(top, left, bottom, right))
+        return self.emit(Window, [x], result, shape=shape)
 
     def matrix(self, x: Stream, weights: Integers, useful_macs: int) -> Stream:
         """Each pixel times a matrix of (input, output) channels."""

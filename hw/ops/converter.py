@@ -5,7 +5,7 @@ from math import lcm
 
 from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.resources import Resources
-from sonoflow.hw.ops.operator import FinnNode, Operator
+from sonoflow.hw.ops.operator import FinnNode, Operator, Parameters
 from sonoflow.hw.ops.tensor import Values
 
 
@@ -15,19 +15,13 @@ def lane_steps(source: int, sink: int) -> list[tuple[int, int]]:
     return [(before, after) for before, after in ((source, common), (common, sink)) if before != after]
 
 
-def converter_cost(input_bits: int, output_bits: int) -> Resources:
-    wide, narrow = max(input_bits, output_bits), min(input_bits, output_bits)
-    return Resources(
-        lut=8 + (2 * wide + narrow if input_bits > output_bits else narrow), ff=wide + narrow + 6
-    )
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Converter(Operator):
     kind = "convert"
     module = "sonoflow_convert"
     only_moves_values = True
     takes_views = True
+    passes_ready = False
 
     lanes_out: int
 
@@ -39,7 +33,15 @@ class Converter(Operator):
         return inputs[0]
 
     def cost(self, family: Family) -> Resources:
-        return converter_cost(self.lanes * self.output.bits, self.lanes_out * self.output.bits)
+        return self.logic()
+
+    def terms(self) -> dict[str, float]:
+        narrow, wide = sorted(lanes * self.output.bits for lanes in (self.lanes, self.lanes_out))
+        way = "splitting" if self.lanes > self.lanes_out else "joining"
+        return {"control": 1, f"wide bits, {way}": wide, f"narrow bits, {way}": narrow}
+
+    def parameters(self) -> Parameters:
+        return {"WIDTH_IN": self.lanes * self.output.bits, "WIDTH_OUT": self.lanes_out * self.output.bits}
 
     def as_finn_node(self) -> FinnNode:
         attributes = {

@@ -7,7 +7,7 @@ from typing import Literal
 from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.ops.memories import block_ram, distributed_ram, unconstrained_ram
-from sonoflow.hw.ops.operator import FinnNode, Operator
+from sonoflow.hw.ops.operator import FinnNode, Operator, Parameters
 from sonoflow.hw.ops.tensor import Values
 
 SHIFT_REGISTER_DEPTH = 33  # up to here it is one shift-register LUT for each bit, so there is nothing to save
@@ -25,20 +25,20 @@ def fifo_depth(pixels: int, channels: int, lanes: int) -> int:
     return max(SHIFT_REGISTER_DEPTH, ceil(pixels * channels / lanes))
 
 
-def fifo_cost(depth: int, width: int, family: Family) -> Resources:
+def fifo_memory(depth: int, width: int, family: Family) -> Resources:
     address_bits = ceil(log2(depth - 1))
     if fifo_style(depth, width) == "srl":
-        return Resources(lut=width + 13, ff=width + 8)
-    control = Resources(lut=3 * address_bits, ff=4 * address_bits)
+        return Resources(lut=width, ff=width)
     if fifo_style(depth, width) == "distributed":
-        return control + distributed_ram(2**address_bits, width, family)
+        return distributed_ram(2**address_bits, width, family)
     # FINN builds a deep FIFO as a power of two and, where that is less than the next, a smaller one.
     lower = 2 ** (address_bits - 1)
     upper = 2 ** max(1, ceil(log2(depth - 1 - lower)))
     if address_bits <= 9 or upper == lower:
-        return control + block_ram(2 * lower, width) + Resources(ff=width)
-    memories = block_ram(lower, width) + unconstrained_ram(upper, width, family)
-    return control + memories + Resources(lut=width + 10, ff=2 * width)
+        return block_ram(2 * lower, width) + Resources(ff=width)
+    return (
+        block_ram(lower, width) + unconstrained_ram(upper, width, family) + Resources(lut=width, ff=2 * width)
+    )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,6 +47,7 @@ class Fifo(Operator):
     module = "sonoflow_fifo"
     only_moves_values = True
     takes_views = True
+    passes_ready = False
 
     depth: int  # in beats
 
@@ -58,7 +59,14 @@ class Fifo(Operator):
         return inputs[0]
 
     def cost(self, family: Family) -> Resources:
-        return fifo_cost(self.depth, self.width, family)
+        return self.logic() + fifo_memory(self.depth, self.width, family)
+
+    def terms(self) -> dict[str, float]:
+        return {"address bits": ceil(log2(self.depth - 1))}
+
+    def parameters(self) -> Parameters:
+        in_bram = fifo_style(self.depth, self.width) == "block"
+        return {"WIDTH": self.width, "DEPTH": self.depth, "IN_BRAM": int(in_bram)}
 
     def as_finn_node(self) -> FinnNode:
         attributes = {

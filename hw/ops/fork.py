@@ -12,6 +12,10 @@ from sonoflow.hw.ops.tensor import Values
 class Fork(Operator):
     kind = "fork"
     module = "sonoflow_fork"
+    only_moves_values = True
+    takes_views = True
+    takes_several_pixels = True
+    takes_steadily = True
 
     copies: int = 2
 
@@ -19,7 +23,10 @@ class Fork(Operator):
         return inputs[0]
 
     def cost(self, family: Family) -> Resources:
-        return Resources(lut=6, ff=3)
+        return self.logic()
+
+    def terms(self) -> dict[str, float]:
+        return {"outputs": self.copies}
 
     @property
     def output_count(self) -> int:

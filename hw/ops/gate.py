@@ -16,6 +16,8 @@ class Gate(Operator):
 
     kind = "gate"
     module = "sonoflow_gate"
+    takes_several_pixels = True
+    takes_steadily = True
 
     def compute(self, *inputs: Values) -> Values:
         image, levels = (values.astype(np.int32) for values in inputs)
@@ -23,7 +25,10 @@ class Gate(Operator):
         return ((255 * estimate + gate * (image - estimate) + 127) // 255).astype(np.uint8)
 
     def cost(self, family: Family) -> Resources:
-        return Resources(lut=10 + 150 * self.lanes, ff=10 + 110 * self.lanes)
+        return self.logic()
+
+    def terms(self) -> dict[str, float]:
+        return {"lanes": self.lanes}
 
     @property
     def input_lanes(self) -> tuple[int, ...]:

@@ -1,12 +1,18 @@
 """A dataflow graph: operators, and the named streams between them."""
 
+import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
+import numpy as np
+
+from sonoflow.board.errors import SonoflowError
 from sonoflow.board.tiling import Geometry
 from sonoflow.hw.ops.operator import Operator
+from sonoflow.hw.ops.rows import Words
 from sonoflow.hw.ops.tensor import Tensor
+from sonoflow.hw.ops.trained import Trained
 
 INPUT = "pixels"
 
@@ -45,13 +51,14 @@ class Wire:
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """Each node comes after those that it reads. The first stream is INPUT, and the last node's is the output."""
+    """Each node comes after those that it reads. INPUT is the first stream, and the output the last."""
 
     nodes: tuple[Node, ...]
     alignment: int = 1  # these three are as in Geometry
     halo: int = 0
     classes: int = 0
     pixel_range: tuple[float, float] = (0, 1)  # what black and white stood for in the user's network
+    signature: str = ""  # of a loadable graph: a hash of all but its trained values and its folding
 
     def with_nodes(self, nodes: Iterable[Node]) -> "Graph":
         """Each is named for its place and its kind."""
@@ -101,3 +108,45 @@ class Graph:
     @property
     def useful_macs(self) -> int:
         return sum(node.op.useful_macs for node in self.nodes)
+
+    def with_ops(self, ops: Iterable[Operator]) -> "Graph":
+        return self.with_nodes(replace(node, op=op) for node, op in zip(self.nodes, ops, strict=True))
+
+    @property
+    def loadable(self) -> bool:
+        return bool(self.signature)
+
+    def made_loadable(self) -> "Graph":
+        def structure(node: Node) -> object:
+            trained = node.op.trained_fields if isinstance(node.op, Trained) else ()
+            settings = [getattr(node.op, each.name) for each in fields(node.op) if each.name not in trained]
+            return node.op.kind, settings, [self.sources[name].name for name in node.inputs if name != INPUT]
+
+        signature = hashlib.sha256(repr([*map(structure, self.nodes)]).encode()).hexdigest()
+        return replace(self.with_ops(node.op.made_loadable() for node in self.nodes), signature=signature)
+
+    @cached_property
+    def preset_places(self) -> dict[str, range]:
+        """Where each loadable node's words lie in a preset, by the node's name."""
+        places, first = {}, 0
+        for node in self.nodes:
+            if isinstance(node.op, Trained) and node.op.loadable:
+                places[node.name] = range(first, first := first + len(node.op.preset_words()))
+        return places
+
+    def preset_words(self) -> Words:
+        words = [
+            node.op.preset_words() for node in self.nodes if isinstance(node.op, Trained) and node.op.loadable
+        ]
+        return np.concatenate([np.empty(0, np.uint32), *words])
+
+    def with_preset_words(self, words: Words) -> "Graph":
+        if len(words) != (expected := sum(map(len, self.preset_places.values()))):
+            raise SonoflowError(f"The preset has {len(words):,} words, and this design takes {expected:,}.")
+
+        def loaded(node: Node) -> Operator:
+            if isinstance(node.op, Trained) and node.op.loadable:
+                return node.op.with_preset_words(np.asarray(words)[self.preset_places[node.name]])
+            return node.op
+
+        return self.with_ops(map(loaded, self.nodes))

@@ -4,26 +4,33 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 from math import ceil, log2
+from typing import Self
 
 import numpy as np
 
 from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.ops.bands import bands
-from sonoflow.hw.ops.memories import STYLES, Style, rom, unconstrained_ram
-from sonoflow.hw.ops.operator import FinnNode, Operator, divisors
+from sonoflow.hw.ops.memories import STYLES, Style, ram, rom, unconstrained_ram
+from sonoflow.hw.ops.operator import FinnNode, Operator, Parameters, divisors
+from sonoflow.hw.ops.rows import Rows, Words
 from sonoflow.hw.ops.tensor import Values
+from sonoflow.hw.ops.trained import Trained
 
 MULTIPLIER_PORT_BITS = {"zynq7": 25, "zynqmp": 27}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Matrix(Operator):
+class Matrix(Trained):
     """In each cycle it multiplies `simd` input channels into `pe` output channels."""
 
     kind = "matrix"
     module = "sonoflow_matrix"
+    trained_fields = ("weights",)
     takes_views = True
+    takes_steadily = True
+    passes_ready = False
+    restart_cycles = 16  # it lets its pipeline run empty
 
     weights: np.ndarray  # float32, shaped (input, output)
     weight_bits: int
@@ -31,6 +38,7 @@ class Matrix(Operator):
     macs: int = 0  # the useful ones in a frame
     simd: int = 1
     pe: int = 1
+    pixels: int = 1  # several need a unit each, with no folding
     style: Style = "distributed"
 
     def compute(self, *inputs: Values) -> Values:
@@ -45,14 +53,17 @@ class Matrix(Operator):
     def foldings(self) -> Iterator[Operator]:
         for simd, pe, style in product(divisors(len(self.weights)), divisors(self.output.channels), STYLES):
             yield replace(self, simd=simd, pe=pe, style=style)
+        simd, pe = self.weights.shape
+        for lanes in self.pixel_lanes():
+            yield replace(self, simd=simd, pe=pe, pixels=lanes // pe)
 
     @property
     def input_lanes(self) -> tuple[int, ...]:
-        return (self.simd,)
+        return (self.simd * self.pixels,)
 
     @property
     def output_lanes(self) -> int:
-        return self.pe
+        return self.pe * self.pixels
 
     @property
     def input_folds(self) -> int:
@@ -64,7 +75,12 @@ class Matrix(Operator):
 
     @property
     def cycles(self) -> int:
-        return self.output.pixels * self.input_folds * self.output_folds
+        return self.output.pixels * self.input_folds * self.output_folds // self.pixels
+
+    @property
+    def burst_beats(self) -> int:
+        """It keeps a pixel for each fold of the output, and has room for the next only during the last."""
+        return self.input_folds if self.output_folds > 1 else 0
 
     @property
     def useful_macs(self) -> int:
@@ -84,22 +100,72 @@ class Matrix(Operator):
         return 1 + spare // (self.weight_bits + self.inputs[0].bits - 1)
 
     def dsps(self, family: Family) -> int:
-        return ceil(self.pe / self.dsp_lanes(family)) * self.simd
+        return ceil(self.pe / self.dsp_lanes(family)) * self.simd * self.pixels
 
     def products_per_cycle(self, family: Family) -> int:
         return self.dsps(family) * self.dsp_lanes(family)
 
     def cost(self, family: Family) -> Resources:
-        simd, pe, sum_bits = self.simd, self.pe, self.output.bits
-        total = Resources(
-            lut=40 + round(pe * (1.6 * sum_bits + 15.5 * (simd - 1) + 3 * simd)),
-            ff=60 + 3 * pe * sum_bits + 20 * pe * simd,
-            dsp=self.dsps(family),
-        )
+        depth, width = self.input_folds * self.output_folds, self.simd * self.pe * self.weight_bits
+        weights = ram(depth, width, self.style, family) if self.loadable else rom(depth, width, self.style)
+        total = self.logic() + weights + Resources(dsp=self.dsps(family))
         if self.output_folds > 1:
             replay_depth = 2 ** max(1, ceil(log2(self.input_folds)))
-            total += unconstrained_ram(replay_depth, simd * self.inputs[0].bits, family)
-        return total + rom(self.input_folds * self.output_folds, simd * pe * self.weight_bits, self.style)
+            total += unconstrained_ram(replay_depth, self.simd * self.inputs[0].bits, family)
+        return total
+
+    def terms(self) -> dict[str, float]:
+        outputs, product_bits = self.pe * self.pixels, self.weight_bits + self.inputs[0].bits
+        return {
+            "control": 1,
+            "sum bits": outputs * self.output.bits,
+            "products": outputs * self.simd,
+            "adder tree bits": outputs * (self.simd - 1) * product_bits,
+            "load port": self.loadable,
+            "loaded bits": self.loadable * self.simd * self.pe * self.weight_bits,
+        }
+
+    def parameters(self) -> Parameters:
+        return {
+            "INPUTS": len(self.weights),
+            "OUTPUTS": self.output.channels,
+            "SIMD": self.simd,
+            "PE": self.pe,
+            "PIXELS": self.pixels,
+            "WIDTH": self.inputs[0].bits,
+            "WEIGHT_WIDTH": self.weight_bits,
+            "SUM_WIDTH": self.output.bits,
+            "SIGNED": int(self.inputs[0].signed),
+            "NARROW": int(self.narrow),
+            "STYLE": f'"{self.style}"',
+        }
+
+    def build_parameters(self, family: Family) -> Parameters:
+        return {**super().build_parameters(family), "DSP_VERSION": 1 if family == "zynq7" else 2}
+
+    @property
+    def operand_bits(self) -> tuple[int, ...]:
+        return (self.inputs[0].bits,)
+
+    @property
+    def _rows(self) -> Rows:
+        """One for each cycle of a pixel, with the weights in (PE, SIMD) order."""
+        tiles = self.weights.reshape(self.input_folds, self.simd, self.output_folds, self.pe).transpose(
+            2, 0, 3, 1
+        )
+        return Rows(tiles.reshape(-1, self.pe * self.simd), (self.weight_bits,))
+
+    def memory_files(self) -> dict[str, str]:
+        return {"weights.dat": self._rows.hexadecimal()}
+
+    def preset_words(self) -> Words:
+        return self._rows.words()
+
+    def with_preset_words(self, words: Words) -> Self:
+        tiles = self._rows.read(words).reshape(self.output_folds, self.input_folds, self.pe, self.simd)
+        return replace(
+            self, weights=tiles.transpose(1, 3, 0, 2).reshape(self.weights.shape).astype(np.float32)
+        )
 
     def as_finn_node(self) -> FinnNode:
         attributes = {
@@ -116,8 +182,11 @@ class Matrix(Operator):
             "accDataType": self.output.datatype.name,
             "outputDataType": self.output.datatype.name,
         }
-        return FinnNode("MVAU_rtl", attributes, {"weights": f"INT{self.weight_bits}"})
+        return FinnNode(
+            "MVAU_rtl", attributes, {"weights": f"INT{self.weight_bits}"}, {"pe": "PE", "simd": "SIMD"}
+        )
 
     @property
     def detail(self) -> str:
-        return f"PE {self.pe}, SIMD {self.simd}, weights in {self.style} memory"
+        units = f"{self.pixels} × " if self.pixels > 1 else ""
+        return f"{units}PE {self.pe}, SIMD {self.simd}, weights in {self.style} memory"

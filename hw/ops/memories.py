@@ -12,6 +12,7 @@ BRAM18_SHAPES = ((16384, 1), (8192, 2), (4096, 4), (2048, 9), (1024, 18), (512, 
 
 
 def block_ram(depth: int, width: int) -> Resources:
+    depth = 1 << (depth - 1).bit_length()  # as Vivado rounds an inferred memory
     halves = min(ceil(depth / rows) * ceil(width / columns) for rows, columns in BRAM18_SHAPES)
     return Resources(bram36=halves / 2)
 
@@ -28,6 +29,11 @@ def distributed_ram(depth: int, width: int, family: Family) -> Resources:
 
 def ram(depth: int, width: int, style: Style, family: Family) -> Resources:
     return block_ram(depth, width) if style == "block" else distributed_ram(depth, width, family)
+
+
+def single_port_ram(depth: int, width: int) -> Resources:
+    banks = ceil(depth / 64)
+    return Resources(lut=width * (banks + banks // 4), ff=width)
 
 
 def rom(depth: int, width: int, style: Style) -> Resources:

@@ -9,12 +9,16 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from pydantic import ConfigDict
 
+from sonoflow.board.errors import SonoflowError
 from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.resources import Resources
+from sonoflow.hw.ops.prices import price
 from sonoflow.hw.ops.tensor import Tensor, Values
 from sonoflow.hw.ops.timeline import PIPELINE_CYCLES, Times, Visit, spaced_out
 
 Parameters = dict[str, int | str]
+
+SEVERAL_PIXELS = (2, 4, 8)
 
 
 def divisors(number: int) -> list[int]:
@@ -34,13 +38,14 @@ class FinnNode:
     op_type: str
     attributes: dict[str, Any]
     constants: dict[str, str] = field(default_factory=dict)  # the fields that are inputs, with their types
+    folding: dict[str, str] = field(default_factory=dict)  # the fields that FINN can fold, with its names
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Operator(ABC):
     """One block of hardware at one folding, that is, with a chosen number of values in a beat.
 
-    The defaults suit an operator that works on each pixel by itself, with `lanes` values a beat at every port.
+    The defaults suit an operator that works on each pixel alone, with `lanes` values a beat at every port.
     """
 
     __pydantic_config__ = ConfigDict(arbitrary_types_allowed=True)  # for reading it back from a file
@@ -49,6 +54,13 @@ class Operator(ABC):
     module: ClassVar[str]  # the SystemVerilog module, in the file of that name beside this one
     only_moves_values: ClassVar[bool] = False
     takes_views: ClassVar[bool] = False  # `compute` accepts channels that are split over several axes
+    takes_several_pixels: ClassVar[bool] = False  # in one beat
+
+    # What decides whether a FIFO must stand before it. The defaults always get one.
+    takes_steadily: ClassVar[bool] = False  # a beat in any cycle, while its output flows
+    holds_input: ClassVar[bool] = False  # it has a memory that `with_room` can enlarge
+    passes_ready: ClassVar[bool] = True  # its output's `ready` reaches an input's within the cycle
+    restart_cycles: ClassVar[int] = 0  # for which its output may run dry after it has been held up
 
     inputs: tuple[Tensor, ...]
     output: Tensor
@@ -59,12 +71,27 @@ class Operator(ABC):
         """What every output carries, for a frame of any size."""
 
     @abstractmethod
-    def cost(self, family: Family) -> Resources: ...
+    def cost(self, family: Family) -> Resources:
+        """Usually `self.logic()`, and its memories and DSPs."""
+
+    def terms(self) -> dict[str, float]:
+        """The amounts that its LUTs and flip-flops grow with, such as bits of adders."""
+        return {}
+
+    def logic(self) -> Resources:
+        return price(self.kind, self.terms())
 
     def foldings(self) -> Iterator["Operator"]:
         """All that the solver may put in its place, which may include operators of another class."""
+        return (replace(self, lanes=lanes) for lanes in self.lane_choices())
+
+    def lane_choices(self) -> list[int]:
         channels = gcd(self.output.channels, *(tensor.channels for tensor in self.inputs))
-        return (replace(self, lanes=lanes) for lanes in divisors(channels))
+        return divisors(channels) + (self.pixel_lanes() if self.takes_several_pixels else [])
+
+    def pixel_lanes(self) -> list[int]:
+        """The lanes of each number of whole pixels, above one, that a beat may have."""
+        return [pixels * self.output.channels for pixels in SEVERAL_PIXELS if self.output.width % pixels == 0]
 
     @property
     def input_lanes(self) -> tuple[int, ...]:
@@ -107,9 +134,39 @@ class Operator(ABC):
         taken = spaced_out(np.max(arrivals, axis=0) + pixel_time, pixel_time, period)
         return Visit([taken] * len(arrivals), taken + PIPELINE_CYCLES)
 
-    def with_queues(self, pixels: tuple[int, ...]) -> Self:
-        """With its inner FIFOs as long as its visit asked for."""
+    @property
+    def burst_beats(self) -> int:
+        """The beats that must be at hand when it asks for them, if it takes each pixel in a burst."""
+        return 0
+
+    def with_room(self, waiting: int, queues: tuple[int, ...]) -> Self:
+        """With the inner FIFOs of its visit and, if it holds its input, room for `waiting` pixels of that."""
         return self
+
+    def made_loadable(self) -> Self:
+        if any(isinstance(value, np.ndarray) for value in vars(self).values()):
+            raise SonoflowError(
+                f"The constants of a {self.kind} block cannot be loaded. Build without --loadable."
+            )
+        return self
+
+    @property
+    def side_ports(self) -> dict[str, tuple[str, int]]:
+        """The direction and width of each port by which the shell reaches it."""
+        return {}
+
+    @property
+    def side_connections(self) -> dict[str, str]:
+        """What its module's further ports are wired to, within the node."""
+        return {name: name for name in self.side_ports}
+
+    def memory_files(self) -> dict[str, str]:
+        """The text of each, by the end of its name. The module's FILES parameter has the start."""
+        return {}
+
+    def build_parameters(self, family: Family) -> Parameters:
+        """Those that depend on the build, and not on the operator alone."""
+        return {}
 
     @property
     def operand_bits(self) -> tuple[int, ...]:

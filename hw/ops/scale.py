@@ -1,22 +1,27 @@
 """Multiplies each channel by a constant, in LUTs."""
 
-from dataclasses import dataclass
-from math import ceil
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.resources import Resources
-from sonoflow.hw.ops.operator import Operator, Parameters, packed
+from sonoflow.hw.ops.operator import Parameters
+from sonoflow.hw.ops.rows import Rows, Words
 from sonoflow.hw.ops.tensor import Tensor, Values
+from sonoflow.hw.ops.trained import Trained
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Scale(Operator):
+class Scale(Trained):
     """y = (multiplier * x + offset) >> shift, with constants for each channel."""
 
     kind = "scale"
     module = "sonoflow_scale"
+    trained_fields = ("multipliers", "offsets")
+    takes_several_pixels = True
+    takes_steadily = True
 
     multipliers: tuple[int, ...]
     offsets: tuple[int, ...]
@@ -36,22 +41,46 @@ class Scale(Operator):
         )
 
     def cost(self, family: Family) -> Resources:
-        digits, varies = ceil((self.inputs[0].bits + 1) / 4), len(set(self.multipliers)) > 1
-        return Resources(lut=20 + self.lanes * digits * (150 if varies else 80), ff=self.lanes * digits * 70)
+        return self.logic()
+
+    def terms(self) -> dict[str, float]:
+        varies = self.loadable or len(set(self.multipliers)) > 1
+        digits = self.lanes * self.shift // 4
+        return {"control": 1, "digits": digits, "multiplier bits": varies * digits * self._widths[0]}
 
     @property
     def operand_bits(self) -> tuple[int, ...]:
         return (self.shift,)
 
+    @property
+    def _widths(self) -> tuple[int, int]:
+        """Of a multiplier and an offset. Loadable ones have room for any whose results fit the output."""
+        if self.loadable:
+            return self.output.bits + self.shift - self.inputs[0].bits + 3, self.output.bits + self.shift + 1
+        return 1 + max(map(abs, self.multipliers)).bit_length(), 1 + max(map(abs, self.offsets)).bit_length()
+
+    @property
+    def _rows(self) -> Rows:
+        pairs = np.tile(
+            np.column_stack([self.multipliers, self.offsets]), (-(-self.lanes // self.output.channels), 1)
+        )
+        return Rows(pairs.reshape(-1, 2 * self.lanes), self._widths)
+
     def parameters(self) -> Parameters:
-        multiplier_bits = 1 + max(abs(value) for value in self.multipliers).bit_length()
-        offset_bits = 1 + max(abs(value) for value in self.offsets).bit_length()
         return {
             **super().parameters(),
-            "FOLD": self.output.channels // self.lanes,
+            "FOLD": max(1, self.output.channels // self.lanes),
             "RESULT_WIDTH": self.output.bits,
-            "MULTIPLIER_WIDTH": multiplier_bits,
-            "OFFSET_WIDTH": offset_bits,
-            "MULTIPLIERS": packed(self.multipliers, multiplier_bits),
-            "OFFSETS": packed(self.offsets, offset_bits),
+            "MULTIPLIER_WIDTH": self._widths[0],
+            "OFFSET_WIDTH": self._widths[1],
         }
+
+    def memory_files(self) -> dict[str, str]:
+        return {"constants.dat": self._rows.hexadecimal()}
+
+    def preset_words(self) -> Words:
+        return self._rows.words()
+
+    def with_preset_words(self, words: Words) -> Self:
+        multipliers, offsets = self._rows.read(words).reshape(-1, 2)[: self.output.channels].T.tolist()
+        return replace(self, multipliers=tuple(multipliers), offsets=tuple(offsets))

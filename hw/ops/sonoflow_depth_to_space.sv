@@ -1,4 +1,6 @@
+// SPDX-License-Identifier: MIT
 // out[BLOCK * y + i - CROP][BLOCK * x + j - CROP] = in[y][x][i][j], where a pixel takes FOLD beats.
+// With WHOLE_ROWS a beat is a whole row of a block instead, and FOLD is 1.
 // Row i of every block queues in FIFO i, and the FIFOs are read a whole output row at a time, in turn.
 // CROP is 0, or 1 with a BLOCK of 2: then the turns carry over from one frame into the next.
 module sonoflow_depth_to_space #(
@@ -9,6 +11,7 @@ module sonoflow_depth_to_space #(
     int unsigned ROWS,
     int unsigned COLUMNS,
     int unsigned FOLD,
+    bit WHOLE_ROWS,
     bit [BLOCK-1:0][31:0] DEPTHS,
     bit [BLOCK-1:0] IN_BRAM
 ) (
@@ -24,6 +27,9 @@ module sonoflow_depth_to_space #(
     input  logic ordy
 );
     if (CROP > 1 || (CROP == 1 && BLOCK != 2)) $error("A CROP of %0d does not suit a BLOCK of %0d", CROP, BLOCK);
+    if (WHOLE_ROWS && (FOLD != 1 || LANES % BLOCK != 0)) $error("%0d lanes are not a row of a block", LANES);
+
+    localparam int unsigned BEAT = LANES * WIDTH, PIXELS = WHOLE_ROWS ? BLOCK : 1;
 
     logic [$clog2(BLOCK)-1:0] i;
     logic last_beat, last_j, last_i, last_x, last_y, first_x, first_y;
@@ -32,12 +38,24 @@ module sonoflow_depth_to_space #(
     wire take = ivld && irdy;
     wire pixel_done = take && last_beat;
     wire block_done = pixel_done && last_j && last_i;
-    wire cropped = CROP == 1 && ((last_j ? last_x : first_x) || (last_i ? last_y : first_y));
+    wire cropped_column = WHOLE_ROWS || !last_j ? first_x : last_x;
+    wire cropped = CROP == 1 && (cropped_column || (last_i ? last_y : first_y));
+
+    // A cropped row starts in the middle of a block, so a wide beat takes its left half from the block before.
+    logic [BEAT-1:0] aligned;
+
+    if (WHOLE_ROWS && CROP == 1) begin : shifted
+        logic [1:0][BEAT/2-1:0] right_halves;
+        always_ff @(posedge clk) if (take) right_halves <= {right_halves[0], idat[BEAT-1:BEAT/2]};
+        assign aligned = {idat[BEAT/2-1:0], right_halves[1]};
+    end else begin : direct
+        assign aligned = idat;
+    end
 
     assign irdy = has_room[i] || cropped;
 
     sonoflow_counter #(.N(FOLD)) beats (.clk, .rst, .step(take), .count(), .last(last_beat));
-    sonoflow_counter #(.N(BLOCK)) js (.clk, .rst, .step(pixel_done), .count(), .last(last_j));
+    sonoflow_counter #(.N(BLOCK / PIXELS)) js (.clk, .rst, .step(pixel_done), .count(), .last(last_j));
     sonoflow_counter #(.N(BLOCK)) is (.clk, .rst, .step(pixel_done && last_j), .count(i), .last(last_i));
     sonoflow_counter #(.N(COLUMNS)) xs (.clk, .rst, .step(block_done), .count(), .last(last_x));
     sonoflow_counter #(.N(ROWS)) ys (.clk, .rst, .step(block_done && last_x), .count(), .last(last_y));
@@ -47,17 +65,15 @@ module sonoflow_depth_to_space #(
         if (rst || (block_done && last_x)) first_y <= rst || last_y;
     end
 
-    logic [BLOCK-1:0][LANES*WIDTH-1:0] row_data;
+    logic [BLOCK-1:0][BEAT-1:0] row_data;
     logic [BLOCK-1:0] row_valid, row_ready;
 
     for (genvar row = 0; row < BLOCK; row++) begin : rows
         localparam int unsigned TURN = (row + CROP) % BLOCK;
-        localparam RAM_STYLE = IN_BRAM[row] ? "block" : "distributed";
-        fifo #(.DEPTH(DEPTHS[row]), .DATA_WIDTH(LANES * WIDTH), .RAM_STYLE(RAM_STYLE)) queue (
+        sonoflow_fifo #(.WIDTH(BEAT), .DEPTH(DEPTHS[row]), .IN_BRAM(IN_BRAM[row])) queue (
             .clk, .rst,
-            .idat, .ivld(ivld && !cropped && i == row), .irdy(has_room[row]),
-            .odat(row_data[TURN]), .ovld(row_valid[TURN]), .ordy(row_ready[TURN]),
-            .count(), .maxcount()
+            .idat(aligned), .ivld(ivld && !cropped && i == row), .irdy(has_room[row]),
+            .odat(row_data[TURN]), .ovld(row_valid[TURN]), .ordy(row_ready[TURN])
         );
     end
 
@@ -70,7 +86,7 @@ module sonoflow_depth_to_space #(
     assign ovld = row_valid[turn];
     assign row_ready = BLOCK'(ordy) << turn;
 
-    sonoflow_counter #(.N((BLOCK * COLUMNS - 2 * CROP) * FOLD)) row_beats (
+    sonoflow_counter #(.N((BLOCK * COLUMNS - 2 * CROP) * FOLD / PIXELS)) row_beats (
         .clk, .rst, .step(give), .count(), .last(row_ends)
     );
     sonoflow_counter #(.N(BLOCK)) turns (.clk, .rst, .step(give && row_ends), .count(turn), .last());

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 // Every output carries every input beat. An output may take a beat while the others still wait.
 module sonoflow_fork #(
     int unsigned LANES,
@@ -15,6 +16,8 @@ module sonoflow_fork #(
     output logic [OUTPUTS-1:0] ovld,
     input  logic [OUTPUTS-1:0] ordy
 );
+    if (OUTPUTS < 2) $error("OUTPUTS is %0d, and must be 2 or more", OUTPUTS);
+
     logic [OUTPUTS-1:0] taken;
 
     assign odat = {OUTPUTS{idat}};

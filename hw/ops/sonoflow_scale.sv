@@ -1,4 +1,5 @@
-// y = (MULTIPLIERS[c] * x + OFFSETS[c]) >>> WIDTH for channel c, all signed. A pixel takes FOLD beats.
+// SPDX-License-Identifier: MIT
+// y = (multiplier * x + offset) >>> WIDTH, all signed, with constants that repeat every FOLD beats.
 // WIDTH must be a multiple of four: each pipeline stage takes one hexadecimal digit of x, which keeps
 // the logic shallow and leaves the DSPs to the convolutions.
 (* use_dsp = "no" *)
@@ -9,11 +10,15 @@ module sonoflow_scale #(
     int unsigned RESULT_WIDTH,
     int unsigned MULTIPLIER_WIDTH,
     int unsigned OFFSET_WIDTH,
-    bit [FOLD-1:0][LANES-1:0][MULTIPLIER_WIDTH-1:0] MULTIPLIERS,
-    bit [FOLD-1:0][LANES-1:0][OFFSET_WIDTH-1:0] OFFSETS
+    parameter FILES = "",
+    bit LOADABLE = 0
 ) (
     input  logic clk,
     input  logic rst,
+
+    input  logic load_restart,
+    input  logic load_write,
+    input  logic [31:0] load_word,
 
     input  logic [LANES-1:0][WIDTH-1:0] idat,
     input  logic ivld,
@@ -28,16 +33,28 @@ module sonoflow_scale #(
     localparam int unsigned DIGITS = WIDTH / 4;
 
     logic [DIGITS+1:0] valid;
-    logic [(FOLD > 1 ? $clog2(FOLD) : 1)-1:0] beat;
+    logic has_constants;
+    struct packed {
+        logic signed [OFFSET_WIDTH-1:0] offset;
+        logic signed [MULTIPLIER_WIDTH-1:0] multiplier;
+    } [LANES-1:0] constants;
+
+    wire advance = !ovld || ordy;
 
     assign ovld = valid[DIGITS+1];
-    assign irdy = !ovld || ordy;
+    assign irdy = advance && has_constants;
 
-    sonoflow_counter #(.N(FOLD)) beats (.clk, .rst, .step(ivld && irdy), .count(beat), .last());
+    sonoflow_weights #(
+        .DEPTH(FOLD), .WIDTH($bits(constants)), .FILE({FILES, "constants.dat"}), .STYLE("distributed"),
+        .LOADABLE(LOADABLE)
+    ) memory (
+        .clk, .rst, .load_restart, .load_write, .load_word,
+        .odat(constants), .ovld(has_constants), .ordy(ivld && advance)
+    );
 
     always_ff @(posedge clk) begin
         if (rst) valid <= '0;
-        else if (irdy) valid <= {valid[DIGITS:0], ivld};
+        else if (advance) valid <= {valid[DIGITS:0], ivld && has_constants};
     end
 
     for (genvar lane = 0; lane < LANES; lane++) begin : lanes
@@ -51,16 +68,16 @@ module sonoflow_scale #(
             logic [RESULT_WIDTH-1:0] whole;
 
             if (d == 0) begin : load
-                wire [WIDTH+RESULT_WIDTH-1:0] offset = (WIDTH + RESULT_WIDTH)'($signed(OFFSETS[beat][lane]));
-                always_ff @(posedge clk) if (irdy) begin
+                wire [WIDTH+RESULT_WIDTH-1:0] offset = (WIDTH + RESULT_WIDTH)'($signed(constants[lane].offset));
+                always_ff @(posedge clk) if (advance) begin
                     rest <= idat[lane];
-                    multiplier <= MULTIPLIERS[beat][lane];
+                    multiplier <= constants[lane].multiplier;
                     sum <= SUM_WIDTH'(offset[WIDTH-1:0]);
                     whole <= offset[WIDTH+:RESULT_WIDTH];
                 end
             end else begin : accumulate
                 wire signed [4:0] digit = {d == DIGITS && stages[d-1].rest[3], stages[d-1].rest[3:0]};
-                always_ff @(posedge clk) if (irdy) begin
+                always_ff @(posedge clk) if (advance) begin
                     rest <= stages[d-1].rest >> 4;
                     multiplier <= stages[d-1].multiplier;
                     sum <= (stages[d-1].sum + digit * stages[d-1].multiplier) >>> 4;
@@ -69,6 +86,6 @@ module sonoflow_scale #(
             end
         end
 
-        always_ff @(posedge clk) if (irdy) odat[lane] <= RESULT_WIDTH'(stages[DIGITS].sum) + stages[DIGITS].whole;
+        always_ff @(posedge clk) if (advance) odat[lane] <= RESULT_WIDTH'(stages[DIGITS].sum) + stages[DIGITS].whole;
     end
 endmodule

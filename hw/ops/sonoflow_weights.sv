@@ -1,28 +1,62 @@
-// Streams the DEPTH words of FILE, over and over. FINN's own streamer can also be rewritten at run time,
-// and pays for that with a LUT and two flip-flops for every bit of its width.
+// SPDX-License-Identifier: MIT
+// Streams the DEPTH rows of FILE, over and over. With LOADABLE they can be rewritten in order, 32 bits at
+// a time and low bits first. FINN's own streamer pays a LUT and two flip-flops for every bit of its width.
 module sonoflow_weights #(
     int unsigned DEPTH,
     int unsigned WIDTH,
     parameter FILE = "",
-    parameter STYLE = "block"
+    parameter STYLE = "block",
+    bit LOADABLE = 0
 ) (
     input  logic clk,
     input  logic rst,
+
+    input  logic load_restart,  // the next word is the first
+    input  logic load_write,
+    input  logic [31:0] load_word,
 
     output logic [WIDTH-1:0] odat,
     output logic ovld,
     input  logic ordy
 );
-    (* rom_style = STYLE *) logic [WIDTH-1:0] words[DEPTH];
-    initial $readmemh(FILE, words);
+    if (DEPTH == 0 || WIDTH == 0) $error("A memory of %0d by %0d is empty", DEPTH, WIDTH);
 
-    logic [(DEPTH > 1 ? $clog2(DEPTH) : 1)-1:0] address;
+    typedef logic [(DEPTH > 1 ? $clog2(DEPTH) : 1)-1:0] address_t;
+    address_t next;
     wire advance = !ovld || ordy;
 
-    sonoflow_counter #(.N(DEPTH)) addresses (.clk, .rst, .step(advance), .count(address), .last());
+    sonoflow_counter #(.N(DEPTH)) reads (.clk, .rst, .step(advance), .count(next), .last());
 
-    always_ff @(posedge clk) begin
-        ovld <= !rst;
-        if (advance) odat <= words[address];
+    always_ff @(posedge clk) ovld <= !rst;
+
+    if (!LOADABLE) begin : fixed
+        (* rom_style = STYLE *) logic [WIDTH-1:0] rows[DEPTH];
+        initial $readmemh(FILE, rows);
+
+        always_ff @(posedge clk) if (advance) odat <= rows[next];
+    end else begin : loadable
+        localparam int unsigned WORDS = (WIDTH + 31) / 32;
+
+        (* ram_style = STYLE *) logic [WIDTH-1:0] rows[DEPTH];
+        initial $readmemh(FILE, rows);
+
+        logic [32*WORDS-1:0] gathered;
+        logic last_word, store;
+        address_t target, offered;
+
+        sonoflow_counter #(.N(WORDS)) words (.clk, .rst(load_restart), .step(load_write), .count(), .last(last_word));
+        sonoflow_counter #(.N(DEPTH)) writes (.clk, .rst(load_restart), .step(store), .count(target), .last());
+
+        always_ff @(posedge clk) begin
+            if (load_write) gathered <= (32 * WORDS)'({load_word, gathered} >> 32);
+            store <= load_write && last_word;
+            if (store) rows[target] <= gathered[WIDTH-1:0];
+        end
+
+        // The row on offer is read again in every cycle, so that it is never one from before a load.
+        always_ff @(posedge clk) begin
+            if (advance) offered <= next;
+            odat <= rows[advance ? next : offered];
+        end
     end
 endmodule

@@ -7,19 +7,14 @@ from math import ceil
 
 from finn.transformation.fpgadataflow.set_folding import SetFolding
 from finn.util.logging import log
-from onnx import NodeProto
-from qonnx.core.modelwrapper import ModelWrapper
 from qonnx.custom_op.registry import getCustomOp
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.hw.boards import Board
-from sonoflow.hw.boards.board import Family
-from sonoflow.hw.boards.resources import Resources
-from sonoflow.hw.ops import cost, graph
-from sonoflow.hw.plan.blocks import describe, find_blocks
-from sonoflow.hw.plan.folding import ApplyFolding, Solver
+from sonoflow.hw.ops.finn_graph import to_finn
+from sonoflow.hw.ops.finn_window import with_finns_windows
+from sonoflow.hw.ops.graph import Graph
 
-UNLIMITED = 10**9
 WEIGHT_STREAM_BITS = (36, 144, 8191)  # SetFolding's limit for each PE, from its default to its most
 
 
@@ -29,48 +24,56 @@ class Estimate:
     dsps: int
 
 
-def estimate(folded: ModelWrapper, family: Family) -> Estimate:
-    """By FINN's own cycle estimates. Forks, joins and our other blocks run at their widest."""
-
-    def cycles(node: NodeProto) -> int:
-        op = getCustomOp(node)
-        ours = node.domain == graph.OUR_DOMAIN
-        return int(op.values_moved() // max(op.lane_choices()) if ours else op.get_exp_cycles())
-
-    nodes = folded.graph.node
-    dsps = sum(cost.dsps(describe(folded, node), family) for node in nodes if node.op_type == graph.MATRIX)
-    return Estimate(max(map(cycles, nodes)), dsps)
-
-
-def dsp_roof(lowered: ModelWrapper, board: Board) -> Estimate:
+def dsp_roof(lowered: Graph, board: Board) -> Estimate:
     """Every lane of every DSP doing a useful MAC in every cycle."""
+    ops = [node.op for node in lowered.nodes if node.op.products_per_cycle(board.family)]
     dsp_cycles = sum(
-        graph.useful_macs(lowered, node) / cost.dsp_lanes(describe(lowered, node), board.family)
-        for node in lowered.get_nodes_by_op_type(graph.MATRIX)
+        op.useful_macs * op.cost(board.family).dsp / op.products_per_cycle(board.family) for op in ops
     )
     return Estimate(ceil(dsp_cycles / board.budget.dsp), board.budget.dsp)
 
 
-def folded_by_finn(zero_inserted: ModelWrapper, board: Board) -> Estimate:
-    """SetFolding takes a target, so this searches for the lowest whose design has few enough DSPs."""
-    targets = [round(1.005**power) for power in range(1000, 5000)]
+def folded_by_finn(zero_inserted: Graph, board: Board) -> Estimate:
+    """By FINN's own cycle estimates. SetFolding takes a target, so this seeks the lowest that the DSPs allow."""
+    graph = with_finns_windows(zero_inserted)
+    model, targets = to_finn(graph), [round(1.005**power) for power in range(1000, 5000)]
 
-    def fastest(weight_bits: int) -> Estimate:
-        def fold(target: int) -> Estimate:
-            # Its second pass cannot walk past our forks, and only tries a slower target, as the search does.
-            folding = SetFolding(target, mvau_wwidth_max=weight_bits, two_pass_relaxation=False)
-            return estimate(zero_inserted.transform(folding, cleanup=False), board.family)
+    def fold(target: int, weight_bits: int) -> Estimate:
+        # Its second pass cannot walk past our nodes, and only tries a slower target, as the search does.
+        folding = SetFolding(target, mvau_wwidth_max=weight_bits, two_pass_relaxation=False)
+        cycles, dsps = 0, 0
+        for node, proto in zip(graph.nodes, model.transform(folding, cleanup=False).graph.node, strict=True):
+            if finn := node.op.as_finn_node():
+                folded = getCustomOp(proto)
+                op = replace(
+                    node.op, **{name: folded.get_nodeattr(key) for name, key in finn.folding.items()}
+                )
+                cycles = max(cycles, int(folded.get_exp_cycles()))
+            else:  # ours run at their widest, for no DSP more than the target needs
+                op = min(
+                    node.op.foldings(), key=lambda op: (max(op.cycles, target), op.cost(board.family).dsp)
+                )
+                cycles = max(cycles, min(each.cycles for each in node.op.foldings()))
+            dsps += op.cost(board.family).dsp
+        return Estimate(cycles, dsps)
 
-        return fold(targets[bisect_left(targets, True, key=lambda t: fold(t).dsps <= board.budget.dsp)])
+    def fastest(bits: int) -> Estimate:
+        return fold(
+            targets[bisect_left(targets, True, key=lambda t: fold(t, bits).dsps <= board.budget.dsp)], bits
+        )
 
     log.setLevel(logging.ERROR)  # it warns of every target that it misses
     return min(map(fastest, WEIGHT_STREAM_BITS), key=lambda found: found.cycles)
 
 
-def folded_by_solver(zero_inserted: ModelWrapper, board: Board) -> Estimate:
-    """Held to the DSP budget alone, which favours the baseline."""
-    budget = replace(Resources(*[UNLIMITED] * 5), dsp=board.budget.dsp)
-    plan = Solver(find_blocks(zero_inserted), board.family, budget).fastest(budget)
-    if plan is None:
-        raise SonoflowError(f"The baseline needs more than the {budget.dsp} DSPs of {board.name}.")
-    return estimate(zero_inserted.transform(ApplyFolding(plan), cleanup=False), board.family)
+def folded_at_best(zero_inserted: Graph, board: Board) -> Estimate:
+    """The best of all foldings, with our line buffers, and held to the DSPs alone. Both favour the baseline."""
+    nodes = [
+        {(op.cycles, op.cost(board.family).dsp) for op in node.op.foldings()} for node in zero_inserted.nodes
+    ]
+    least = max(min(options)[0] for options in nodes)
+    for period in sorted({cycles for options in nodes for cycles, _ in options if cycles >= least}):
+        dsps = sum(min(dsp for cycles, dsp in options if cycles <= period) for options in nodes)
+        if dsps <= board.budget.dsp:
+            return Estimate(period, dsps)
+    raise SonoflowError(f"The baseline needs more than the {board.budget.dsp} DSPs of {board.name}.")

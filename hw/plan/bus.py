@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 
 from sonoflow.hw.boards.resources import Resources
+from sonoflow.hw.ops.graph import INPUT, Graph
+from sonoflow.hw.plan.links import Inlet, Outlet
 
 
 @dataclass(frozen=True)
@@ -10,3 +12,16 @@ class Bus:
     input_lanes: int = 8  # the values in a beat, at each end of the graph
     output_lanes: int = 8
     cost: Resources = field(default_factory=lambda: Resources(lut=185, ff=240))  # of the shell itself
+
+    @property
+    def outlet(self) -> Outlet:
+        return Outlet(self.input_lanes)
+
+    @property
+    def inlet(self) -> Inlet:
+        return Inlet(self.output_lanes)
+
+    def cycles(self, graph: Graph) -> int:
+        """The beats of a frame, at the busier end."""
+        first, last = graph.tensors[INPUT], graph.tensors[graph.output]
+        return max(first.size // self.input_lanes, last.size // self.output_lanes)

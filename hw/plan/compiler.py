@@ -1,92 +1,130 @@
 """From a lowered graph to the folded, buffered design that suits a board."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from math import floor
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.hw.boards import Board
 from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.resources import Resources
-from sonoflow.hw.ops.graph import Graph
-from sonoflow.hw.plan.blocks import find_blocks
+from sonoflow.hw.ops.graph import INPUT, Graph, Node
+from sonoflow.hw.ops.strength import Strength
 from sonoflow.hw.plan.buffers import insert_buffers
 from sonoflow.hw.plan.bus import Bus
 from sonoflow.hw.plan.capacity import check_weights_fit
 from sonoflow.hw.plan.design import Design
-from sonoflow.hw.plan.folding import Plan, Solver, less, period
+from sonoflow.hw.plan.folding import Solver, period
 from sonoflow.hw.plan.forks import insert_forks
 
 COST_MARGIN = 0.08  # of the LUTs, flip-flops and BRAM, left for the cost model's error
 RATE_MARGIN = 0.02  # of the cycles, for the cycle model's
+OVERDRAFT_FACTOR = 1.2  # a little more is set aside than was lacking, so that few tries are needed
 
 
-def realise(forked: Graph, plan: Plan, family: Family, bus: Bus) -> Design:
-    return Design(insert_buffers(forked, plan, bus), family, bus, period(plan))
+def prepare(lowered: Graph) -> Graph:
+    """The graph that is folded: with the strength knob where there can be one, and with forks."""
+    if lowered.geometry.blends:
+        image, result = lowered.tensors[INPUT], lowered.tensors[lowered.output]
+        knob = Node(
+            Strength(inputs=(image, result), output=image), (INPUT, lowered.output), ("mixed",), "strength"
+        )
+        lowered = lowered.with_nodes([*lowered.nodes, knob])
+    return insert_forks(lowered)
+
+
+def realise(folded: Graph, family: Family, bus: Bus | None = None) -> Design:
+    """`folded` is a prepared graph, with any one of each operator's foldings in its place."""
+    bus = bus or Bus()
+    cycles = max(period(folded), bus.cycles(folded))
+    return Design(insert_buffers(folded, bus, cycles), family, bus, cycles)
 
 
 class Compiler:
     def __init__(self, lowered: Graph, board: Board, clock_mhz: float, bus: Bus | None = None) -> None:
-        self._lowered, self._board, self._hertz = insert_forks(lowered), board, clock_mhz * 1e6
-        self._bus = bus or Bus()
+        self._board, self._hertz, self._bus = board, clock_mhz * 1e6, bus or Bus()
         budget = board.budget
-        self._budget = less(
-            budget, **{name: COST_MARGIN * getattr(budget, name) for name in ("lut", "ff", "bram36")}
-        )
+        margin = {name: COST_MARGIN * getattr(budget, name) for name in ("lut", "ff", "bram36")}
+        self._budget = budget - Resources(**margin)
         ops = [node.op for node in lowered.nodes if node.op.weight_count]
         check_weights_fit([(op.weight_count, op.weight_memory_bits // op.weight_count) for op in ops], board)
-        self._solver = Solver(find_blocks(self._lowered), board.family, budget)
+        self._solver = Solver(prepare(lowered), board.family, budget, self._bus)
 
     def fastest(self) -> Design:
-        if design := self._fit(None):
+        if design := self.fit(None):
             return design
         raise SonoflowError(
-            f"The network does not fit {self._board.name} at any rate: at its smallest it needs "
+            f"The network does not fit {self._room} at any rate: at its smallest it needs "
             f"{self._shortfall(self._solver.periods[-1])}. Use fewer channels or bits, a narrower --frame, "
             "or a larger board."
         )
 
     def smallest(self, fps: float) -> Design:
-        cycles = self._hertz / fps
-        if design := self._fit(cycles * (1 - RATE_MARGIN)):
+        if design := self.fit(fps):
             return design
-        fastest = self.fastest()
+        cycles, fastest = self._hertz / fps, self.fastest()
         if fastest.cycles <= cycles:
             return fastest
         best = floor(10 * self._hertz / fastest.cycles) / 10
         raise SonoflowError(
-            f"{fps:g} fps is out of reach on {self._board.name}: it needs {self._shortfall(cycles)}. "
+            f"{fps:g} fps is out of reach on {self._room}: it needs {self._shortfall(cycles)}. "
             f"The best rate that fits is {best:.1f} fps (calculated). Lower --fps, or use a smaller "
             "--frame, a faster --clock or a larger board."
         )
 
-    def _fit(self, cycles: float | None) -> Design | None:
-        """The FIFOs are known only after folding, so what they overdraw is set aside for another try."""
-        budget = self._budget
-        while (
-            plan := self._solver.fastest(budget) if cycles is None else self._solver.smallest(cycles, budget)
-        ):
-            design = realise(self._lowered, plan, self._board.family, self._bus)
-            needed = asdict(design.resources)
+    def fit(self, fps: float | None) -> Design | None:
+        """The smallest design that makes `fps`, or the fastest, or None if there is none within the budget.
+
+        The long FIFOs are known only after folding, so what they overdraw is set aside for another try.
+        """
+        allowed, limits = self._budget - self._bus.cost, asdict(self._budget)
+        while folded := self._fold(fps, allowed):
+            design = realise(folded, self._board.family, self._bus)
             over = {
-                name: needed[name] - limit
-                for name, limit in asdict(self._budget).items()
-                if needed[name] > limit
+                name: used - limits[name]
+                for name, used in asdict(design.resources).items()
+                if used > limits[name]
             }
             if not over:
                 return design
-            planned = asdict(sum((block.resources(self._board.family) for block in plan), Resources()))
-            budget = less(
-                budget, **{name: getattr(budget, name) - planned[name] + 1.2 * over[name] for name in over}
+            planned = {
+                name: min(used, getattr(allowed, name))
+                for name, used in asdict(self._solver.cost(folded)).items()
+            }
+            allowed = replace(
+                allowed, **{name: planned[name] - OVERDRAFT_FACTOR * over[name] for name in over}
             )
         return None
 
+    def dsps_for(self, fps: float) -> int | None:
+        """The fewest that could make the rate, or None if no number would. It takes no time."""
+        cycles = self._cycles_for(fps)
+        return self._solver.fewest_dsps(cycles) if cycles >= self._solver.periods[0] else None
+
+    def _cycles_for(self, fps: float) -> float:
+        return self._hertz / fps * (1 - RATE_MARGIN)
+
+    def _fold(self, fps: float | None, allowed: Resources) -> Graph | None:
+        return (
+            self._solver.fastest(allowed)
+            if fps is None
+            else self._solver.smallest(self._cycles_for(fps), allowed)
+        )
+
+    @property
+    def _room(self) -> str:
+        return (
+            f"what is left of {self._board.name}" if any(self._board.reserve.amounts()) else self._board.name
+        )
+
     def _shortfall(self, cycles: float) -> str:
-        plan = self._solver.smallest(cycles, None)
-        if plan is None:
-            slowest = self._solver.slowest_block()
-            if slowest.main.cost(self._board.family).dsp * 2 > self._budget.dsp:
-                return f"more than all {self._budget.dsp} DSPs for layer {slowest.nodes[-1].layer!r} alone"
-            return f"more than one pixel a cycle in layer {slowest.nodes[-1].layer!r}"
-        needed = realise(self._lowered, plan, self._board.family, self._bus).resources
+        folded = self._solver.smallest(cycles, None)
+        if folded is None:
+            node, op = self._solver.slowest_node()
+            if op.cycles <= cycles:
+                return "more pixels in a cycle than the core's ports carry"
+            if op.cost(self._board.family).dsp * 2 > self._budget.dsp:
+                return f"more than all {self._budget.dsp} DSPs for layer {node.layer!r} alone"
+            return f"more pixels in a cycle than layer {node.layer!r} can give ({op.kind}, {op.detail})"
+        needed = realise(folded, self._board.family, self._bus).resources
         excess = needed.excess(self._board.budget)
         return " and ".join(excess or [*needed.excess(self._budget), "a margin for the cost model"])

@@ -1,7 +1,7 @@
 """A finished dataflow graph, and what is calculated from it."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from google.protobuf.message import DecodeError
@@ -12,6 +12,7 @@ from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.ops.finn_graph import from_finn, to_finn
 from sonoflow.hw.ops.graph import Graph
+from sonoflow.hw.ops.trained import Trained
 from sonoflow.hw.plan.bus import Bus
 
 
@@ -34,6 +35,20 @@ class Design:
         """The useful MACs over what the DSPs could do in `cycles`, each with all its lanes."""
         products = sum(node.op.products_per_cycle(self.family) for node in self.graph.nodes)
         return self.useful_macs / (cycles * products) if products else 0.0
+
+    def with_constants_of(self, lowered: Graph) -> "Design":
+        """The same hardware, with the values of another training."""
+        if not self.graph.loadable:
+            raise SonoflowError("This design's weights are fixed. Build it with --loadable.")
+        if lowered.signature != self.graph.signature:
+            raise SonoflowError(
+                "This network differs from the build's in its layers, widths or bit widths, so it needs other "
+                "hardware. Start its training from the build's model, with the same --bits."
+            )
+        theirs = (node.op for node in lowered.nodes if isinstance(node.op, Trained))
+        ops = (node.op for node in self.graph.nodes)
+        loaded = [op.with_constants_of(next(theirs)) if isinstance(op, Trained) else op for op in ops]
+        return replace(self, graph=self.graph.with_ops(loaded))
 
     def save(self, path: Path) -> None:
         model = to_finn(self.graph)

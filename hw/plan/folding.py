@@ -1,29 +1,40 @@
-"""Chooses every block's parallelism and memories together, as a mixed-integer program."""
+"""Chooses every node's folding together, as a mixed-integer program.
+
+A binary variable picks each folding. For each stream, a variable for each pair of ends pays for the
+converters and the FIFO between them, so that neighbours tend to agree on their lanes.
+"""
 
 from bisect import bisect_left
-from collections.abc import Sequence
-from dataclasses import fields, replace
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cache
+from itertools import chain, product
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import block_diag
 from scipy.optimize import Bounds, LinearConstraint, milp
+from scipy.sparse import dok_array
 
 from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.resources import Resources
-from sonoflow.hw.plan.blocks import Block
+from sonoflow.hw.ops.graph import INPUT, Graph, Node
+from sonoflow.hw.ops.operator import Operator
+from sonoflow.hw.ops.tensor import Tensor
+from sonoflow.hw.plan.bus import Bus
+from sonoflow.hw.plan.links import Inlet, Outlet, link
 
-Plan = list[Block]
+Amounts = NDArray[np.float64]  # in the order of Resources.amounts()
 
-RESOURCES = [field.name for field in fields(Resources)]
+SMALLEST_KEPT = 20  # of a node's foldings, besides those that are the best in some resource
+AREA_TOLERANCE = 0.005  # the solver stops this close to the least area
 
 
-def period(plan: Plan) -> int:
+def period(graph: Graph) -> int:
     """Cycles a frame."""
-    return max(block.cycles for block in plan)
+    return max(node.op.cycles for node in graph.nodes)
 
 
-def undominated(points: NDArray[np.float64]) -> list[int]:
+def undominated(points: Amounts) -> list[int]:
     """The rows that no other row matches or beats in every column."""
     kept: list[int] = []
     for index in np.lexsort(points.T[::-1]):
@@ -32,63 +43,133 @@ def undominated(points: NDArray[np.float64]) -> list[int]:
     return kept
 
 
+@cache
+def link_cost(tensor: Tensor, outlet: Outlet, inlet: Inlet, family: Family) -> tuple[float, ...]:
+    return sum((op.cost(family) for op in link(tensor, outlet, inlet)), Resources()).amounts()
+
+
 class Choices:
-    """The foldings of one block that are worth having."""
+    """The foldings of one node."""
 
-    def __init__(self, block: Block, family: Family, max_dsps: int) -> None:
-        def affordable(folding: Block) -> bool:
-            return folding.main.cost(family).dsp <= max_dsps
+    def __init__(self, op: Operator, family: Family, max_dsps: int) -> None:
+        priced = [(folding, folding.cost(family)) for folding in op.foldings()]
+        priced = [(folding, cost) for folding, cost in priced if cost.dsp <= max_dsps]
+        self.foldings = [folding for folding, _ in priced]
+        self.cycles = np.array([folding.cycles for folding in self.foldings])
+        self.costs = np.array([cost.amounts() for _, cost in priced], float)
+        self.dsps = np.array([cost.dsp for _, cost in priced])
 
-        foldings = list(filter(affordable, block.foldings()))
-        table = np.array(
-            [[folding.cycles, *folding.resources(family).amounts()] for folding in foldings], float
+    def worth_trying(self, cycles: float, prices: Amounts) -> list[int]:
+        rows = np.flatnonzero(self.cycles <= cycles)
+        smallest = np.argsort(self.costs[rows] @ prices, kind="stable")[:SMALLEST_KEPT]
+        return list(rows[sorted({*smallest, *undominated(self.costs[rows])})])
+
+
+class Program:
+    """Variables from 0 to 1, each with its resources, and equations between their sums."""
+
+    def __init__(self) -> None:
+        self._costs: list[Sequence[float] | Amounts] = []
+        self._whole: list[bool] = []
+        self._equations: list[tuple[Sequence[int], Sequence[int]]] = []
+        self.one = self.variable(Resources().amounts())
+
+    def variable(self, cost: Sequence[float] | Amounts, *, whole: bool = False) -> int:
+        self._costs.append(cost)
+        self._whole.append(whole)
+        return len(self._costs) - 1
+
+    def equate(self, left: Sequence[int], right: Sequence[int]) -> None:
+        self._equations.append((left, right))
+
+    def solve(self, prices: Amounts, budget: Resources | None) -> Amounts | None:
+        costs, sums = np.array(self._costs, float), dok_array((len(self._equations), len(self._costs)))
+        for row, (left, right) in enumerate(self._equations):
+            sums[row, left], sums[row, right] = 1, -1
+        constraints = [LinearConstraint(sums, 0, 0)]
+        if budget:
+            constraints.append(LinearConstraint(costs.T, ub=budget.amounts()))
+        bounds, options = Bounds(np.arange(len(costs)) == self.one, 1), {"mip_rel_gap": AREA_TOLERANCE}
+        result = milp(
+            costs @ prices, constraints=constraints, integrality=self._whole, bounds=bounds, options=options
         )
-        # Flip-flops follow LUTs so closely that ranking by them too would only slow the solver.
-        kept = undominated(np.delete(table, 1 + RESOURCES.index("ff"), axis=1))
-        self.foldings = [foldings[index] for index in kept]
-        self.cycles, self.costs = table[kept, 0], table[kept, 1:]
-
-    def within(self, cycles: float) -> NDArray[np.intp]:
-        fast_enough = np.flatnonzero(self.cycles <= cycles)
-        return fast_enough[undominated(self.costs[fast_enough])]
+        return result.x if result.success else None
 
 
 class Solver:
-    def __init__(self, blocks: Sequence[Block], family: Family, budget: Resources) -> None:
-        self._choices = [Choices(block, family, budget.dsp) for block in blocks]
+    def __init__(self, graph: Graph, family: Family, budget: Resources, bus: Bus) -> None:
+        self._graph, self._family, self._bus = graph, family, bus
+        self._choices = {node: Choices(node.op, family, budget.dsp) for node in graph.nodes}
         self._prices = 1 / np.maximum(budget.amounts(), 1)  # area is the sum of the shares of each budget
-        least = max(choices.cycles.min() for choices in self._choices)
-        every = np.unique(np.concatenate([choices.cycles for choices in self._choices]))
+        least = max(bus.cycles(graph), *(choices.cycles.min() for choices in self._choices.values()))
+        every = np.unique(np.concatenate([[least], *(choices.cycles for choices in self._choices.values())]))
         self.periods = [int(cycles) for cycles in every if cycles >= least]
 
-    def smallest(self, cycles: float, budget: Resources | None) -> Plan | None:
+    def smallest(self, cycles: float, budget: Resources | None) -> Graph | None:
         """The least area that makes a frame in `cycles`, or None if that is beyond the budget."""
-        if cycles < self.periods[0]:
+        if cycles < self.periods[0] or (budget and self.fewest_dsps(cycles) > budget.dsp):
             return None
-        offered = [choices.within(cycles) for choices in self._choices]
-        costs = np.concatenate(
-            [choices.costs[rows] for choices, rows in zip(self._choices, offered, strict=True)]
+        program, offers = Program(), dict[Node, dict[int, Operator]]()
+        for node, choices in self._choices.items():
+            rows = choices.worth_trying(cycles, self._prices)
+            offers[node] = {program.variable(choices.costs[n], whole=True): choices.foldings[n] for n in rows}
+            program.equate([*offers[node]], [program.one])
+
+        outlets = {INPUT: {program.one: self._bus.outlet}}
+        for stream, node in self._graph.sources.items():
+            outlets[stream] = {pick: Outlet.of(op, cycles) for pick, op in offers[node].items()}
+        inlets = {self._graph.output: {program.one: self._bus.inlet}}
+        for node in self._graph.nodes:
+            for port, stream in enumerate(node.inputs):
+                inlets[stream] = {pick: Inlet.of(op, port) for pick, op in offers[node].items()}
+        for stream, tensor in self._graph.tensors.items():
+            self._pay_for_link(program, tensor, outlets[stream], inlets[stream])
+
+        chosen = program.solve(self._prices, budget)
+        if chosen is None:
+            return None
+        return self._graph.with_ops(offer[max(offer, key=chosen.__getitem__)] for offer in offers.values())
+
+    def _pay_for_link(
+        self, program: Program, tensor: Tensor, outlets: Mapping[int, Outlet], inlets: Mapping[int, Inlet]
+    ) -> None:
+        """Each end's pairs add up to the foldings that have that end, so only the chosen pair is above 0."""
+        picks, pairs = defaultdict[Hashable, list[int]](list), defaultdict[Hashable, list[int]](list)
+        for pick, end in (*outlets.items(), *inlets.items()):
+            picks[end].append(pick)
+        for outlet, inlet in product(dict.fromkeys(outlets.values()), dict.fromkeys(inlets.values())):
+            pair = program.variable(link_cost(tensor, outlet, inlet, self._family))
+            pairs[outlet].append(pair)
+            pairs[inlet].append(pair)
+        for each in picks:
+            program.equate(pairs[each], picks[each])
+
+    def cost(self, folded: Graph) -> Resources:
+        """As `smallest` counts it, which is before the schedule has lengthened any FIFO."""
+        outlets = {name: Outlet.of(node.op, period(folded)) for name, node in folded.sources.items()}
+        inlets = {
+            name: Inlet.of(node.op, port) for node in folded.nodes for port, name in enumerate(node.inputs)
+        }
+        links = (
+            link(tensor, outlets.get(name, self._bus.outlet), inlets.get(name, self._bus.inlet))
+            for name, tensor in folded.tensors.items()
         )
-        constraints = [LinearConstraint(block_diag(*(np.ones(len(rows)) for rows in offered)), 1, 1)]
-        if budget:
-            constraints.append(LinearConstraint(costs.T, ub=budget.amounts()))
-        result = milp(costs @ self._prices, constraints=constraints, integrality=1, bounds=Bounds(0, 1))
-        if not result.success:
-            return None
-        picks = np.split(result.x, np.cumsum([len(rows) for rows in offered])[:-1])
-        return [
-            choices.foldings[rows[pick.argmax()]]
-            for choices, rows, pick in zip(self._choices, offered, picks, strict=True)
-        ]
+        ops = chain((node.op for node in folded.nodes), *links)
+        return sum((op.cost(self._family) for op in ops), Resources())
 
-    def slowest_block(self) -> Block:
-        """The block that is slowest at its fastest."""
-        return max((choices.foldings[0] for choices in self._choices), key=lambda block: block.cycles)
+    def fewest_dsps(self, cycles: float) -> int:
+        return sum(int(choices.dsps[choices.cycles <= cycles].min()) for choices in self._choices.values())
 
-    def fastest(self, budget: Resources) -> Plan | None:
-        index = bisect_left(self.periods, True, key=lambda cycles: self.smallest(cycles, budget) is not None)
-        return self.smallest(self.periods[index], budget) if index < len(self.periods) else None
+    def slowest_node(self) -> tuple[Node, Operator]:
+        """The node that is slowest at its fastest, and that folding of it."""
+        fastest = {node: choices.foldings[choices.cycles.argmin()] for node, choices in self._choices.items()}
+        return max(fastest.items(), key=lambda item: item[1].cycles)
 
-
-def less(budget: Resources, **reserved: float) -> Resources:
-    return replace(budget, **{name: getattr(budget, name) - amount for name, amount in reserved.items()})
+    def fastest(self, budget: Resources) -> Graph | None:
+        solve = cache(lambda cycles: self.smallest(cycles, budget))
+        # DSPs are what usually runs out, and they can be counted without solving.
+        periods = [cycles for cycles in self.periods if self.fewest_dsps(cycles) <= budget.dsp]
+        if periods and solve(periods[0]):
+            return solve(periods[0])
+        index = bisect_left(periods, True, key=lambda cycles: solve(cycles) is not None)
+        return solve(periods[index]) if index < len(periods) else None

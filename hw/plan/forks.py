@@ -7,16 +7,17 @@ from sonoflow.hw.ops.graph import INPUT, Graph, Node
 
 
 def insert_forks(graph: Graph) -> Graph:
+    """The forks are chained, the earliest reader first, so that the later ones can share one long FIFO."""
     copies: dict[str, list[str]] = {}
 
     def forks(stream: str, layer: str) -> list[Node]:
-        count, tensor = len(graph.readers(stream)), graph.tensors[stream]
-        copies[stream] = [f"{stream}_{n}" for n in range(count)] if count > 1 else [stream]
-        if count < 2:
-            return []
-        return [
-            Node(Fork(inputs=(tensor,), output=tensor, copies=count), (stream,), tuple(copies[stream]), layer)
-        ]
+        tensor, chain = graph.tensors[stream], []
+        copies[stream] = [stream]
+        for index in range(1, len(graph.readers(stream))):
+            outputs = f"{stream}_{index}", f"{stream}_{index}_rest"
+            chain.append(Node(Fork(inputs=(tensor,), output=tensor), (copies[stream].pop(),), outputs, layer))
+            copies[stream] += outputs
+        return chain
 
     nodes = forks(INPUT, "input")
     for node in graph.nodes:
