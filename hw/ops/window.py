@@ -16,6 +16,8 @@ from sonoflow.hw.ops.tensor import Tensor, Values
 from sonoflow.hw.ops.timeline import PIPELINE_CYCLES, Times, Visit, backlog, spaced_out
 from sonoflow.hw.ops.window_shape import WindowShape
 
+__all__ = ["WideWindow", "Window", "WindowShape"]
+
 GUESSED_SPARE_PIXELS = 12  # for the layers before it, until the schedule has sized the ring
 
 

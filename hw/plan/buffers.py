@@ -9,7 +9,7 @@ from sonoflow.hw.plan.schedule import make_schedule
 
 
 def insert_buffers(graph: Graph, bus: Bus, period: float) -> Graph:
-    schedule, nodes = make_schedule(graph, period), list[Node]()
+    schedule, nodes = make_schedule(graph, bus, period), list[Node]()
     outlets = {name: Outlet.of(node.op, period) for name, node in graph.sources.items()}
     outlets[INPUT] = bus.outlet
 

@@ -6,12 +6,14 @@ schedule. And as the order of events is fixed, no pattern of stalls can deadlock
 """
 
 from dataclasses import dataclass
+from math import lcm
 
 import numpy as np
 from scipy.optimize import linprog
 
 from sonoflow.hw.ops.graph import INPUT, Graph, Node
 from sonoflow.hw.ops.timeline import PIPELINE_CYCLES, SPARE_PIXELS, Times, Visit, backlog
+from sonoflow.hw.plan.bus import Bus
 
 ROUNDING_CYCLES = 0.5
 
@@ -24,32 +26,43 @@ class Schedule:
     queues: dict[str, tuple[int, ...]]  # for the FIFOs inside each node
 
 
-def make_schedule(graph: Graph, period: float) -> Schedule:
-    pixels = graph.tensors[INPUT].pixels
-    given, visits = {INPUT: np.arange(pixels) * period / pixels}, {}
+def make_schedule(graph: Graph, bus: Bus, period: float) -> Schedule:
+    pixels, groups = graph.tensors[INPUT].pixels, pixels_moved_together(graph, bus)
+    given, ready, visits = {INPUT: np.arange(pixels) * period / pixels}, {}, {}
     for node in graph.nodes:
-        visits[node] = node.op.visit([given[name] for name in node.inputs], period)
+        for name in node.inputs:
+            ready[name] = np.repeat(given[name][groups[name] - 1 :: groups[name]], groups[name])
+        visits[node] = node.op.visit([ready[name] for name in node.inputs], period)
         given.update(dict.fromkeys(node.outputs, visits[node].given))
 
-    delays, waiting = cheapest_delays(graph, visits, given), {}
+    delays, waiting = cheapest_delays(graph, visits, ready), {}
     lead = {INPUT: float(PIPELINE_CYCLES)}  # how much sooner than `given` a stream's pixels may come
     for node in graph.nodes:
         passed_on = 0.0
         for name, taken in zip(node.inputs, visits[node].taken, strict=True):
-            arrivals = given[name] + delays.get(graph.sources.get(name), 0)
-            departures, pixel_time = taken + delays[node], node.op.cycles / len(taken)
-            waits = (departures - arrivals).max() > pixel_time + ROUNDING_CYCLES
+            group, departures = groups[name], taken + delays[node] - delays.get(graph.sources.get(name), 0)
+            waits = (departures - ready[name]).max() > group * node.op.cycles / len(taken) + ROUNDING_CYCLES
             if waits or node.op.holds_input or len(node.inputs) > 1 or not node.op.takes_steadily:
-                waiting[name] = backlog(arrivals - lead[name], departures, period) + SPARE_PIXELS
+                waiting[name] = backlog(given[name] - lead[name], departures, period) + group * SPARE_PIXELS
             else:
                 # With no FIFO, what comes early must pass through, and wait further on.
-                waiting[name], passed_on = 0, lead[name] + pixel_time
+                waiting[name], passed_on = 0, lead[name] + (departures - given[name]).max()
         lead.update(dict.fromkeys(node.outputs, passed_on + PIPELINE_CYCLES))
     return Schedule(waiting, {node.name: visit.queues for node, visit in visits.items()})
 
 
+def pixels_moved_together(graph: Graph, bus: Bus) -> dict[str, int]:
+    """On each stream that a node reads, a pixel waits for the others that share a beat with it at either end."""
+    groups = {}
+    for node in graph.nodes:
+        for name, tensor, lanes in zip(node.inputs, node.op.inputs, node.op.input_lanes, strict=True):
+            source_lanes = graph.sources[name].op.output_lanes if name in graph.sources else bus.input_lanes
+            groups[name] = lcm(source_lanes, lanes, tensor.channels) // tensor.channels
+    return groups
+
+
 def cheapest_delays(
-    graph: Graph, visits: dict[Node, Visit], given: dict[str, Times]
+    graph: Graph, visits: dict[Node, Visit], ready: dict[str, Times]
 ) -> dict[Node | None, float]:
     """How long to put off each node, so that a short branch waits where its stream is narrowest."""
     index = {node: place for place, node in enumerate(graph.nodes)}
@@ -61,7 +74,7 @@ def cheapest_delays(
             if name in graph.sources:
                 added[index[graph.sources[name]]] = -1
             edges.append(added)
-            spare = (taken - given[name]).min() - node.op.cycles / len(taken)
+            spare = (taken - ready[name]).min() - node.op.cycles / len(taken)
             slacks.append(max(0, spare) if len(node.inputs) > 1 else 0)
             frame_bits.append(graph.tensors[name].size * graph.tensors[name].bits)
     bits_held = np.array(frame_bits) @ edges / max(frame_bits)
