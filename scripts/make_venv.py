@@ -1,4 +1,8 @@
-"""Brings the checkout's .venv up to date. build.sh runs it on a bare Python 3.10 or newer."""
+"""Brings the checkout's .venv up to date. build.sh runs it on a bare Python 3.10 or newer.
+
+PyPI's torch brings over 3 GB of CUDA libraries. So on a machine with no NVIDIA GPU, .venv is made on
+conda-forge's Python and CPU build of the same torch, which pip then finds already installed.
+"""
 
 import fcntl
 import hashlib
@@ -15,28 +19,61 @@ PYTHON = VENV / "bin/python"
 STAMP = VENV / "installed"
 CONSTRAINTS = ROOT / "constraints.txt"
 VERSION = "3.11"  # FINN's
+PACKAGES = f"lib/python{VERSION}/site-packages"
+CPU_TORCH_LINK = VENV / PACKAGES / "cpu-torch.pth"
 
-INSTALL_PYTHON = """
+INSTALL_FROM_CONDA_FORGE = """
 import asyncio, sys, rattler
 host = rattler.VirtualPackage.detect()
-records = asyncio.run(rattler.solve(["conda-forge"], [sys.argv[1]], virtual_packages=host))
-asyncio.run(rattler.install(records, sys.argv[2]))
+records = asyncio.run(rattler.solve(["conda-forge"], sys.argv[2:], virtual_packages=host))
+asyncio.run(rattler.install(records, sys.argv[1]))
+"""
+TORCHRUN = """#!/bin/sh
+exec "$(dirname "$0")/python" -m torch.distributed.run "$@"
 """
 
 
 def main() -> None:
     wanted = fingerprint()
     fcntl.flock(os.open(ROOT, os.O_RDONLY), fcntl.LOCK_EX)  # a second build.sh waits for this one
-    if PYTHON.exists() and STAMP.exists() and STAMP.read_text() == wanted:
+    cpu_torch = None if wants_cuda() else tools_folder() / f"torch-{pin('torch')}-cpu"
+    link = f"{cpu_torch / PACKAGES}\n" if cpu_torch else ""
+    right_torch = contents(CPU_TORCH_LINK) == link
+    if PYTHON.exists() and right_torch and contents(STAMP) == wanted:
         return
     STAMP.unlink(missing_ok=True)
-    if not is_suitable(PYTHON, needing="pip"):
-        base = base_python()
+    if not (right_torch and is_suitable(PYTHON, needing="pip")):
+        base = conda_python(cpu_torch, f"pytorch =={pin('torch')} cpu_*") if cpu_torch else base_python()
         say(f"Making {VENV} with {base}")
         run(base, "-m", "venv", "--clear", VENV)
-    say("Installing the pinned packages. The first time, that takes a few minutes and 6 GB.")
-    run(PYTHON, "-m", "pip", "install", "--constraint", CONSTRAINTS.name, "--editable", ".[dev]", cwd=ROOT)
+        if cpu_torch:
+            (VENV / "bin/torchrun").write_text(TORCHRUN)
+            (VENV / "bin/torchrun").chmod(0o755)
+            CPU_TORCH_LINK.write_text(link)
+    say(f"Installing the pinned packages. At first that takes a few minutes and {2 if cpu_torch else 7} GB.")
+    # Without pip's cache, which would keep a second copy of everything.
+    pip: list[str | Path] = [PYTHON, "-m", "pip", "install", "--no-cache-dir"]
+    run(*pip, "--constraint", CONSTRAINTS.name, "--editable", ".[dev]", cwd=ROOT)
     STAMP.write_text(wanted)
+
+
+def wants_cuda() -> bool:
+    choice = os.environ.get("SONOFLOW_TORCH")
+    if choice:
+        if choice not in ("cpu", "cuda"):
+            sys.exit(f"SONOFLOW_TORCH must be cpu or cuda, not {choice}.")
+        return choice == "cuda"
+    # A CUDA build runs on the CPU too, so one that is there stays: other machines may share this folder.
+    already_there = (VENV / PACKAGES / "torch").is_dir()
+    return already_there or (shutil.which("nvidia-smi") is not None and succeeds("nvidia-smi", "-L"))
+
+
+def pin(package: str) -> str:
+    return dict(line.split("==") for line in CONSTRAINTS.read_text().split() if "==" in line)[package]
+
+
+def contents(path: Path) -> str:
+    return path.read_text() if path.exists() else ""
 
 
 def fingerprint() -> str:
@@ -52,27 +89,35 @@ def is_suitable(python: Path, *, needing: str) -> bool:
 
 
 def base_python() -> Path:
-    """The host's Python if it will do. Otherwise conda-forge's, kept beside sonoflow's other tools."""
+    """The host's Python if it will do. Otherwise conda-forge's."""
     if is_suitable(Path(sys.executable), needing="ensurepip"):
         return Path(sys.executable)
+    return conda_python(tools_folder() / f"python-{VERSION}")
+
+
+def tools_folder() -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
-    prefix = Path(os.environ.get("SONOFLOW_TOOLS") or cache / "sonoflow").expanduser() / f"python-{VERSION}"
+    return Path(os.environ.get("SONOFLOW_TOOLS") or cache / "sonoflow").expanduser().resolve()
+
+
+def conda_python(prefix: Path, *packages: str) -> Path:
+    """A Python with those packages, installed once for all of a user's checkouts."""
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with prefix.with_name("python.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (prefix / "installed").exists():
-            install_python(prefix.resolve())
-    return prefix.resolve() / "bin/python"
+            install_from_conda_forge(prefix, f"python {VERSION}.*", *packages)
+    return prefix / "bin/python"
 
 
-def install_python(prefix: Path) -> None:
-    say(f"Installing Python {VERSION} in {prefix}")
+def install_from_conda_forge(prefix: Path, *packages: str) -> None:
+    say(f"Installing {' and '.join(packages)} in {prefix}")
     shutil.rmtree(prefix, ignore_errors=True)
-    rattler = next(pin for pin in CONSTRAINTS.read_text().split() if pin.startswith("py-rattler=="))
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        run(*host_pip(scratch), "install", "--quiet", "--target", scratch / "packages", rattler)
-        run(sys.executable, "-c", INSTALL_PYTHON, f"python {VERSION}.*", prefix, cwd=scratch / "packages")
+        rattler = f"py-rattler=={pin('py-rattler')}"
+        run(*host_pip(scratch), "install", "--quiet", "--no-cache-dir", "--target", scratch / "lib", rattler)
+        run(sys.executable, "-c", INSTALL_FROM_CONDA_FORGE, prefix, *packages, cwd=scratch / "lib")
     (prefix / "installed").touch()
 
 
