@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
-from sonoflow.cli.options import Build, Model, On, Range, Virtual
+from sonoflow.cli.options import Build, Model, On, Preset, Range, Strength, Virtual
 
 
 def enhance(
@@ -16,23 +16,40 @@ def enhance(
     on: On = None,
     virtual: Virtual = False,
     pixel_range: Range = None,
+    strength: Strength = 1.0,
+    preset: Preset = None,
+    depth: Annotated[
+        int | None, Option(min=8, max=16, metavar="BITS", help="How many bits 16-bit files really hold.")
+    ] = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace files that sonoflow did not write, other than inputs.")
+    ] = False,
 ) -> None:
     """Enhance images, DICOM files and videos. Inputs are never overwritten."""
     from sonoflow.cli.api import open_enhancer
     from sonoflow.model.console import printable, tell
-    from sonoflow.model.media.enhancement import enhance_file, enhance_folder
+    from sonoflow.model.media.enhancement import enhance_file, enhance_folder, output_name
     from sonoflow.model.media.problems import Skipped
 
     target = Path(output)
     with (
         Skipped() as skipped,
-        open_enhancer(model=model, build=build, on=on, virtual=virtual, pixel_range=pixel_range) as enhancer,
+        open_enhancer(
+            model=model,
+            build=build,
+            on=on,
+            virtual=virtual,
+            pixel_range=pixel_range,
+            strength=strength,
+            preset=preset,
+        ) as enhancer,
     ):
         tell(f"Enhancing with {enhancer.description}")
         if source.is_dir():
-            count = len(enhance_folder(source, target, enhancer, skipped))
+            count = len(enhance_folder(source, target, enhancer, skipped, overwrite=overwrite, depth=depth))
             print(printable(f"Wrote {count} {'file' if count == 1 else 'files'} to {target}"))
         else:
-            into_folder = target.is_dir() or output.endswith("/")
-            written = enhance_file(source, target / source.name if into_folder else target, enhancer)
+            if target.is_dir() or output.endswith("/"):
+                target /= output_name(source)
+            written = enhance_file(source, target, enhancer, overwrite=overwrite, depth=depth)
             print(printable(f"Wrote {written}"))

@@ -2,6 +2,7 @@
 
 import copy
 import io
+import re
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import IO
 import numpy as np
 import pydicom
 from pydicom import uid
+from pydicom.dataelem import DataElement
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.pixels import pack_bits
 from pydicom.valuerep import DSfloat
@@ -18,6 +20,7 @@ from pydicom.valuerep import DSfloat
 from sonoflow.model.media.dicom import DicomFile
 from sonoflow.model.media.picture import Picture
 from sonoflow.model.media.problems import BadFile, decoding
+from sonoflow.model.media.signature import SIGNATURE
 
 MAX_PIXEL_BYTES = 2**32 - 2  # the element's length has 32 bits
 LOSSY_SYNTAXES = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLSNearLossless)
@@ -33,7 +36,16 @@ STALE = (
     "EncapsulatedPixelDataValueTotalLength",
     "InstanceCreatorUID",
     "DigitalSignaturesSequence",
+    "RealWorldValueMappingSequence",
 )
+# A region's pixel-value calibration must go when the values change (PS3.3 C.8.5.5.1.4).
+VALUE_CALIBRATION = (*range(0x0018_6044, 0x0018_605B), 0x0040_9098)
+# These tell a viewer how to show grey values, and do not apply to RGB.
+GREY_DISPLAY = re.compile(
+    r"Window|Rescale|VOILUT|ModalityLUT|PresentationLUT|PixelPadding|PixelValueTransformation|PaletteColor"
+)
+SERIES_OFFSET = 1000  # scanners count their own series from 1
+LONG_STRING = 64
 SPACINGS = ("PixelSpacing", "ImagerPixelSpacing", "NominalScannedPixelSpacing")
 # These count pixels from a region's reference pixel.
 REGION_OFFSETS = (
@@ -53,11 +65,12 @@ SHUTTER_ENDS = ("ShutterRightVerticalEdge", "ShutterLowerHorizontalEdge", "Radiu
 
 
 def write_dicom(
-    file: IO[bytes], source: DicomFile, pictures: Iterable[Picture], *, scale: int, series: str
+    file: IO[bytes], source: DicomFile, pictures: Iterable[Picture], *, scale: int, as_rgb: bool, series: str
 ) -> None:
     """Files of one source series that are given the same `series` text stay in one series."""
     with decoding(source.path):
         image = _derived_header(source, series)
+        _describe_pixels(image, source, as_rgb=as_rgb or source.has_palette)
         if scale != 1:
             _enlarge(image, scale)
         # A header that cannot be written is the source's fault, and better found before the frames.
@@ -87,7 +100,9 @@ def _derived_header(source: DicomFile, series: str) -> Dataset:
     image.remove_private_tags()
     image.file_meta = FileMetaDataset()
     image.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
-    _describe_pixels(image, source)
+    for region in image.get("SequenceOfUltrasoundRegions", []):
+        for tag in VALUE_CALIBRATION:
+            region.pop(tag, None)
 
     if not image.get("SOPClassUID"):
         image.SOPClassUID = (
@@ -103,27 +118,35 @@ def _derived_header(source: DicomFile, series: str) -> Dataset:
     image.SeriesInstanceUID = uid.generate_uid(entropy_srcs=[series, old_series])
     details = image.ImageType[2:] if "ImageType" in image and image["ImageType"].VM > 2 else []
     image.ImageType = ["DERIVED", "SECONDARY", *details]
-    image.DerivationDescription = "Enhanced by a sonoflow neural network. Not for diagnosis."
+    image.DerivationDescription = SIGNATURE
+    image.SeriesNumber = (int(image.get("SeriesNumber") or 0) + SERIES_OFFSET) % 2**31
+    image.SeriesDescription = f"sonoflow enhanced {image.get('SeriesDescription') or ''}"[
+        :LONG_STRING
+    ].strip()
     now = datetime.now()
     image.InstanceCreationDate, image.InstanceCreationTime = f"{now:%Y%m%d}", f"{now:%H%M%S}"
     return image
 
 
-def _describe_pixels(image: Dataset, source: DicomFile) -> None:
-    """As `DicomFile.pictures` gives them: uncompressed, little-endian, and any colour as RGB."""
+def _describe_pixels(image: Dataset, source: DicomFile, *, as_rgb: bool) -> None:
+    """As the pictures have them: uncompressed, little-endian, and any colour as RGB."""
     if source.syntax in LOSSY_SYNTAXES:
         image.LossyImageCompression = "01"
-    if source.has_palette:
-        for element in list(image):
-            if "PaletteColorLookupTable" in element.keyword:
-                del image[element.tag]
+    if as_rgb:
+        image.walk(_drop_grey_display)
         image.SamplesPerPixel, image.BitsAllocated, image.BitsStored, image.HighBit = 3, 8, 8, 7
+        image.PixelRepresentation = 0
     if image.SamplesPerPixel == 3:
         image.PhotometricInterpretation, image.PlanarConfiguration = "RGB", 0
     if not source.syntax.is_little_endian:
         for element in image.iterall():
             if element.VR == "OW" and element.value:
                 element.value = np.frombuffer(element.value, np.uint16).byteswap().tobytes()
+
+
+def _drop_grey_display(holder: Dataset, element: DataElement) -> None:
+    if GREY_DISPLAY.search(element.keyword):
+        del holder[element.tag]
 
 
 def _enlarge(image: Dataset, scale: int) -> None:

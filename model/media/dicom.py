@@ -3,6 +3,8 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
+from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +14,10 @@ from pydicom import uid
 from pydicom.pixels import apply_color_lut, iter_pixels
 
 from sonoflow.model.media import lossless_jpeg
-from sonoflow.model.media.picture import EVERYWHERE, Picture, Window, bits_in_use
+from sonoflow.model.media.dicom_tone import is_inverted, windowed_tone
+from sonoflow.model.media.picture import EVERYWHERE, USUAL_RATE, Picture, Window
 from sonoflow.model.media.problems import BadFile, check_size, decoding
+from sonoflow.model.media.tone import EIGHT_BITS, WORD, Tone, tone_of_depth
 
 # Scanners bend the standard's rules on values all the time, and that harms no pixel.
 warnings.filterwarnings("ignore", module="pydicom")
@@ -67,7 +71,7 @@ def patient_and_study(path: Path) -> tuple[str, str]:
 
 
 class DicomFile:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, depth: int | None = None) -> None:
         self.path = path
         with decoding(path):
             self.header = header = pydicom.dcmread(path, force=True, stop_before_pixels=True)
@@ -85,17 +89,20 @@ class DicomFile:
             self._streams = not self.syntax.is_deflated and implicit == self.syntax.is_implicit_VR
             self.has_palette = header.PhotometricInterpretation == "PALETTE COLOR"
             self._regions = self._b_mode_regions()
-            self._bits = self._depth()
+            self._depth = depth
+            self._tone = self._tone_of(0)
+            milliseconds = Fraction(str(header.get("FrameTime") or 0))
+            self.rate = (1000 / milliseconds).limit_denominator(1001) if milliseconds > 0 else USUAL_RATE
+            height, width = header.get("PixelAspectRatio") or (1, 1)
+            self.pixel_aspect = Fraction(int(width) or 1, int(height) or 1)
 
     def pictures(self, step: int = 1) -> Iterator[Picture]:
-        inverted = self.header.PhotometricInterpretation == "MONOCHROME1"
+        varies = "PerFrameFunctionalGroupsSequence" in self.header
         with decoding(self.path):
-            for pixels in self._frames(step):
+            for index, pixels in enumerate(self._frames(step)):
                 if self.has_palette:
-                    colours = apply_color_lut(pixels, self.header)[..., :3] >> (self._bits - 8)
-                    yield Picture(colours.astype(np.uint8), regions=self._regions)
-                else:
-                    yield Picture(pixels, self._bits, inverted, self._regions)
+                    pixels = self._palette[pixels]
+                yield Picture(pixels, self._tone_of(index * step) if varies else self._tone, self._regions)
 
     def _frames(self, step: int) -> Iterator[NDArray]:
         """Stored values, with every YBR variant as RGB."""
@@ -113,17 +120,30 @@ class DicomFile:
                 raise BadFile(self.path, f"is cut short: it has no frame {index + 1} of {self.count}.")
             yield pixels.astype(pixels.dtype.newbyteorder("<"), copy=False)
 
-    def _depth(self) -> int:
+    @cached_property
+    def _palette(self) -> NDArray[np.uint8]:
+        colours = apply_color_lut(np.arange(2**self.header.BitsStored, dtype=np.uint16), self.header)[:, :3]
+        # Some scanners put 8-bit colours in a table's 16-bit entries.
+        return (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)
+
+    def _tone_of(self, frame: int) -> Tone:
         header = self.header
         if self.has_palette:
-            every_index = np.arange(2**header.BitsStored, dtype=np.uint16)
-            return 16 if apply_color_lut(every_index, header).max() > 255 else 8
-        stored = header.BitsStored - header.PixelRepresentation
-        if stored < 8:
-            raise BadFile(self.path, f"has {stored}-bit pixels, besides any sign. A scan has at least 8.")
-        if header.BitsStored >= 16 or header.PixelRepresentation:
-            return min(bits_in_use(self.path, self._frames(1)), stored)
-        return stored
+            return EIGHT_BITS
+        if header.SamplesPerPixel > 1 or header.BitsStored > WORD:
+            tone = self._plain_tone
+        else:
+            tone = windowed_tone(header, frame) or self._plain_tone
+        return tone.inverted() if is_inverted(header) else tone
+
+    @cached_property
+    def _plain_tone(self) -> Tone:
+        bits = self.header.BitsStored - self.header.PixelRepresentation
+        if bits < 8:
+            raise BadFile(self.path, f"has {bits}-bit pixels, besides any sign. A scan has at least 8.")
+        if self.header.BitsStored == 8:
+            return EIGHT_BITS
+        return tone_of_depth(self.path, self._frames(1), declared=min(bits, WORD), option=self._depth)
 
     def _b_mode_regions(self) -> tuple[Window, ...]:
         listed = self.header.get("SequenceOfUltrasoundRegions", [])

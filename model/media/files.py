@@ -10,19 +10,25 @@ from sonoflow.model.media import dicom, image, notes, video
 from sonoflow.model.media.picture import Source
 from sonoflow.model.media.problems import BadFile, decoding
 
-SUFFIXES = {*image.FORMATS, *video.CONTAINERS, *dicom.SUFFIXES}
-KINDS = "PNG, JPEG, BMP, TIFF, DICOM, MP4, MOV or AVI"
+SUFFIXES = {*image.SUFFIXES, *video.SUFFIXES, *dicom.SUFFIXES}
 OUTPUT_MARK = ".sonoflow-output"
 
 
-def open_source(path: Path) -> Source:
+def open_source(path: Path, depth: int | None = None) -> Source:
+    """`depth` is the user's word on how many bits a 16-bit file really holds."""
     suffix = path.suffix.lower()
     with decoding(path):
         if path.stat().st_size == 0:
             raise BadFile(path, "is empty.")
         if suffix in dicom.SUFFIXES or dicom.begins_as_dicom(path):
-            return dicom.DicomFile(path)
-    return video.VideoFile(path) if suffix in video.CONTAINERS else image.ImageFile(path)
+            return dicom.DicomFile(path, depth)
+    if suffix not in video.SUFFIXES:
+        try:
+            return image.ImageFile(path, depth)
+        except image.NotAnImage:
+            if not video.is_video(path):
+                raise
+    return video.VideoFile(path, depth)
 
 
 def find_scans(folder: Path) -> list[Path]:
@@ -34,7 +40,7 @@ def find_scans(folder: Path) -> list[Path]:
     for path in _walk(folder, frozenset()):
         (scans if _is_scan(path) else strays).append(path)
     if not scans:
-        raise SonoflowError(f"{folder} holds no {KINDS} scans.")
+        raise SonoflowError(f"{folder} holds no images, clips or DICOM files.")
     if strays:
         names = ", ".join(str(path.relative_to(folder)) for path in strays[:3])
         tell(f"Not scans, so left out: {names}" + (f" and {len(strays) - 3} more" if len(strays) > 3 else ""))
@@ -95,4 +101,4 @@ def _is_scan(path: Path) -> bool:
                 return not dicom.is_other_object(path)
     except BadFile:
         return True  # opening it will say what is wrong
-    return path.suffix.lower() in SUFFIXES
+    return path.suffix.lower() in SUFFIXES or image.is_image(path) or video.is_video(path)

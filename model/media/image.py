@@ -1,41 +1,55 @@
-"""PNG, JPEG, BMP and TIFF files."""
+"""The images and animations that Pillow reads."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from pathlib import Path
-from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, ImageSequence, TiffImagePlugin, UnidentifiedImageError
 
-from sonoflow.model.media.picture import Picture, bits_in_use
+from sonoflow.model.media.picture import USUAL_RATE, Picture
 from sonoflow.model.media.problems import MAX_SIDE, BadFile, check_size, decoding
+from sonoflow.model.media.tone import EIGHT_BITS, WORD, Tone, stated_depth, tissue_peak, tone_of_depth
 
-FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".bmp": "BMP", ".tif": "TIFF", ".tiff": "TIFF"}
-SAVE_OPTIONS: dict[str, dict[str, Any]] = {"JPEG": {"quality": 98, "subsampling": 0}}
+# Pillow knows these, but has no decoder for them, or would run another program, or they are icons.
+NOT_SCANS = {"BUFR", "CUR", "EPS", "GRIB", "HDF5", "ICNS", "ICO", "IPTC", "MPEG", "PALM", "PDF", "WMF"}
+SUFFIXES = {suffix for suffix, name in Image.registered_extensions().items() if name not in NOT_SCANS}
+FORMATS = [name for name in Image.ID if name not in NOT_SCANS]
 WHITE_IS_ZERO = 0
 
 
+class NotAnImage(BadFile):
+    """Pillow does not know the file. FFmpeg still may."""
+
+
 class ImageFile:
-    def __init__(self, path: Path) -> None:
+    pixel_aspect = Fraction(1)
+
+    def __init__(self, path: Path, depth: int | None = None) -> None:
         self.path = path
         with self._opened() as image, warnings.catch_warnings():
             # Of a TIFF cut short between its pages, Pillow only warns.
             warnings.filterwarnings("error", "Corrupt EXIF|Truncated File Read", module="PIL.TiffImagePlugin")
-            # A camera's JPEG may carry a preview as a second frame.
-            self.count: int = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
-            wide = any(page.mode.startswith("I") for page in ImageSequence.Iterator(image))
-            self._bits = bits_in_use(path, self._pages(image, 1)) if wide else 8
-            # Pillow applies this tag to 8-bit files only.
-            photometric = getattr(image, "tag_v2", {}).get(TiffImagePlugin.PHOTOMETRIC_INTERPRETATION)
-            self._inverted = wide and photometric == WHITE_IS_ZERO
+            # A camera's JPEG may carry a preview as a second frame, and Photoshop's frames are layers.
+            self.count: int = 1 if image.format in ("MPO", "PSD") else getattr(image, "n_frames", 1)
+            self._check_wide_colour(image, depth)
+            self._wide_tone = self._tone_of_wide_pages(image, depth)
+            self.rate = USUAL_RATE
+            if self.count > 1 and (milliseconds := next(self._pages(image)).info.get("duration")):
+                self.rate = 1000 / Fraction(milliseconds).limit_denominator(100)
 
     def pictures(self, step: int = 1) -> Iterator[Picture]:
+        seconds = 0.0
         with self._opened() as image:
-            for pixels in self._pages(image, step):
-                yield Picture(pixels, 8 if pixels.dtype == np.uint8 else self._bits, self._inverted)
+            for index, page in enumerate(self._pages(image)):
+                if index % step == 0:
+                    tone = self._wide_tone if _is_wide(page) else EIGHT_BITS
+                    channels = page if page.mode in ("LA", "RGBA") else None
+                    yield Picture(_pixels(page), tone, seconds=seconds, channels=channels)
+                seconds += page.info.get("duration", 0) / 1000 or 1 / self.rate
 
     @contextmanager
     def _opened(self) -> Iterator[Image.Image]:
@@ -43,27 +57,65 @@ class ImageFile:
             try:
                 with warnings.catch_warnings():
                     warnings.simplefilter("ignore")  # about metadata, or a size that is refused below
-                    image = Image.open(file, formats=sorted(set(FORMATS.values())))
+                    image = Image.open(file, formats=FORMATS)
             except UnidentifiedImageError:
-                raise BadFile(self.path, "is damaged, or is no PNG, JPEG, BMP or TIFF image.") from None
+                raise NotAnImage(self.path, "is damaged, or is no image, clip or DICOM file.") from None
             except Image.DecompressionBombError:
                 raise BadFile(self.path, f"is too large. A side may have {MAX_SIDE:,} pixels.") from None
             check_size(self.path, *image.size)
             yield image
 
-    def _pages(self, image: Image.Image, step: int) -> Iterator[NDArray]:
-        for index in range(0, self.count, step):
-            image.seek(index)
+    def _pages(self, image: Image.Image) -> Iterator[Image.Image]:
+        for index in range(self.count):
+            if self.count > 1:
+                image.seek(index)
             check_size(self.path, *image.size)
             if image.mode == "F":
                 raise BadFile(
                     self.path, "has floating-point pixels of unknown range. Save it as 8 or 16 bit."
                 )
-            yield _pixels(ImageOps.exif_transpose(image))
+            yield ImageOps.exif_transpose(image)
+
+    def _tone_of_wide_pages(self, image: Image.Image, depth: int | None) -> Tone:
+        tags = dict(getattr(image, "tag_v2", {}))
+        if not any(map(_is_wide, ImageSequence.Iterator(image) if tags else [image])):
+            return EIGHT_BITS
+        declared = 12 if tags.get(TiffImagePlugin.BITSPERSAMPLE) == (12,) else WORD
+        frames = (_pixels(page) for page in self._pages(image) if _is_wide(page))
+        tone = tone_of_depth(self.path, frames, declared=declared, option=depth)
+        # Pillow applies this tag to 8-bit files only.
+        return (
+            tone.inverted() if tags.get(TiffImagePlugin.PHOTOMETRIC_INTERPRETATION) == WHITE_IS_ZERO else tone
+        )
+
+    def _check_wide_colour(self, image: Image.Image, depth: int | None) -> None:
+        """Of 16-bit colour, Pillow gives only the upper byte."""
+        layouts = [str(tile.args) for tile in getattr(image, "tile", [])]
+        if _is_wide(image) or image.format == "BMP" or not any(";16" in layout for layout in layouts):
+            return
+        if stated_depth(self.path, depth) != WORD and tissue_peak(_pixels(image), 255) < 256 / 4:
+            raise BadFile(
+                self.path,
+                "has 16-bit colour channels, and uses little of their range. Save it as grey, or as 8 bit.",
+            )
+
+
+def is_image(path: Path) -> bool:
+    try:
+        ImageFile(path)
+    except NotAnImage:
+        return False
+    except BadFile:
+        pass  # opening it will say what is wrong
+    return True
+
+
+def _is_wide(page: Image.Image) -> bool:
+    return page.mode.startswith("I")
 
 
 def _pixels(page: Image.Image) -> NDArray:
-    if page.mode.startswith("I"):
+    if _is_wide(page):
         levels = np.asarray(page)
         return np.where(levels == page.info.get("transparency"), 0, levels)
     if page.has_transparency_data:
@@ -72,16 +124,3 @@ def _pixels(page: Image.Image) -> NDArray:
         return np.asarray(page)
     rgb = np.asarray(page.convert("RGB"))
     return rgb[..., 0] if (rgb == rgb[..., :1]).all() else rgb
-
-
-def write_image(file: IO[bytes], image_format: str, pictures: Iterable[Picture]) -> None:
-    pages = (Image.fromarray(picture.shown) for picture in pictures)
-    if image_format == "TIFF":
-        # Image.save(save_all=True) would hold every page in memory.
-        with TiffImagePlugin.AppendingTiffWriter(file) as tiff:
-            for page in pages:
-                page.save(tiff, "TIFF")
-                tiff.newFrame()
-    else:
-        (page,) = pages
-        page.save(file, image_format, **SAVE_OPTIONS.get(image_format, {}))

@@ -1,7 +1,8 @@
-"""One frame as its file stores it, and which of its pixels a network may change."""
+"""One frame as its file stores it, and what a network makes of it."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
@@ -9,38 +10,44 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from scipy.ndimage import maximum_filter
 
+from sonoflow.board.display import CLASS_COLOURS, colour_classes
 from sonoflow.board.tiling import Frame
-from sonoflow.model.media.problems import BadFile
+from sonoflow.model.media.overlays import Overlays, enlarged
+from sonoflow.model.media.tone import EIGHT_BITS, Tone
 
 Window = tuple[slice, slice]  # rows, columns
 EVERYWHERE: Window = (slice(0, None), slice(0, None))
-
-CHROMA_NOISE = 8  # lossy compression leaves a grey pixel's channels up to this far apart
-FRINGE = 2  # this near to plain colour, a faint tint is the overlay's edge and not noise
+MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}  # Pillow's, by the number of channels
+USUAL_RATE = Fraction(25)  # for files that give none
 
 
 class Enhancer(Protocol):
+    """It may also have `channels_in`, `channels_out`, `classes` and `strength`."""
+
     @property
     def scale(self) -> int: ...
 
     def __call__(self, image: Frame, /) -> Frame: ...
 
 
+def works_in_grey(enhancer: Enhancer) -> bool:
+    channels = getattr(enhancer, "channels_in", 1), getattr(enhancer, "channels_out", 1)
+    return channels == (1, 1) and not getattr(enhancer, "classes", 0)
+
+
 @dataclass(frozen=True)
 class Picture:
     pixels: NDArray  # rows × columns, or rows × columns × RGB
-    bits: int = 8
-    inverted: bool = False  # zero is white
+    tone: Tone = EIGHT_BITS
     regions: tuple[Window, ...] = (EVERYWHERE,)  # where the B-mode image is
+    seconds: float | None = None  # since the clip began, where its frames have times of their own
+    channels: Image.Image | None = None  # the frame with what no screen shows: alpha, or class numbers
 
     @cached_property
     def shown(self) -> NDArray[np.uint8]:
         """As a screen shows it: 8-bit grey or RGB."""
-        # A shift undoes both usual ways of widening 8 bits, 256·v and 257·v, exactly.
-        levels = (self.pixels >> (self.bits - 8)).astype(np.uint8, copy=False)
-        return ~levels if self.inverted else levels
+        return self.pixels.astype(np.uint8) if self.tone is EIGHT_BITS else self.tone.shown(self.pixels)
 
     @cached_property
     def window(self) -> Window:
@@ -51,40 +58,66 @@ class Picture:
 
     @cached_property
     def grey(self) -> Frame:
-        return np.array(Image.fromarray(self.shown).convert("L"))
+        return _converted(self.shown, 1)
 
     @cached_property
     def scan(self) -> Frame:
-        """What a network sees: the window, in grey."""
+        """The window, in grey."""
         return self.grey[self.window].copy()
 
     @cached_property
-    def coloured(self) -> NDArray[np.bool_]:
-        """Doppler flow, and whatever else the scanner drew in colour."""
-        if self.pixels.ndim == 2:
-            return np.zeros(self.pixels.shape, bool)
-        red, green, blue = np.moveaxis(self.shown, 2, 0)
-        spread = np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)
-        return _grown(spread > CHROMA_NOISE, FRINGE) & (spread > 0)
+    def overlays(self) -> Overlays | None:
+        """Those in the window, unless it is all grey."""
+        shown = self.shown[self.window]
+        return (
+            None if shown.ndim == 2 or (shown == self.scan[..., None]).all() else Overlays(shown, self.scan)
+        )
+
+    def for_network(self, channels: int) -> Frame:
+        """The window, as grey, grey and alpha, RGB or RGBA."""
+        has_alpha = channels in (2, 4) and self.channels is not None
+        return _converted(np.asarray(self.channels) if has_alpha else self.shown, channels)[
+            self.window
+        ].copy()
 
     def enhanced(self, enhancer: Enhancer) -> "Picture":
-        """Grey pixels inside the regions are replaced. The others keep their stored values."""
-        changes = np.zeros(self.pixels.shape[:2], bool)
-        for region in self.regions:
-            changes[region] = ~self.coloured[region]
+        """Tissue inside the regions is replaced. Every other pixel keeps its stored value."""
+        if not works_in_grey(enhancer):
+            return self._translated(enhancer)
+        if self.overlays:
+            result = self.overlays.painted(enhancer(self.overlays.tissue()))
+        else:
+            result = enhancer(self.scan)
+        return self._with(result, enhancer.scale)
 
-        scale = enhancer.scale
-        pixels = _enlarged(self.pixels, scale)
+    def _translated(self, enhancer: Enhancer) -> "Picture":
+        """By a network that sees colour, or gives colour or classes. It decides all of the regions."""
+        result = enhancer(self.for_network(getattr(enhancer, "channels_in", 1)))
+        classes = getattr(enhancer, "classes", 0)
+        in_colour = Picture(_converted(self.shown, 3), regions=self.regions, seconds=self.seconds)
+        picture = in_colour._with(
+            colour_classes(result) if classes else _converted(result, 3), enhancer.scale
+        )
+        if self.regions != (EVERYWHERE,):
+            return picture
+        channels = Image.fromarray(result)
+        if classes:
+            channels.putpalette(CLASS_COLOURS[:classes].tobytes())
+        return replace(picture, channels=channels)
+
+    def _with(self, result: Frame, scale: int) -> "Picture":
+        inside = np.zeros(self.pixels.shape[:2], bool)
+        for region in self.regions:
+            inside[region] = True
+        before, after = np.atleast_3d(enlarged(self.shown[self.window], scale), result)
+        pixels = enlarged(self.pixels, scale)
         np.copyto(
             np.atleast_3d(pixels[_scaled(self.window, scale)]),
-            np.atleast_3d(self._stored(enhancer(self.scan))),
-            where=np.atleast_3d(_enlarged(changes[self.window], scale)),
+            self.tone.stored(after).astype(pixels.dtype),
+            where=np.atleast_3d(enlarged(inside[self.window], scale)) & (after != before),
         )
-        return replace(self, pixels=pixels, regions=tuple(_scaled(region, scale) for region in self.regions))
-
-    def _stored(self, frame: Frame) -> NDArray:
-        levels = np.linspace(0, 2**self.bits - 1, 256).round().astype(self.pixels.dtype)
-        return levels[~frame if self.inverted else frame]
+        regions = tuple(_scaled(region, scale) for region in self.regions)
+        return Picture(pixels, self.tone, regions, self.seconds)
 
 
 class Source(Protocol):
@@ -92,17 +125,14 @@ class Source(Protocol):
 
     path: Path
     count: int
+    rate: Fraction  # frames a second
+    pixel_aspect: Fraction  # a pixel's width over its height
 
     def pictures(self, step: int = 1) -> Iterator[Picture]: ...
 
 
-def bits_in_use(path: Path, frames: Iterable[NDArray]) -> int:
-    """A 16-bit file often holds narrower data, and seldom says so."""
-    extremes = np.array([(frame.min(), frame.max()) for frame in frames])
-    lowest, highest = int(extremes.min()), int(extremes.max())
-    if lowest < 0 or highest >= 2**16:
-        raise BadFile(path, f"has values from {lowest} to {highest}. Grey levels lie from 0 to 65,535.")
-    return next(bits for bits in (8, 10, 12, 16) if highest < 2**bits)
+def _converted(pixels: NDArray[np.uint8], channels: int) -> Frame:
+    return np.array(Image.fromarray(pixels).convert(MODES[channels]))
 
 
 def _spanning(ranges: Iterable[slice], length: int) -> slice:
@@ -113,11 +143,3 @@ def _spanning(ranges: Iterable[slice], length: int) -> slice:
 def _scaled(window: Window, scale: int) -> Window:
     rows, columns = (slice(side.start * scale, side.stop and side.stop * scale) for side in window)
     return rows, columns
-
-
-def _enlarged(pixels: NDArray, scale: int) -> NDArray:
-    return pixels.repeat(scale, axis=0).repeat(scale, axis=1)
-
-
-def _grown(mask: NDArray[np.bool_], distance: int) -> NDArray[np.bool_]:
-    return maximum_filter(mask, size=2 * distance + 1) if mask.any() else mask

@@ -28,7 +28,7 @@ def decoding(path: Path) -> Iterator[None]:
     """Decoders report a damaged file with exceptions of every type."""
     try:
         yield
-    except BadFile:
+    except SonoflowError:
         raise
     except Exception as error:
         raise BadFile(path, f"cannot be read: {' '.join(str(error).split()).rstrip('.')}.") from error

@@ -1,106 +1,116 @@
-"""MP4, MOV and AVI clips, a frame at a time."""
+"""The clips that FFmpeg reads, a frame at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
-from typing import IO
 
 import av
 import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import ColorRange, Colorspace, Interpolation
+from av.stream import Disposition
+from av.video.reformatter import Interpolation
+from numpy.typing import NDArray
 
-from sonoflow.model.media.picture import Picture
+from sonoflow.model.media.picture import USUAL_RATE, Picture
 from sonoflow.model.media.problems import BadFile, check_size, decoding
+from sonoflow.model.media.tone import EIGHT_BITS, WORD, tone_of_depth
 
-CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".avi": "avi"}
-# FFmpeg goes by content, and would follow a playlist named clip.mp4 to other files and hosts.
-READ_OPTIONS = {"format_whitelist": "mov,avi"}
+# A file with one of these is a clip or a damaged one. Under any other, a clip is known by its contents.
+SUFFIXES = {
+    *(".mp4", ".m4v", ".mov", ".3gp", ".avi", ".mkv", ".webm", ".wmv", ".asf", ".flv", ".ogv", ".mxf"),
+    *(".mpg", ".mpeg", ".vob", ".m2v", ".mts", ".m2ts", ".y4m"),
+}
+# FFmpeg goes by content, and would follow a playlist named clip.mp4 to other files and hosts, or draw a
+# text file as a terminal would.
+PLAYLISTS = {"concat", "dash", "hls", "image2", "imf", "rtp", "rtsp", "sap", "sdp", "vobsub"}
+TEXT = {"adf", "bin", "idf", "tty", "xbin"}
+READ_OPTIONS = {
+    "format_whitelist": ",".join(sorted(av.formats_available - PLAYLISTS - TEXT)),
+    "protocol_whitelist": "none",
+}
+DECLARE_A_DURATION = ("matroska,webm", "asf", "flv")  # of the whole file, and no number of frames
 # The fast default conversion darkens every pixel by a level or two.
 EXACT = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
-H264_OPTIONS = {"crf": "10", "preset": "veryfast"}  # speckle is the first thing that a codec throws away
 
 
 class VideoFile:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, depth: int | None = None) -> None:
         self.path = path
-        with self._opened() as container:
+        with _opened(path) as container:
             stream = container.streams.video[0]
             check_size(path, stream.width, stream.height)
-            self.rate = stream.guessed_rate or Fraction(25)
-            self.pixel_aspect = stream.sample_aspect_ratio or Fraction(1)
+            self.rate = stream.guessed_rate or USUAL_RATE
+            aspect = stream.sample_aspect_ratio or Fraction(1)
             # AVI stores no times, and FFmpeg's guesses go wrong when frames are stored out of order.
-            self.has_times = not (container.format.name == "avi" and stream.codec_context.has_b_frames)
+            self._has_times = not (container.format.name == "avi" and stream.codec_context.has_b_frames)
+            self._wide = (stream.codec_context.pix_fmt or "").startswith("gray16")
             self.count = self._count_frames(container)
+        first = next(self._frames())
+        self._start = first.time or 0
+        self.pixel_aspect = 1 / aspect if first.rotation % 180 else aspect
+        frames = map(self._pixels, self._frames())
+        self._tone = tone_of_depth(path, frames, declared=WORD, option=depth) if self._wide else EIGHT_BITS
 
     def pictures(self, step: int = 1) -> Iterator[Picture]:
-        return (_picture(frame) for frame in islice(self.frames(), 0, None, step))
+        for frame in islice(self._frames(), 0, None, step):
+            seconds = frame.time - self._start if self._has_times and frame.time is not None else None
+            yield Picture(self._pixels(frame), self._tone, seconds=seconds)
 
-    def frames(self) -> Iterator[av.VideoFrame]:
-        with self._opened() as container:
+    def _pixels(self, frame: av.VideoFrame) -> NDArray:
+        converted = frame.reformat(format="gray16le" if self._wide else "rgb24", interpolation=EXACT)
+        return np.rot90(converted.to_ndarray(), round(frame.rotation / 90))
+
+    def _frames(self) -> Iterator[av.VideoFrame]:
+        with _opened(self.path) as container:
             # FFmpeg would otherwise paint over the damage that it finds.
             container.streams.video[0].codec_context.options = {"err_detect": "explode"}
-            yield from container.decode(video=0)
-
-    @contextmanager
-    def _opened(self) -> Iterator[InputContainer]:
-        with decoding(self.path), av.open(self.path.absolute(), container_options=READ_OPTIONS) as container:
-            if not container.streams.video:
-                raise BadFile(self.path, "holds no video.")
-            yield container
+            count = 0
+            for count, frame in enumerate(container.decode(video=0), 1):
+                if frame.is_corrupt:
+                    raise BadFile(self.path, f"is damaged in frame {count}.")
+                yield frame
+            if not count:
+                raise BadFile(self.path, "holds no frame that can be decoded.")
 
     def _count_frames(self, container: InputContainer) -> int:
         stream = container.streams.video[0]
-        count, end, damaged = 0, 0, False
-        for packet in container.demux(stream):
+        count, end, damaged, seconds = 0, 0, False, Fraction(0)
+        for packet in container.demux():
             if packet.size:
-                count += not packet.is_discard
-                end = max(end, (packet.pts or packet.dts or 0) + (packet.duration or 0))
-                damaged |= packet.is_corrupt
+                packet_end = (packet.pts or packet.dts or 0) + (packet.duration or 0)
+                seconds = max(seconds, packet_end * packet.time_base)
+                if packet.stream is stream:
+                    count += not packet.is_discard
+                    end = max(end, packet_end)
+                    damaged |= packet.is_corrupt
         # A whole clip may lack frames too, dropped or trimmed, but it lasts as long as its header says.
         declared = stream.frames if container.format.name == "avi" else stream.duration or 0
-        if damaged or not count or (count < stream.frames and end * (count + 1) < declared * count):
-            raise BadFile(self.path, f"is cut short or damaged after {count} of its {stream.frames} frames.")
+        damaged |= count < stream.frames and end * (count + 1) < declared * count
+        if container.format.name in DECLARE_A_DURATION:
+            damaged |= seconds + 2 / self.rate < (container.duration or 0) / av.time_base
+        if damaged or not count:
+            raise BadFile(self.path, f"is cut short or damaged after {count} frames.")
         return count
 
 
-def _picture(frame: av.VideoFrame) -> Picture:
-    rgb = frame.reformat(format="rgb24", interpolation=EXACT).to_ndarray()
-    return Picture(np.rot90(rgb, round(frame.rotation / 90)))
+def is_video(path: Path) -> bool:
+    try:
+        with _opened(path) as container:
+            return next(container.decode(video=0), None) is not None
+    except BadFile:
+        return False
 
 
-def write_video(
-    file: IO[bytes], container: str, source: VideoFile, change: Callable[[Picture], Picture]
-) -> None:
-    """AVI is written without loss (FFV1), and the others as H.264, which plays everywhere."""
-    lossless = container == "avi"
-    with av.open(file, "w", format=container) as output:
-        stream = (
-            output.add_stream("ffv1", source.rate)
-            if lossless
-            else output.add_stream("h264", source.rate, options=H264_OPTIONS)
-        )
-        previous = -1
-        for index, original in enumerate(source.frames()):
-            frame = av.VideoFrame.from_ndarray(change(_picture(original)).shown, format="rgb24")
-            codec = stream.codec_context
-            if index == 0:
-                codec.width, codec.height = frame.width, frame.height
-                codec.sample_aspect_ratio = source.pixel_aspect ** (-1 if original.rotation % 180 else 1)
-                # AVI counts whole frames. The others keep each frame's own time.
-                tick = codec.time_base = (
-                    1 / source.rate if lossless else original.time_base or 1 / source.rate
-                )
-                if lossless:
-                    codec.pix_fmt = "bgr0"
-                else:
-                    codec.pix_fmt = "yuv444p" if frame.width % 2 or frame.height % 2 else "yuv420p"
-                    codec.color_range, codec.colorspace = ColorRange.MPEG, Colorspace.ITU601
-            frame = frame.reformat(format=codec.pix_fmt, interpolation=EXACT)
-            seconds = original.time if source.has_times and original.time is not None else index / source.rate
-            frame.pts = previous = max(round(seconds / tick), previous + 1)
-            frame.time_base = tick
-            output.mux(stream.encode(frame))
-        output.mux(stream.encode())
+@contextmanager
+def _opened(path: Path) -> Iterator[InputContainer]:
+    with (
+        decoding(path),
+        path.open("rb") as file,
+        av.open(file, "r", container_options=READ_OPTIONS, metadata_errors="ignore") as container,
+    ):
+        videos = container.streams.video
+        if not videos or Disposition.attached_pic in videos[0].disposition:  # a sound file's cover
+            raise BadFile(path, "holds no video.")
+        yield container

@@ -106,7 +106,6 @@ def test_a_file_with_no_preamble_meta_or_extension(implicit, tmp_path):
         (255 - SCAN, "MONOCHROME1", 8),
         (4095 - WIDE * 16, "MONOCHROME1", 12),
         (WIDE * 16 + 5, "MONOCHROME2", 12),
-        (WIDE * 16, "MONOCHROME2", 16),
         (WIDE * 257, "MONOCHROME2", 16),
     ],
 )
@@ -115,6 +114,55 @@ def test_grey_files_keep_their_depth_and_polarity(stored, photometric, bits, enh
     assert (out.PhotometricInterpretation, out.BitsStored) == (photometric, bits)
     np.testing.assert_array_equal(out.pixel_array[:8], stored[:8])
     np.testing.assert_array_equal(read(tmp_path / "out.dcm")[0, 8:], 255 - SCAN[8:])
+
+
+def with_marker(pixels):
+    pixels[0, 0] = 65535
+    return pixels
+
+
+RAMP = dataset(LUTDescriptor=[256, 100, 16], LUTData=(np.arange(256, dtype="<u2") * 257).tobytes())
+BYTE_WINDOW = {"WindowCenter": 128, "WindowWidth": 256}
+SHOWN_AS_SCAN = {
+    "narrow data": (WIDE, 12, BYTE_WINDOW),
+    "a marker": (with_marker(WIDE * 4), 16, {"WindowCenter": [510.5, 9], "WindowWidth": [1021, 9]}),
+    "signed": (
+        SCAN.astype(np.int16) * 2 - 900,
+        16,
+        BYTE_WINDOW | {"RescaleSlope": 0.5, "RescaleIntercept": 450},
+    ),
+    "a table": (WIDE + 100, 12, {"VOILUTSequence": [RAMP]}),
+    "inverse": (255 - WIDE, 12, BYTE_WINDOW | {"PresentationLUTShape": "INVERSE"}),
+    "no width": (SCAN, 8, {"WindowCenter": 0, "WindowWidth": 0}),
+    "in a group": (
+        WIDE,
+        16,
+        {"PerFrameFunctionalGroupsSequence": [dataset(FrameVOILUTSequence=[dataset(**BYTE_WINDOW)])]},
+    ),
+}
+
+
+@pytest.mark.parametrize("case", SHOWN_AS_SCAN)
+def test_a_file_is_read_and_written_as_a_viewer_shows_it(case, enhanced, tmp_path):
+    stored, bits, display = SHOWN_AS_SCAN[case]
+    out = enhanced(dicom(stored, bits=bits, SequenceOfUltrasoundRegions=[region(0, 8, 63, 47)], **display))
+    np.testing.assert_array_equal(read(tmp_path / "IM0001")[0, 1:], SCAN[1:])
+    np.testing.assert_array_equal(read(tmp_path / "out.dcm")[0, 8:], 255 - SCAN[8:])
+    np.testing.assert_array_equal(out.pixel_array[:8], stored[:8])
+
+
+@pytest.mark.parametrize(("stored", "bits"), [(WIDE, 12), (with_marker(WIDE * 16), 16)])
+def test_narrow_data_with_no_window_is_asked_about(stored, bits, enhanced):
+    with pytest.raises(BadFile, match=f"declares {bits} bits.*--depth"):
+        enhanced(dicom(stored, bits=bits))
+
+
+def test_calibration_of_values_goes_and_the_series_is_plainly_derived(enhanced):
+    values = {"PixelComponentOrganization": 0, "TableOfParameterValues": [1.0, 2.0]}
+    marked = region(0, 0, 63, 47, PhysicalDeltaX=0.1, PixelValueMappingCodeSequence=[dataset()], **values)
+    out = enhanced(dicom(SequenceOfUltrasoundRegions=[marked], SeriesNumber=3, SeriesDescription="L" * 64))
+    assert out.SequenceOfUltrasoundRegions[0] == region(0, 0, 63, 47, PhysicalDeltaX=0.1)
+    assert (out.SeriesNumber, out.SeriesDescription) == (1003, "sonoflow enhanced " + "L" * 46)
 
 
 @pytest.mark.parametrize("scale", [1, 4])
@@ -266,7 +314,7 @@ def test_a_long_clip_is_never_whole_in_memory(tmp_path):
     assert peak < frames.nbytes / 5
 
 
-@pytest.mark.parametrize("name", ["share.gif", "share.webp", "share.mp4"])
+@pytest.mark.parametrize("name", ["share.pcx", "share.pdf", "share.mp4"])
 def test_a_patients_name_never_hides_under_another_formats_extension(name, tmp_path):
     with pytest.raises(BadFile, match=r"Use \.dcm"):
         enhance_file(save_dicom(tmp_path / "a.dcm", dicom()), tmp_path / name, Negative())

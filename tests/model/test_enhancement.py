@@ -1,3 +1,7 @@
+from dataclasses import dataclass
+
+import numpy as np
+import pydicom
 import pytest
 from support.media import SCAN, Negative, dicom, read, save_dicom, save_image
 
@@ -65,6 +69,62 @@ def test_inputs_are_never_overwritten(tmp_path):
         with pytest.raises(SonoflowError, match="Skipped 1 "):
             enhance(source, out)
     assert contents(folder) == before
+
+
+@pytest.mark.parametrize(
+    "suffix", ["png", "jpg", "bmp", "tif", "gif", "webp", "avif", "jp2", "tga", "pgm", "dcm"]
+)
+def test_only_sonoflow_s_own_files_are_replaced_unasked(suffix, tmp_path):
+    first, second = (
+        save_dicom(path, dicom()) if suffix == "dcm" else save_image(path)
+        for path in (tmp_path / f"a.{suffix}", tmp_path / f"b.{suffix}")
+    )
+    before = contents(tmp_path)
+    with pytest.raises(UsageError, match=f"did not write .*b.{suffix}.*--overwrite"):
+        enhance_file(first, second, Negative())
+    assert contents(tmp_path) == before
+    enhance_file(first, second, Negative(), overwrite=True)
+    enhance_file(first, second, Negative(2))
+    assert read(second).shape[1:3] == (96, 128)
+
+
+def test_a_slip_between_folders_is_refused_before_anything_is_written(tmp_path):
+    for name in ("exams/z.png", "exams/new/a.png", "exams/new/z.png"):
+        save_image(tmp_path / name)
+    enhance(tmp_path / "exams", tmp_path / "out")
+    before = contents(tmp_path)
+    for source, out in [("out", "exams"), ("exams/new", "exams")]:
+        with pytest.raises(UsageError, match="did not write"):
+            enhance(tmp_path / source, tmp_path / out)
+    assert contents(tmp_path) == before
+
+
+def test_overwrite_spares_inputs(tmp_path):
+    scan = save_image(tmp_path / "a.png")
+    with pytest.raises(UsageError, match="never overwritten"):
+        enhance_file(scan, scan, Negative(), overwrite=True)
+
+
+@dataclass(frozen=True)
+class Idle:
+    strength: float = 1
+    scale: int = 1
+
+    def __call__(self, image):
+        return image
+
+
+@pytest.mark.parametrize(("enhancer", "remarks"), [(Idle(), 1), (Idle(0), 0), (Negative(), 0)])
+def test_it_says_when_it_found_next_to_nothing_to_change(enhancer, remarks, tmp_path, capsys):
+    enhance_file(save_image(tmp_path / "a.png"), tmp_path / "b.png", enhancer)
+    assert capsys.readouterr().err.count("next to nothing") == remarks
+
+
+def test_a_bypass_gives_back_every_stored_value(tmp_path):
+    stored = np.random.default_rng(0).integers(4096, size=SCAN.shape, dtype=np.uint16)
+    path = save_dicom(tmp_path / "a.dcm", dicom(stored, bits=12, WindowCenter=2000, WindowWidth=1000))
+    out = pydicom.dcmread(enhance_file(path, tmp_path / "b.dcm", Idle(0)))
+    np.testing.assert_array_equal(out.pixel_array, stored)
 
 
 def test_two_inputs_never_share_an_output(tmp_path):

@@ -3,11 +3,13 @@ import zlib
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
-from support.media import SCAN, Negative, enlarged, read, save_image
+from support.media import SCAN, Negative, read, save_image
 
-from sonoflow.model.media.enhancement import enhance_file
-from sonoflow.model.media.problems import BadFile
+from sonoflow.model.media.enhancement import enhance_file, enhance_folder
+from sonoflow.model.media.files import open_source
+from sonoflow.model.media.problems import BadFile, Skipped
 
 GREY = Image.fromarray(SCAN)
 WIDE = SCAN.astype(np.uint16)
@@ -30,17 +32,63 @@ SAVED_AS = {
     "16-by-257.png": WIDE * 257,
     "16-by-256.tif": WIDE * 256,
     "16-big-endian.tif": (WIDE * 257).astype(">u2"),
-    "12-in-16.png": (WIDE * (4095 / 255)).round().astype(np.uint16),
-    "10-in-16.png": WIDE * 4,
-    "8-in-16.png": WIDE,
-    "8-in-32.tif": SCAN.astype(np.int32),
+    "16.pgm": WIDE * 257,
+    **{f"grey.{suffix}": GREY for suffix in ("gif", "pgm", "tga", "jp2")},
 }
 
 
 @pytest.mark.parametrize("name", SAVED_AS)
 def test_every_way_of_saving_a_scan_gives_the_same_result(name, tmp_path):
     out = enhance_file(save_image(tmp_path / name, SAVED_AS[name]), tmp_path / "out" / name, Negative())
-    np.testing.assert_array_equal(Image.open(out), 255 - SCAN)
+    np.testing.assert_array_equal(Image.open(out).convert("L"), 255 - SCAN)
+
+
+def test_a_folder_s_images_are_known_by_their_contents_and_get_a_format_that_can_be_written(tmp_path):
+    for name, kind in {"a.webp": "WEBP", "b.pcx": "PCX", "c.001": "PNG", "d": "BMP"}.items():
+        save_image(tmp_path / "in" / name, format=kind, lossless=True)
+    written = enhance_folder(tmp_path / "in", tmp_path / "out", Negative(), Skipped())
+    assert [path.name for path in written] == ["a.webp", "b.pcx.png", "c.001.png", "d.png"]
+    np.testing.assert_array_equal([read(path)[0] for path in written], [255 - SCAN] * 4)
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.png", "a.webp"])
+def test_an_animation_keeps_its_frames_and_their_times(name, tmp_path):
+    frames = np.stack([SCAN, SCAN[::-1], SCAN // 2])
+    first, *rest = map(Image.fromarray, frames)
+    options = {"save_all": True, "append_images": rest, "duration": [40, 100, 40], "lossless": True}
+    path = save_image(tmp_path / name, first, **options)
+    for out in (f"out-{name}", "out.mkv"):
+        pictures = list(open_source(enhance_file(path, tmp_path / out, Negative())).pictures())
+        np.testing.assert_array_equal([picture.grey for picture in pictures], 255 - frames)
+        assert [picture.seconds for picture in pictures] == pytest.approx([0, 0.04, 0.14])
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12, 14])
+@pytest.mark.parametrize("brightest", [None, 1023, 1024, 65535])
+def test_depth_is_never_guessed_from_the_pixels(bits, brightest, tmp_path):
+    stored = WIDE << (bits - 8)
+    stored[0, 0] = brightest or stored[0, 0]
+    path = save_image(tmp_path / "in/a.png", stored)
+    with pytest.raises(BadFile, match=r"declares 16 bits.*--depth 12.*scans\.toml"):
+        read(path)
+    out = enhance_file(path, tmp_path / "b.png", Negative(), depth=bits)
+    np.testing.assert_array_equal(read(out)[0, 1:], 255 - SCAN[1:])
+    (tmp_path / "scans.toml").write_text(f"depth = {bits}")
+    np.testing.assert_array_equal(read(path)[0, 1:], SCAN[1:])
+
+
+def test_a_dark_image_of_the_full_depth_is_read_and_a_wrong_depth_is_refused(tmp_path):
+    np.testing.assert_array_equal(read(save_image(tmp_path / "a.png", WIDE // 8 * 257))[0], SCAN // 8)
+    with pytest.raises(BadFile, match="do not fit a depth of 12 bits"):
+        open_source(save_image(tmp_path / "b.png", WIDE * 257), 12)
+
+
+def test_narrow_data_in_16_bit_colour_is_refused_and_not_darkened(tmp_path):
+    for name, factor in {"full.tif": 257, "narrow.tif": 16}.items():
+        tifffile.imwrite(tmp_path / name, np.dstack([WIDE * factor] * 3), photometric="rgb")
+    np.testing.assert_array_equal(read(tmp_path / "full.tif")[0], SCAN)
+    with pytest.raises(BadFile, match="16-bit colour"):
+        read(tmp_path / "narrow.tif")
 
 
 @pytest.mark.parametrize(("name", "options"), [("a.png", {}), ("a.tif", {}), ("a.jpg", {"quality": 100})])
@@ -61,7 +109,7 @@ def test_what_transparency_hides_is_black(tmp_path):
 
 def test_a_dark_page_keeps_the_depth_of_its_stack(tmp_path):
     pages = [SCAN // 32, SCAN, SCAN[:20, :30]]
-    first, *rest = (Image.fromarray(page.astype(np.uint16) * 16) for page in pages)
+    first, *rest = (Image.fromarray(page.astype(np.uint16) * 256 + 7) for page in pages)
     path = save_image(tmp_path / "a.tif", first, save_all=True, append_images=rest)
     with Image.open(enhance_file(path, tmp_path / "b.tif", Negative())) as out:
         assert out.n_frames == 3
@@ -70,23 +118,6 @@ def test_a_dark_page_keeps_the_depth_of_its_stack(tmp_path):
             np.testing.assert_array_equal(out, 255 - page)
     with pytest.raises(BadFile, match=r"cannot be written as b.png. Use .tif"):
         enhance_file(path, tmp_path / "b.png", Negative())
-
-
-@pytest.mark.parametrize("scale", [1, 4])
-def test_colour_stays_and_grey_changes(scale, tmp_path):
-    pixels, expected = np.dstack([SCAN] * 3), np.dstack([255 - SCAN] * 3)
-    for image in (pixels, expected):
-        image[10:20, 10:20] = 200, 30, 0
-        image[20, 10:20] = 3, 0, 0  # the flow's faint edge
-    out = enhance_file(save_image(tmp_path / "a.png", pixels), tmp_path / "b.png", Negative(scale))
-    np.testing.assert_array_equal(Image.open(out), enlarged(expected, scale))
-
-
-def test_compression_noise_is_not_taken_for_colour(tmp_path):
-    noise = np.random.default_rng(0).integers(-3, 4, (*SCAN.shape, 3))
-    path = save_image(tmp_path / "a.png", (SCAN[..., None] + noise).clip(0, 255).astype(np.uint8))
-    out = read(enhance_file(path, tmp_path / "b.png", Negative()))[0]
-    np.testing.assert_allclose(out, 255 - SCAN.astype(int), atol=3)
 
 
 def png_claiming(path, width, height):
@@ -105,14 +136,13 @@ def cut_short(path):
     ("name", "make", "message"),
     [
         ("a.png", lambda path: path.touch(), "is empty"),
-        ("a.png", lambda path: path.write_text("<html>"), "is damaged, or is no PNG"),
+        ("a.png", lambda path: path.write_text("<html>"), "is damaged, or is no image"),
         *((f"a.{suffix}", cut_short, "cannot be read") for suffix in ("png", "jpg", "bmp", "tif")),
         ("a.png", lambda path: save_image(path, SCAN[:1, :1]), "is 1×1 pixels"),
         ("a.png", lambda path: png_claiming(path, 10_000, 10_000), "from 4 to 8,192"),
         ("a.png", lambda path: png_claiming(path, 100_000, 100_000), "too large"),
         ("a.tif", lambda path: save_image(path, SCAN.astype(np.float32)), "floating-point"),
         ("a.tif", lambda path: save_image(path, SCAN.astype(np.int32) - 9), "values from -9"),
-        ("a.png", lambda path: save_image(path, np.dstack([SCAN, SCAN // 2, SCAN // 3])), "is tinted"),
     ],
 )
 def test_a_bad_image_is_named_and_leaves_nothing(name, make, message, tmp_path):

@@ -3,14 +3,14 @@ import numpy as np
 import pytest
 from support.media import SCAN, Negative, enlarged, read, save_video
 
-from sonoflow.model.media.enhancement import enhance_file
-from sonoflow.model.media.problems import BadFile
+from sonoflow.model.media.enhancement import enhance_file, enhance_folder
+from sonoflow.model.media.problems import BadFile, Skipped
 
 CLIP = np.stack([np.roll(SCAN, 5 * index, axis=1) for index in range(8)])
 
 
 def assert_near(frames, expected):
-    error = frames.astype(int) - expected[..., None]
+    error = frames.reshape(*expected.shape, -1).astype(int) - expected[..., None]
     assert abs(error.mean()) < 0.5, "the brightness drifted"
     assert error.std() < 3
 
@@ -29,6 +29,11 @@ def times(path):
         ("raw.avi", "rawvideo", "bgr24", CLIP),
         ("b-frames.avi", "h264", "yuv420p", CLIP),
         ("odd.avi", "ffv1", "gray", CLIP[:, :47, :61]),
+        ("a.mkv", "h264", "yuv420p", CLIP),
+        ("wide.mkv", "ffv1", "gray16le", CLIP),
+        ("a.webm", "libvpx-vp9", "yuv420p", CLIP),
+        ("a.wmv", "wmv2", "yuv420p", CLIP),
+        ("a.mpg", "mpeg2video", "yuv420p", CLIP),
     ],
 )
 def test_every_frame_is_enhanced_at_its_rate(name, codec, pixel_format, clip, tmp_path):
@@ -36,6 +41,20 @@ def test_every_frame_is_enhanced_at_its_rate(name, codec, pixel_format, clip, tm
     out = enhance_file(path, tmp_path / "out" / name, Negative())
     assert_near(read(out), 255 - clip)
     assert np.diff(times(out)) == pytest.approx([0.05] * 7)
+    enhance_file(path, out, Negative())  # it knows its own
+
+
+def test_a_clip_is_known_by_its_contents_and_text_is_not_one(tmp_path):
+    (tmp_path / "in").mkdir()
+    save_video(tmp_path / "in/a.ts", CLIP)
+    save_video(tmp_path / "b.mkv", CLIP).rename(tmp_path / "in/b.dat")
+    for name in ("notes.txt", "notes.nfo", "dump.bin"):
+        (tmp_path / "in" / name).write_text("Eighty columns of text. " * 1000)
+    written = enhance_folder(tmp_path / "in", tmp_path / "out", Negative(), Skipped())
+    assert [path.name for path in written] == ["a.ts.mp4", "b.dat.mp4"]
+    for path in written:
+        assert_near(read(path), 255 - CLIP)
+        assert times(path)[0] == 0
 
 
 def test_avi_loses_nothing_at_four_times_the_size(tmp_path):
@@ -56,12 +75,18 @@ def test_a_phone_s_rotation_is_applied(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "options"),
-    [("a.mp4", {}), ("a.mp4", {"movflags": "faststart"}), ("a.avi", {"codec": "ffv1"})],
+    [
+        ("a.mp4", {}),
+        ("a.mp4", {"movflags": "faststart"}),
+        ("a.avi", {"codec": "ffv1"}),
+        ("a.mkv", {}),
+        ("a.wmv", {"codec": "wmv2"}),
+    ],
 )
 def test_a_clip_cut_short_is_refused(name, options, tmp_path):
     path = save_video(tmp_path / name, np.random.default_rng(0).permuted(CLIP, axis=2), **options)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
-    with pytest.raises(BadFile, match=f"{name} (is cut short|cannot be read)"):
+    with pytest.raises(BadFile, match=f"{name} (is cut short|is damaged|cannot be read)"):
         enhance_file(path, tmp_path / "b.mp4", Negative())
 
 
@@ -81,5 +106,5 @@ def test_damage_inside_a_frame_is_not_painted_over(tmp_path):
     with path.open("r+b") as file:
         file.seek(middle)
         file.write(bytes(64))
-    with pytest.raises(BadFile, match="cannot be read"):
+    with pytest.raises(BadFile, match=r"cannot be read|is damaged"):
         read(path)

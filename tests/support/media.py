@@ -14,6 +14,11 @@ from sonoflow.model.media.files import open_source
 
 # Real tissue, stretched to reach both black and white.
 SCAN = (demo_frames(64, 48, 1)[0].astype(int) * 3 - 60).clip(0, 255).astype(np.uint8)
+NEARLY_LOSSLESS = {
+    "h264": {"crf": "1"},
+    "libvpx-vp9": {"lossless": "1"},
+    **{codec: {"qmin": "1", "qmax": "1"} for codec in ("wmv2", "mpeg2video")},
+}
 
 
 @dataclass(frozen=True)
@@ -74,7 +79,7 @@ def save_dicom(path, image):
 def save_video(path, frames, *, codec="h264", pixel_format="yuv420p", times=None, rotation=0, **options):
     """At 20 fps, or at the given times in milliseconds."""
     with av.open(path, "w", options=options) as container:
-        stream = container.add_stream(codec, 20, options={"crf": "1"} if codec == "h264" else {})
+        stream = container.add_stream(codec, 20, options=NEARLY_LOSSLESS.get(codec, {}))
         stream.height, stream.width = frames[0].shape
         stream.pix_fmt = pixel_format
         stream.codec_context.time_base = tick = Fraction(1, 1000 if times else 20)
