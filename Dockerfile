@@ -13,7 +13,11 @@ RUN apt-get update \
 
 ENV LANG=en_US.UTF-8 SONOFLOW_TOOLS=/opt/sonoflow-tools
 COPY . /opt/sonoflow
-RUN PIP_NO_CACHE_DIR=1 /opt/sonoflow/build.sh --setup && rm -rf /root/.cache
+# To train on a GPU, build with --build-arg SONOFLOW_TORCH=cuda.
+ARG SONOFLOW_TORCH=cpu
+# The image's users cannot write bytecode, so it is made here. Some packages ship files that do not compile.
+RUN /opt/sonoflow/build.sh --setup && rm -rf /root/.cache \
+    && { /opt/sonoflow/.venv/bin/python -m compileall -qq /opt/sonoflow || true; }
 
 # Any user may run the image, so that the files it writes belong to them.
 ENV PATH=/opt/sonoflow/.venv/bin:$PATH HOME=/tmp USER=sonoflow

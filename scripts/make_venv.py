@@ -23,10 +23,11 @@ PACKAGES = f"lib/python{VERSION}/site-packages"
 CPU_TORCH_LINK = VENV / PACKAGES / "cpu-torch.pth"
 
 INSTALL_FROM_CONDA_FORGE = """
-import asyncio, sys, rattler
-host = rattler.VirtualPackage.detect()
+import asyncio, pathlib, sys, tempfile, rattler
+prefix, host = pathlib.Path(sys.argv[1]), rattler.VirtualPackage.detect()
 records = asyncio.run(rattler.solve(["conda-forge"], sys.argv[2:], virtual_packages=host))
-asyncio.run(rattler.install(records, sys.argv[1]))
+with tempfile.TemporaryDirectory(dir=prefix.parent) as downloads:
+    asyncio.run(rattler.install(records, prefix, cache_dir=downloads))
 """
 TORCHRUN = """#!/bin/sh
 exec "$(dirname "$0")/python" -m torch.distributed.run "$@"
@@ -51,9 +52,11 @@ def main() -> None:
             (VENV / "bin/torchrun").chmod(0o755)
             CPU_TORCH_LINK.write_text(link)
     say(f"Installing the pinned packages. At first that takes a few minutes and {2 if cpu_torch else 7} GB.")
-    # Without pip's cache, which would keep a second copy of everything.
-    pip: list[str | Path] = [PYTHON, "-m", "pip", "install", "--no-cache-dir"]
+    # pip's cache would keep a second copy of everything, and most modules are never imported.
+    pip: list[str | Path] = [PYTHON, "-m", "pip", "install", "--no-cache-dir", "--no-compile"]
     run(*pip, "--constraint", CONSTRAINTS.name, "--editable", ".[dev]", cwd=ROOT)
+    for debug_build in (VENV / PACKAGES).glob("cbcbox/cbc_dist_debug*"):
+        shutil.rmtree(debug_build)  # 400 MB of a solver that FINN brings, loaded only on request
     STAMP.write_text(wanted)
 
 

@@ -1,5 +1,6 @@
 """build.sh in an awkwardly named checkout, with a .venv whose Python only notes how it was called."""
 
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -32,6 +33,7 @@ def checkout(tmp_path):
 def run(tmp_path, monkeypatch):
     calls = tmp_path / "calls"
     monkeypatch.setenv("CALLS", str(calls))
+    monkeypatch.setenv("SONOFLOW_TORCH", "cuda")
 
     def run(checkout, *arguments, status=0):
         calls.write_text("")
@@ -72,11 +74,49 @@ def test_a_failed_install_builds_nothing_and_is_tried_again(run, checkout, monke
     assert installs(run(checkout, "--setup"))
 
 
+@pytest.mark.parametrize(
+    ("gpu", "choice", "cuda_is_there", "remade_for_cpu"),
+    [(False, "", False, True), (True, "", False, False), (True, "cpu", True, True), (False, "", True, False)],
+)
+def test_cuda_is_left_out_where_no_gpu_could_use_it(
+    gpu, choice, cuda_is_there, remade_for_cpu, run, checkout, tmp_path, monkeypatch
+):
+    (version,) = re.findall(r"^torch==(.*)", (ROOT / "constraints.txt").read_text(), re.MULTILINE)
+    prefix, packages = (
+        tmp_path / f"tools/torch-{version}-cpu",
+        checkout / ".venv/lib/python3.11/site-packages",
+    )
+    (packages / ("torch" if cuda_is_there else "other")).mkdir(parents=True)
+    shutil.copytree(checkout / ".venv/bin", prefix / "bin")
+    (prefix / "installed").touch()
+    (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\nexit {int(not gpu)}\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    monkeypatch.setenv("SONOFLOW_TOOLS", str(prefix.parent))
+    monkeypatch.setenv("SONOFLOW_TORCH", choice)
+
+    calls = run(checkout, "--setup")
+    assert installs(calls) and any("venv" in call for call in calls) == remade_for_cpu
+    links = [link.read_text() for link in packages.glob("*.pth")]
+    assert links == [f"{prefix}/lib/python3.11/site-packages\n"] * remade_for_cpu
+    assert not installs(run(checkout, "--setup"))
+
+
 def test_usage_installs_nothing(run, checkout):
     assert run(checkout, status=2) == run(checkout, "--help") == []
 
 
 def test_the_constraints_agree_with_pyproject():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    wanted = {pin.lower() for pin in project["dependencies"] + project["optional-dependencies"]["dev"]}
+    wanted = {
+        re.sub(r"[_.](?=.*==)", "-", pin.lower())
+        for pin in project["dependencies"] + project["optional-dependencies"]["dev"]
+    }
     assert wanted - set((ROOT / "constraints.txt").read_text().split()) == set(), "run scripts/lock"
+
+
+def test_a_wheel_holds_every_package():
+    setuptools = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
+    inits = [init for top in setuptools["package-dir"].values() for init in (ROOT / top).rglob("__init__.py")]
+    found = {".".join(["sonoflow", *init.parent.relative_to(ROOT).parts]) for init in inits}
+    assert set(setuptools["packages"]) == found

@@ -16,8 +16,6 @@ jobs:
   check:
     runs-on: ubuntu-24.04
     timeout-minutes: 90
-    env:
-      PIP_NO_CACHE_DIR: "1" # a second copy of torch's wheels would crowd the runner's disk
     steps:
       - uses: actions/checkout@v4
       - run: .ci/run

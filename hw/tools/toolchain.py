@@ -8,6 +8,7 @@ import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 from platformdirs import user_cache_path
@@ -84,7 +85,8 @@ class Toolchain:
 
         host = rattler.VirtualPackage.detect()
         records = await rattler.solve(["conda-forge"], self.packages, virtual_packages=host)
-        await rattler.install(records, self.prefix)
+        with TemporaryDirectory(dir=self.prefix.parent) as downloads:  # no second copy is kept
+            await rattler.install(records, self.prefix, cache_dir=Path(downloads))
 
     def _install_pip_packages(self, requirements: Path) -> None:
         # Unlike the prefix itself, a venv does not see the packages in the user's ~/.local.
@@ -94,5 +96,8 @@ class Toolchain:
         log = self.prefix / "install.log"
         run_logged([self.prefix / "bin/python", "-I", "-m", "venv", venv], log=log, cwd=self.prefix)
         run_logged(
-            [*pip, "install", "--no-compile", "-r", requirements], log=log, cwd=self.prefix, name="pip"
+            [*pip, "install", "--no-compile", "--no-cache-dir", "-r", requirements],
+            log=log,
+            cwd=self.prefix,
+            name="pip",
         )
