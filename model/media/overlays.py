@@ -64,10 +64,10 @@ class Overlays:
 
     def _share(self) -> NDArray[np.float32]:
         """Of the change. Smeared colour ends at the edges of a codec's blocks, which would show as seams."""
-        share = (~self.mask).astype(np.float32)
-        if self.mask.any() and (smeared := _grown((self._stray > 0) & ~self.mask, FADE)).any():
-            share[smeared] = np.minimum(distance_transform_edt(~self.mask)[smeared] / FADE, 1)
-        return share
+        compressed = (self._stray[~self.mask] > 0).any()
+        if compressed and self.mask.any():
+            return np.minimum(distance_transform_edt(~self.mask) / FADE, 1).astype(np.float32)
+        return (~self.mask).astype(np.float32)
 
 
 def enlarged(pixels: NDArray, scale: int) -> NDArray:

@@ -1,0 +1,79 @@
+"""What users stored with release 0.1.0 opens, whole. make_fixtures.py says how it made the files."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from sonoflow.board.deployment import Deployment
+from sonoflow.cli.api import build_accelerator, open_enhancer
+from sonoflow.hw.boards import load_board
+
+RELEASED = Path(__file__).parent / "0.1.0"
+CHECKPOINTS = RELEASED / "checkpoints"
+
+
+def pixels(path):
+    return np.array(Image.open(path))
+
+
+def assert_holds(now, then):
+    """Every field that there was, with its value. There may be more."""
+    if isinstance(then, dict):
+        for name, value in then.items():
+            assert_holds(now[name], value)
+    else:
+        assert json.loads(json.dumps(now)) == then
+
+
+@pytest.mark.parametrize("name", ["ssc-unet", "unet-paper", "rdc-gan"])
+def test_a_checkpoint_gives_the_bytes_that_it_gave(name):
+    expected = pixels(CHECKPOINTS / f"{name}.int.png")
+    assert expected.std() > 5
+    with open_enhancer(model=CHECKPOINTS / f"{name}.safetensors") as enhance:
+        np.testing.assert_array_equal(enhance(pixels(CHECKPOINTS / "input.png")), expected)
+
+
+@pytest.mark.parametrize("name", ["ssc-unet", "unet-paper", "rdc-gan", "float-only"])
+def test_its_float_weights_give_the_same_but_for_a_processor_s_rounding(name):
+    with open_enhancer(model=CHECKPOINTS / f"{name}.safetensors", on="float") as enhance:
+        result = enhance(pixels(CHECKPOINTS / "input.png")).astype(int)
+    differences = abs(result - pixels(CHECKPOINTS / f"{name}.float.png"))
+    assert differences.max() <= 1 and differences.mean() < 0.01
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in RELEASED.glob("boards/*.toml")))
+def test_a_board_file_means_what_it_meant(name):
+    as_read = json.loads((RELEASED / "boards/as-read.json").read_text())
+    assert_holds(asdict(load_board(RELEASED / "boards" / name)), as_read[name])
+
+
+def test_a_deploy_folder_opens_whole():
+    folder = RELEASED / "deploy"
+    deployment, stored = Deployment(folder), json.loads((folder / "manifest.json").read_text())
+    assert stored.pop("format") == 1
+    assert_holds(asdict(deployment.manifest), stored)
+    (test,), (cine,) = deployment.test_frames(), deployment.cine()
+    names = ["frames/0_input", "frames/0_exact", "frames/0_float", "cine/000"]
+    np.testing.assert_array_equal(
+        [test.input, test.exact, test.floating, cine], [pixels(folder / f"{name}.png") for name in names]
+    )
+
+
+def test_a_build_of_a_checkpoint_gives_its_deployed_bytes_and_a_report_that_old_readers_can_read(tmp_path):
+    def shape(value):
+        if isinstance(value, dict):
+            return {f"{key}.{path}" for key, inner in value.items() for path in {"", *shape(inner)}}
+        return shape(value[0]) if isinstance(value, list) and value else set()
+
+    model = CHECKPOINTS / "ssc-unet.safetensors"
+    now = build_accelerator("pynq-z2", model=model, frame=(64, 48), fps=100, out=tmp_path, until="compile")
+    then = json.loads((RELEASED / "report.json").read_text())
+    assert shape(then) <= shape(now)
+    assert_holds(now, {key: then[key] for key in ("format", "board", "part", "frame", "available", "budget")})
+    (test,) = Deployment(RELEASED / "deploy").test_frames()
+    with open_enhancer(build=tmp_path) as enhance:
+        np.testing.assert_array_equal(enhance(test.input), test.exact)
