@@ -19,6 +19,8 @@ def spreader(rows, columns, channels, *, block, crop=0, lanes=1):
         spreader(1, 1, 3, block=2, lanes=3),
         spreader(3, 5, 4, block=3, lanes=2),
         spreader(2, 12, 1, block=4),
+        spreader(3, 20, 2, block=3, lanes=6),
+        spreader(4, 21, 1, block=2, crop=1, lanes=2),
         spreader(4, 24, 2, block=2, crop=1),
         spreader(2, 3, 2, block=2, crop=1, lanes=2),
     ]

@@ -1,4 +1,4 @@
-from support.block_bench import Case, on_the_bench
+from support.block_bench import Case, complaints, on_the_bench
 
 from sonoflow.hw.ops.fifo import Fifo
 from sonoflow.hw.ops.tensor import Tensor
@@ -12,3 +12,7 @@ TENSOR = Tensor(8, 12, 6, bits=7)
 )
 def test_beats_leave_in_order(case, bench):
     bench.check(case, lambda x: x)
+
+
+def test_a_depth_of_one_is_refused():
+    assert "DEPTH is 1" in complaints(Fifo(inputs=(TENSOR,), output=TENSOR, depth=33), DEPTH=1)

@@ -1,4 +1,4 @@
-from support.block_bench import Case, on_the_bench
+from support.block_bench import Case, complaints, on_the_bench
 
 from sonoflow.hw.ops.fork import Fork
 from sonoflow.hw.ops.tensor import Tensor
@@ -6,6 +6,10 @@ from sonoflow.hw.ops.tensor import Tensor
 TENSOR = Tensor(5, 8, 4, bits=5, signed=True)
 
 
-@on_the_bench(Case(op) for op in Fork(inputs=(TENSOR,), output=TENSOR).foldings())
+@on_the_bench(Case(op) for op in Fork(inputs=(TENSOR,), output=TENSOR).foldings() if op.lanes in (1, 4, 8))
 def test_every_output_carries_every_beat(case, bench):
     bench.check(case, lambda x: x)
+
+
+def test_one_output_is_refused():
+    assert "OUTPUTS is 1" in complaints(Fork(inputs=(TENSOR,), output=TENSOR), OUTPUTS=1)

@@ -1,13 +1,14 @@
 """A block under test, and the values that go through it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pytest
 
 from sonoflow.hw.ops.operator import Operator
+from sonoflow.hw.ops.timeline import PIPELINE_CYCLES, SPARE_PIXELS, backlog
 
 FRAMES = 4
 
@@ -45,16 +46,27 @@ class Feed:
 
 @dataclass(eq=False)
 class Case:
-    """`draw(rng)` gives one frame for each input, where not every value of their types may occur."""
-
     op: Operator
-    draw: Callable | None = None
+    draw: Callable | None = (
+        None  # gives a frame for each input, where not every value of their types may occur
+    )
     scheduled: bool = True  # false for what is put in after the schedule, and so has no visit to keep to
+    settings: dict = field(default_factory=dict)  # a value for each frame, of fields that have a side port
+    retrained: Operator | None = None  # whose constants are loaded into `op` before the last run
     name: str = field(default="", init=False)
 
     def __post_init__(self):
-        queues = self.op.visit(self.arrivals(self.op.cycles), self.op.cycles).queues
-        self.op = self.op.with_queues(queues)
+        """The block gets the memory that the schedule would give it as a core's only node."""
+        period, arrivals = self.op.cycles, self.arrivals(self.op.cycles)
+        visit = self.op.visit(arrivals, period)
+        waiting = backlog(arrivals[0] - PIPELINE_CYCLES, visit.taken[0], period) + SPARE_PIXELS
+        self.op = self.op.with_room(waiting, visit.queues)
+        if self.retrained:
+            self.op = self.op.made_loadable()
+
+    @property
+    def loaded(self):
+        return self.op.with_constants_of(self.retrained) if self.retrained else self.op
 
     def arrivals(self, period):
         return [np.arange(tensor.pixels) * period / tensor.pixels for tensor in self.op.inputs]
@@ -67,21 +79,27 @@ class Case:
 
     @cached_property
     def feeds(self):
-        ports = enumerate(
-            zip(self.op.inputs, self.op.input_lanes, zip(*self.frames, strict=True), strict=True)
-        )
-        return [
-            Feed(f"in{port}", lanes * tensor.bits, to_beats(frames, lanes, tensor.bits), tensor.pixels)
-            for port, (tensor, lanes, frames) in ports
-        ]
+        feeds = []
+        for port, (tensor, lanes) in enumerate(zip(self.op.inputs, self.op.input_lanes, strict=True)):
+            beats = to_beats([inputs[port] for inputs in self.frames], lanes, tensor.bits)
+            feeds.append(Feed(f"in{port}", lanes * tensor.bits, beats, tensor.pixels))
+        for name, values in self.settings.items():
+            _, width = self.op.side_ports[f"{name}_data"]
+            feeds.append(Feed(name, width, to_beats(values, 1, width), pixels=1))
+        return feeds
 
-    def expected(self):
+    def results(self, function):
+        """Of all the frames, by a function of one frame's inputs and settings."""
         return np.stack(
-            [self.op.compute(*inputs).reshape(self.op.output.shape[1:]) for inputs in self.frames]
+            [
+                function(*inputs, **{name: values[frame] for name, values in self.settings.items()})
+                for frame, inputs in enumerate(self.frames)
+            ]
         )
 
-    def by(self, reference):
-        return np.stack([reference(*inputs) for inputs in self.frames])
+    def computed_by(self, op):
+        results = self.results(lambda *inputs, **settings: replace(op, **settings).compute(*inputs))
+        return results.reshape(FRAMES, *op.output.shape[1:])
 
 
 def on_the_bench(cases):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from support.block_bench.cases import FRAMES, from_beats
-from support.block_bench.rig import Rig, verilate, write_sources
+from support.block_bench.rig import FAMILY, Rig, verilate, write_sources
 from support.block_bench.traffic import FULL_SPEED, PACED, TRAFFIC, play
 
 
@@ -17,10 +17,17 @@ class Bench:
 
     def check(self, case, reference):
         """`reference` computes a frame without the operator's help, from arrays of (row, column, channel)."""
-        expected = case.expected()
-        np.testing.assert_array_equal(expected, case.by(reference), "compute() differs from the reference")
+        expected = case.computed_by(case.op)
+        np.testing.assert_array_equal(
+            expected, case.results(reference), "compute() differs from the reference"
+        )
         for traffic in TRAFFIC:
-            _check_values(case, self._records[traffic][case.name], expected, traffic.name)
+            wanted = case.computed_by(case.loaded) if traffic.loads else expected
+            _check_values(case, self._records[traffic][case.name], wanted, traffic.name)
+        if case.retrained:
+            read_back = case.op.with_preset_words(case.loaded.preset_words())
+            np.testing.assert_array_equal(case.computed_by(read_back), case.computed_by(case.retrained))
+            assert (case.computed_by(read_back) != expected).any()
         _check_cycles(case.op, self._records[FULL_SPEED][case.name])
         for traffic in PACED if case.scheduled else ():
             _check_schedule(case, self._records[traffic][case.name], traffic)
@@ -55,7 +62,8 @@ def _check_schedule(case, record, traffic):
 
 def complaints(op, **changes):
     """The errors with which the operator's own module stops elaboration, once some parameters are changed."""
-    settings = ", ".join(f".{name}({value})" for name, value in (op.parameters() | changes).items())
+    parameters = op.parameters() | op.build_parameters(FAMILY) | changes
+    settings = ", ".join(f".{name}({value})" for name, value in parameters.items())
     with tempfile.TemporaryDirectory() as scratch:
         _, files = write_sources([op], Path(scratch))
         Path(scratch, "top.sv").write_text(f"module top; {op.module} #({settings}) block (); endmodule\n")

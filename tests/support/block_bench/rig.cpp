@@ -23,7 +23,7 @@ void power_up() {
 
 void* port(int number) {
     void* ports[] = {&rig->rst,       &rig->source_data, &rig->source_valid, &rig->source_ready,
-                     &rig->sink_data, &rig->sink_valid,  &rig->sink_ready};
+                     &rig->sink_data, &rig->sink_valid,  &rig->sink_ready,   &rig->load};
     return ports[number];
 }
 

@@ -17,7 +17,7 @@ FAMILY = "zynq7"
 LENIENT = shlex.split("--no-timing -Wno-fatal -Wno-lint -Wno-style -Werror-USERERROR --timescale 1ns/1ns")
 BUILD = shlex.split(
     "--cc --exe --build --top-module rig --assert --x-assign 0 --x-initial unique -o rig.so "
-    "-CFLAGS -fPIC -LDFLAGS '-shared -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL' "
+    "-CFLAGS '-fPIC -O0' -LDFLAGS '-shared -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL' "
     "-MAKEFLAGS 'OPT_FAST= VM_PARALLEL_BUILDS=0 VM_GLOBAL_FAST='"
 )
 
@@ -67,7 +67,8 @@ class Rig:
         self.source_valid, self.source_ready = (self._port(n, sources).view(bool) for n in (2, 3))
         self.sink_data = self._port(4, sinks, self.beat_bytes)
         self.sink_valid, self.sink_ready = (self._port(n, sinks).view(bool) for n in (5, 6))
-        self.rst[:], self.source_valid[:] = True, False
+        self.load = self._port(7, 12).view(np.uint32)  # valid, address and data
+        self.rst[:], self.source_valid[:], self.load[:] = True, False, 0
         with chdir(folder):  # where the memories' files are
             self.settle()
 

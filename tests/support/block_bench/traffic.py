@@ -6,6 +6,7 @@ import numpy as np
 from support.block_bench.cases import FRAMES
 
 RESET_CYCLES = 4
+LOADING_CYCLES = 16  # for the last word to reach its memory
 QUIET_CYCLES = 200  # with nothing moving, a block has finished or is stuck
 SPELL = 48  # cycles for which a port keeps its mood
 
@@ -20,6 +21,7 @@ class Traffic:
     slowness: float = 0  # if set, pixels arrive evenly over this many times the block's own cycles
     waits_for_valid: bool = False  # which a sink may do, so a block must not wait for ready
     interrupted: bool = False  # by a reset in the second frame, after which all starts again
+    loads: bool = False  # a preset first, with no reset after it
 
 
 MOODS = (0.03, 0.3, 0.7, 1)
@@ -32,6 +34,7 @@ TRAFFIC = (
     Traffic("under back-pressure", accepts=(0.03, 0.3, 0.5), waits_for_valid=True),
     Traffic("with idles and back-pressure", MOODS, MOODS),
     Traffic("after a reset in mid-stream", (0.7, 1), (0.3, 0.7), interrupted=True),
+    Traffic("after a preset is loaded", loads=True),  # the last, as a reset does not undo it
 )
 
 
@@ -52,6 +55,8 @@ def play(rig, traffic):
     if traffic.interrupted:
         _run(rig, traffic, rng, share=rng.uniform(1, 2, len(rig.cases)) / FRAMES)
         _reset(rig)
+    if traffic.loads:
+        _load(rig, rng)
     takes, gives, withdrew = _run(rig, traffic, rng, share=np.ones(len(rig.cases)))
     sources, taken = map(np.concatenate, zip(*takes, strict=True))
     sinks, given, beats = map(np.concatenate, zip(*gives, strict=True))
@@ -71,10 +76,32 @@ def play(rig, traffic):
 
 def _reset(rig):
     rig.source_valid[:], rig.sink_ready[:] = False, False
-    for cycle in range(2 * RESET_CYCLES):  # the second half is for a block that registers its reset
-        rig.rst[:] = cycle < RESET_CYCLES
+    for level in (True, False):  # each node has the reset a cycle late
+        rig.rst[:] = level
+        _idle(rig, RESET_CYCLES)
+
+
+def _idle(rig, cycles):
+    for _ in range(cycles):
         rig.settle()
         rig.tick()
+
+
+def _load(rig, rng):
+    """First comes a load of wrong words that breaks off within each node in turn."""
+    presets = [case.loaded.preset_words() for case in rig.cases if case.retrained]
+    starts = np.cumsum([0, *map(len, presets)])
+    broken = [
+        (start + n, ~0)
+        for start, words in zip(starts[:-1], presets, strict=True)
+        for n in range(min(len(words) - 1, 5))
+    ]
+    for address, word in [*broken, *enumerate(word for words in presets for word in words)]:
+        for valid in [False] * (rng.random() < 0.3) + [True]:
+            rig.load[:] = valid, address, int(word if valid else ~word) % 2**32
+            _idle(rig, 1)
+    rig.load[0] = False
+    _idle(rig, LOADING_CYCLES)
 
 
 def _earliest(rig, traffic):
