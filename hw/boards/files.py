@@ -19,6 +19,7 @@ SHIPPED_BOARDS = {path.stem: path for path in sorted(Path(__file__).parent.glob(
 
 _PARTS = {"zynq7": r"x[caq]7z\d[\w-]+", "zynqmp": r"x[caq](zu|k)\d[\w-]+"}
 _PS_PREFIXES = {"zynq7": "PCW_", "zynqmp": "PSU_"}
+_NAME = r"^[A-Za-z0-9_][A-Za-z0-9_.-]*$"  # it goes into a shell command in the deploy folder's README
 
 
 class _Table(BaseModel):
@@ -34,9 +35,9 @@ class _ResourcesTable(_Table):
 
 
 class _LoginTable(_Table):
-    host: str = Field(default=Board.host, pattern=r"^\w[\w.-]*$")
-    user: str = Field(default=Board.user, pattern=r"^\w[\w.-]*$")
-    notebooks: str = Field(default=Board.notebooks, pattern=r"^/[\w./-]*$")
+    host: str = Field(default=Board.host, pattern=_NAME)
+    user: str = Field(default=Board.user, pattern=_NAME)
+    notebooks: str = Field(default=Board.notebooks, pattern=r"^/[A-Za-z0-9_./-]*$")
 
 
 class _BoardFile(_Table):

@@ -82,7 +82,7 @@ sonoflow_result sonoflow_check_preset(const sonoflow_core *core, const void *fil
 /* Checks a preset file, waits for the frames in the core to leave, and loads it. Video may run meanwhile.
  *
  * A file that fails the check leaves the old weights in use. After SONOFLOW_TIMED_OUT or SONOFLOW_LOAD_FAILED
- * no frame is enhanced until a load succeeds: frames pass unchanged if the core has a strength, and are
+ * the core may enhance nothing until a load succeeds: frames pass unchanged if it has a strength, and are
  * dropped if it has none. */
 sonoflow_result sonoflow_load_preset(const sonoflow_core *core, const void *file, size_t bytes);
 
