@@ -69,7 +69,12 @@ class Case:
         return self.op.with_constants_of(self.retrained) if self.retrained else self.op
 
     def arrivals(self, period):
-        return [np.arange(tensor.pixels) * period / tensor.pixels for tensor in self.op.inputs]
+        """Evenly spread. As in the schedule, pixels that share a beat have come when the last one has."""
+        times = []
+        for tensor, lanes in zip(self.op.inputs, self.op.input_lanes, strict=True):
+            group = max(1, lanes // tensor.channels)
+            times.append((np.arange(tensor.pixels) // group * group + group - 1) * period / tensor.pixels)
+        return times
 
     @cached_property
     def frames(self):

@@ -108,7 +108,7 @@ def _earliest(rig, traffic):
     """The cycle from which each beat may be offered."""
     times = []
     for feed, case in zip(rig.feeds, rig.case_of_source, strict=True):
-        pixel = np.arange(len(feed.beats)) * FRAMES * feed.pixels // len(feed.beats)
+        pixel = (np.arange(1, len(feed.beats) + 1) * FRAMES * feed.pixels - 1) // len(feed.beats)  # its last
         times.append(pixel * traffic.slowness * rig.cases[case].op.cycles // feed.pixels)
     return np.concatenate([*times, [np.inf]])
 
