@@ -8,6 +8,7 @@ import gzip
 import hashlib
 import json
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -75,12 +76,31 @@ def run_yosys(script: str, folder: Path, log: Path) -> None:
 def store_part(folder: Path, module: str, family: Family) -> str:
     """Writes an elaborated module without its name to KEY.json, and returns the key."""
     modules = json.loads((folder / f"{module}.json").read_text())["modules"]
-    modules[recipe.PART] = modules.pop(module)
+    modules[recipe.PART] = renumbered(modules.pop(module))
     logic = json.dumps({"modules": modules})
     method = [version("pyosys"), family, Path(recipe.__file__).read_text(), WORKER.read_text()]
     key = hashlib.sha256("\n".join([*method, logic]).encode()).hexdigest()
     (folder / f"{key}.json").write_text(logic)
     return key
+
+
+def renumbered(module: dict) -> dict:
+    """Yosys numbers cells and nets through the whole design. These numbers depend on this module alone."""
+    nets: dict[int, int] = {}
+
+    def renumber(bits: list[int | str]) -> list[int | str]:
+        return [nets.setdefault(bit, len(nets) + 2) if isinstance(bit, int) else bit for bit in bits]
+
+    def renamed(items: dict[str, dict], prefix: str) -> dict[str, dict]:
+        in_order = sorted(items, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(12), name))
+        return {f"${prefix}{n}" if name[0] == "$" else name: items[name] for n, name in enumerate(in_order)}
+
+    cells, wires = renamed(module["cells"], "cell"), renamed(module["netnames"], "net")
+    for wire in (*module["ports"].values(), *wires.values()):
+        wire["bits"] = renumber(wire["bits"])
+    for cell in cells.values():
+        cell["connections"] = {port: renumber(bits) for port, bits in cell["connections"].items()}
+    return module | {"cells": cells, "netnames": wires}
 
 
 def restore(cached: Path, mapped: Path) -> bool:
