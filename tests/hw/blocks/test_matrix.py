@@ -36,7 +36,7 @@ def test_each_pixel_is_multiplied_by_the_weights(case, bench):
 
 
 @on_the_bench(
-    Case(op, retrained=replace(op, weights=-op.weights[::-1, ::-1]))
+    Case(op, retrained=replace(op, weights=-op.weights))
     for op in [
         matrix(6, 4, bits=6, signed=False, weight_bits=7, simd=3, pe=2),  # a row is more than a word
         matrix(2, 1, bits=4, signed=True, weight_bits=3, simd=2),
