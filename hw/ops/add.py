@@ -14,10 +14,13 @@ from sonoflow.hw.ops.tensor import Values
 class Add(Operator):
     kind = "add"
     module = "sonoflow_add"
+    takes_several_pixels = True
 
     def compute(self, *inputs: Values) -> Values:
         return np.add(inputs[0], inputs[1], dtype=np.float32)
 
     def cost(self, family: Family) -> Resources:
-        width = self.lanes * self.output.bits
-        return Resources(lut=15 + 2 * width, ff=10 + width)
+        return self.logic()
+
+    def terms(self) -> dict[str, float]:
+        return {"control": 1, "bits": self.lanes * self.output.bits}

@@ -12,6 +12,7 @@ from sonoflow.hw.ops.tensor import Values
 class Max(Operator):
     kind = "max"
     module = "sonoflow_max"
+    takes_steadily = True
 
     @property
     def taps(self) -> int:
@@ -21,9 +22,11 @@ class Max(Operator):
         return inputs[0].reshape(*inputs[0].shape[:-1], self.taps, -1).max(axis=-2)
 
     def cost(self, family: Family) -> Resources:
-        width = self.lanes * self.output.bits
-        return Resources(lut=15 + 2 * width, ff=10 + width)
+        return self.logic()
+
+    def terms(self) -> dict[str, float]:
+        return {"control": 1, "bits": self.lanes * self.output.bits}
 
     def parameters(self) -> Parameters:
         fold = self.output.channels // self.lanes
-        return {**super().parameters(), "FOLD": fold, "SIGNED": int(self.output.signed)}
+        return {**super().parameters(), "FOLD": fold, "TAPS": self.taps, "SIGNED": int(self.output.signed)}

@@ -1,4 +1,4 @@
-"""Reorders channels. It takes whole pixels, so it is only wires."""
+"""Picks channels, in any order. It takes whole pixels, so it is only wires."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -13,6 +13,7 @@ from sonoflow.hw.ops.tensor import Values
 class Shuffle(Operator):
     kind = "shuffle"
     module = "sonoflow_shuffle"
+    takes_steadily = True
 
     order: tuple[int, ...]
 
@@ -20,10 +21,18 @@ class Shuffle(Operator):
         return inputs[0][..., self.order]
 
     def cost(self, family: Family) -> Resources:
-        return Resources(lut=6, ff=3)
+        return Resources()
 
     def foldings(self) -> Iterator[Operator]:
-        yield replace(self, lanes=self.output.channels)
+        return (replace(self, lanes=lanes) for lanes in (self.output.channels, *self.pixel_lanes()))
+
+    @property
+    def input_lanes(self) -> tuple[int, ...]:
+        return (self.inputs[0].channels * max(1, self.lanes // self.output.channels),)
 
     def parameters(self) -> Parameters:
-        return {**super().parameters(), "ORDER": packed(self.order, 16)}
+        (lanes,) = self.input_lanes
+        order = [
+            first + channel for first in range(0, lanes, self.inputs[0].channels) for channel in self.order
+        ]
+        return {**super().parameters(), "INPUT_LANES": lanes, "ORDER": packed(order, 16)}

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 // y = a + b in each lane. Both inputs arrive extended to WIDTH, which must hold the sum.
 module sonoflow_add #(
     int unsigned LANES,
@@ -14,6 +15,8 @@ module sonoflow_add #(
     output logic ovld,
     input  logic ordy
 );
+    if (LANES < 1 || WIDTH < 1) $error("LANES and WIDTH must be positive");
+
     wire advance = !ovld || ordy;
 
     assign irdy = {2{advance && &ivld}};

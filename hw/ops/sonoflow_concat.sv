@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 // For each pixel, passes BEATS[0] beats of input 0, then BEATS[1] of input 1, and so on.
 module sonoflow_concat #(
     int unsigned LANES,
@@ -16,6 +17,8 @@ module sonoflow_concat #(
     output logic ovld,
     input  logic ordy
 );
+    if (INPUTS < 2) $error("INPUTS is %0d, and must be 2 or more", INPUTS);
+
     logic [INPUTS-1:0] turn;  // one-hot
     logic [INPUTS-1:0] last;
 

@@ -1,8 +1,10 @@
-// Gives each pixel of FOLD beats four times over.
+// SPDX-License-Identifier: MIT
+// Gives each pixel of FOLD beats TIMES times over.
 module sonoflow_repeat #(
     int unsigned LANES,
     int unsigned WIDTH,
-    int unsigned FOLD
+    int unsigned FOLD,
+    int unsigned TIMES
 ) (
     input  logic clk,
     input  logic rst,
@@ -15,7 +17,9 @@ module sonoflow_repeat #(
     output logic ovld,
     input  logic ordy
 );
-    replay_buffer #(.LEN(FOLD), .REP(4), .W(LANES * WIDTH)) replay (
+    if (TIMES < 2) $error("TIMES is %0d, and must be 2 or more", TIMES);
+
+    replay_buffer #(.LEN(FOLD), .REP(TIMES), .W(LANES * WIDTH)) replay (
         .clk, .rst, .idat, .ivld, .irdy, .odat, .ovld, .ordy, .olast(), .ofin()
     );
 endmodule

@@ -1,5 +1,7 @@
-// y[i] = x[ORDER[i]], for a whole pixel in each beat.
+// SPDX-License-Identifier: MIT
+// y[i] = x[ORDER[i]], for whole pixels in each beat. ORDER may leave lanes out, and repeat them.
 module sonoflow_shuffle #(
+    int unsigned INPUT_LANES,
     int unsigned LANES,
     int unsigned WIDTH,
     bit [LANES-1:0][15:0] ORDER
@@ -7,7 +9,7 @@ module sonoflow_shuffle #(
     input  logic clk,
     input  logic rst,
 
-    input  logic [LANES-1:0][WIDTH-1:0] idat,
+    input  logic [INPUT_LANES-1:0][WIDTH-1:0] idat,
     input  logic ivld,
     output logic irdy,
 
@@ -16,6 +18,7 @@ module sonoflow_shuffle #(
     input  logic ordy
 );
     for (genvar i = 0; i < LANES; i++) begin : lanes
+        if (ORDER[i] >= INPUT_LANES) $error("ORDER names lane %0d of %0d", ORDER[i], INPUT_LANES);
         assign odat[i] = idat[ORDER[i]];
     end
     assign ovld = ivld;
