@@ -1,7 +1,9 @@
-"""The real number that an integer in a stream stands for, and the thresholds that quantize it."""
+"""The real number that an integer in a stream stands for."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import prod
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,41 +11,65 @@ from numpy.typing import ArrayLike, NDArray
 Reals = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
+RISING, TURNING, FALLING = 1, 0, -1
+
+
+class Bend(NamedTuple):
+    """x → function(x, *parameters). A RISING bend never falls, and a TURNING one may do both."""
+
+    function: Callable[..., Reals]
+    parameters: tuple[Any, ...] = ()
+    direction: int = RISING
+
+
+Chain = tuple[Bend, ...]
+
+
+def straight(gain: float, offset: float) -> Bend:
+    return Bend(_straight, (gain, offset), FALLING if gain < 0 else RISING)
+
+
+def follow(chain: Chain, reals: Reals) -> Reals:
+    for function, parameters, _ in chain:
+        reals = function(reals, *parameters)
+    return reals
+
+
+def _straight(reals: Reals, gain: float, offset: float) -> Reals:
+    return gain * reals + offset
+
+
+def _combined(reals: Reals, operation: np.ufunc, left: Chain, right: Chain) -> Reals:
+    return operation(follow(left, reals), follow(right, reals))
+
 
 @dataclass(frozen=True)
 class Curve:
-    """For each channel, a chain of steps x → gain * leaky_relu(x, slope) + offset.
+    """For each channel, a straight line gain * x + offset, and then a chain of bends."""
 
-    Scales, biases, batch norm, clipping and (leaky) ReLU all fit this form, and it is monotone.
-    """
-
-    steps: Reals  # (step, [slope, gain, offset], channel); the first step's slope is 1
+    gain: Reals
+    offset: Reals
+    bends: tuple[Chain, ...]
+    may_fall: bool = False  # with the values of some other training
 
     @staticmethod
     def line(gain: ArrayLike, offset: ArrayLike, channels: int) -> "Curve":
-        return Curve(np.array([[np.broadcast_to(row, channels) for row in (1, gain, offset)]], np.float64))
+        return Curve(
+            np.full(channels, gain, np.float64), np.full(channels, offset, np.float64), ((),) * channels
+        )
 
     @staticmethod
     def concatenate(curves: Sequence["Curve"]) -> "Curve":
-        length = max(len(curve.steps) for curve in curves)
-        padded = []
-        for curve in curves:
-            while len(curve.steps) < length:
-                curve = curve.leaky(1)
-            padded.append(curve.steps)
-        return Curve(np.concatenate(padded, axis=-1))
-
-    @property
-    def gain(self) -> Reals:
-        return self.steps[0, 1]
-
-    @property
-    def offset(self) -> Reals:
-        return self.steps[0, 2]
+        return Curve(
+            np.concatenate([curve.gain for curve in curves]),
+            np.concatenate([curve.offset for curve in curves]),
+            tuple(chain for curve in curves for chain in curve.bends),
+            any(curve.may_fall for curve in curves),
+        )
 
     @property
     def is_line(self) -> bool:
-        return len(self.steps) == 1
+        return not any(self.bends)
 
     @property
     def unit(self) -> float | None:
@@ -52,49 +78,51 @@ class Curve:
         return float(self.gain[0]) if self.is_line and uniform and not self.offset.any() else None
 
     @property
-    def falling(self) -> NDArray[np.bool_]:
-        return np.sign(self.steps[:, 1]).prod(axis=0) < 0
+    def chains(self) -> list[Chain]:
+        """Each channel's whole curve."""
+        return [
+            (straight(gain, offset), *bends)
+            for gain, offset, bends in zip(self.gain.tolist(), self.offset.tolist(), self.bends, strict=True)
+        ]
+
+    @property
+    def directions(self) -> Integers:
+        return np.array([prod(bend.direction for bend in chain) for chain in self.chains])
 
     def affine(self, gain: Reals | float, offset: Reals | float) -> "Curve":
-        steps = self.steps.copy()
-        steps[-1, 1:] *= gain
-        steps[-1, 2] += offset
-        return Curve(steps)
+        if self.is_line:
+            return replace(self, gain=self.gain * gain, offset=self.offset * gain + offset)
+        return self.bent(
+            [straight(*line) for line in zip(*np.broadcast_arrays(gain, offset, self.gain)[:2], strict=True)]
+        )
 
-    def leaky(self, slope: float) -> "Curve":
-        step = np.broadcast_to([[[slope], [1], [0]]], self.steps[:1].shape)
-        return Curve(np.concatenate([self.steps, step]))
+    def bent(self, bends: Sequence[Bend]) -> "Curve":
+        """With one more bend in each channel."""
+        return replace(
+            self, bends=tuple((*chain, bend) for chain, bend in zip(self.bends, bends, strict=True))
+        )
 
-    def clipped(self, low: float | None, high: float | None) -> "Curve":
-        curve = self if low is None else self.affine(1, -low).leaky(0).affine(1, low)
-        return curve if high is None else curve.affine(-1, high).leaky(0).affine(-1, high)
+    def combined(self, operation: np.ufunc, other: "Curve") -> "Curve":
+        """Of two curves over the same integers, as in x * sigmoid(x)."""
+        if self.is_line and other.is_line and operation in (np.add, np.subtract):
+            gain, offset = operation(self.gain, other.gain), operation(self.offset, other.offset)
+            return replace(self, gain=gain, offset=offset, may_fall=True)
+        pairs = zip(self.chains, other.chains, strict=True)
+        return Curve.line(1, 0, len(self.gain)).bent(
+            [Bend(_combined, (operation, *pair), TURNING) for pair in pairs]
+        )
 
     def with_line(self, gain: ArrayLike, offset: ArrayLike) -> "Curve":
-        """The same curve after its first step, for a stream that has been rescaled."""
-        return Curve(np.concatenate([Curve.line(gain, offset, len(self.gain)).steps, self.steps[1:]]))
+        """The same bends after another line, for a stream that has been rescaled."""
+        return replace(self, gain=np.full_like(self.gain, gain), offset=np.full_like(self.offset, offset))
 
     def take(self, channels: Integers) -> "Curve":
-        return Curve(self.steps[..., channels])
+        bends = tuple(self.bends[channel] for channel in channels)
+        return replace(self, gain=self.gain[channels], offset=self.offset[channels], bends=bends)
 
     def __call__(self, integers: Integers) -> Reals:
-        """`integers` has a row for each channel."""
-        reals = integers.astype(np.float64)
-        for slope, gain, offset in self.steps[..., None]:
-            reals = gain * np.where(reals < 0, slope * reals, reals) + offset
+        """`integers` has a row for each channel, or one for all."""
+        reals = self.gain[:, None] * integers + self.offset[:, None]
+        for channel, chain in enumerate(self.bends):
+            reals[channel] = follow(chain, reals[channel])
         return reals
-
-
-def find_thresholds(
-    level_of: Callable[[Integers], Reals], levels: Integers, *, channels: int, low: int, high: int
-) -> Integers:
-    """For each channel and level, the least integer in [low, high] that reaches it, or else high + 1.
-
-    `level_of` must never fall. Bisection, unlike inverting the curve, is exact for flat and steep parts.
-    """
-    below = np.full((channels, len(levels)), low - 1)
-    reaches = np.full_like(below, high + 1)
-    for _ in range((high - low + 2).bit_length()):
-        middle = (below + reaches + 1) // 2
-        reached = (level_of(middle) >= levels) | (middle == reaches)
-        below, reaches = np.where(reached, below, middle), np.where(reached, middle, reaches)
-    return reaches

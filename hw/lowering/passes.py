@@ -1,48 +1,30 @@
 """The passes that turn QONNX into an unfolded dataflow graph."""
 
-from dataclasses import replace
-
-import numpy as np
 from qonnx.core.modelwrapper import ModelWrapper
 
-from sonoflow.hw.lowering.operators import Lowering
-from sonoflow.hw.lowering.streams import weight_type
-from sonoflow.hw.ops.graph import Graph, Node
-from sonoflow.hw.ops.matrix import Matrix
-from sonoflow.hw.ops.scale import Scale
+from sonoflow.hw.lowering.context import Context, Options
+from sonoflow.hw.lowering.negations import absorb_negations
+from sonoflow.hw.lowering.source import Source
+from sonoflow.hw.lowering.walk import walk
+from sonoflow.hw.ops.graph import Graph
 
 
 def lower(
-    model: ModelWrapper, pixel_range: tuple[float, float] = (0, 1), *, insert_zeros: bool = False
+    model: ModelWrapper,
+    pixel_range: tuple[float, float] = (0, 1),
+    *,
+    insert_zeros: bool = False,
+    loadable: bool = False,
 ) -> Graph:
     """`pixel_range` is what black and white stand for, at the network's input and at its output.
 
     `insert_zeros` lowers transposed convolutions as FINN does, for comparison only.
+    If `loadable`, the graph's shape depends on the architecture and the bit widths, and on no trained value.
     """
-    lowered = Lowering(model, pixel_range, insert_zeros=insert_zeros).run()
-    return absorb_negations(replace(lowered, pixel_range=pixel_range))
+    return lower_in(Context(Source(model), Options(pixel_range, insert_zeros, loadable)))
 
 
-def absorb_negations(graph: Graph) -> Graph:
-    """Negates columns of a weight matrix, in place of a Scale that negates their sums."""
-    nodes = list(graph.nodes)
-    for node in graph.nodes:
-        source = graph.sources.get(node.inputs[0])
-        if source and len(graph.readers(node.inputs[0])) == 1 and (merged := _negated(source, node)):
-            nodes[nodes.index(source)] = merged
-            nodes.remove(node)
-    return graph.with_nodes(nodes)
-
-
-def _negated(source: Node, reader: Node) -> Node | None:
-    matrix, scale = source.op, reader.op
-    if not (isinstance(matrix, Matrix) and isinstance(scale, Scale)):
-        return None
-    one = 1 << scale.shift
-    if {abs(multiplier) for multiplier in scale.multipliers} != {one} or set(scale.offsets) != {one // 2}:
-        return None
-    weights = (matrix.weights * np.sign(scale.multipliers)).astype(np.float32)
-    if weight_type(weights).bitwidth() > matrix.weight_bits:
-        return None  # the most negative weight has no opposite in its type
-    narrow = bool(weights.min() > -(1 << (matrix.weight_bits - 1)))
-    return replace(source, op=replace(matrix, weights=weights, narrow=narrow), outputs=reader.outputs)
+def lower_in(context: Context) -> Graph:
+    """Afterwards `context.values` says which stream carries each tensor of the user's graph."""
+    graph = absorb_negations(walk(context), context.build)
+    return graph.made_loadable() if context.options.loadable else graph

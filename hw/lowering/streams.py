@@ -1,29 +1,36 @@
-"""Builds the dataflow graph one operation on integer streams at a time, all unfolded."""
+"""Builds the dataflow graph one operation on integer streams at a time, all unfolded.
 
-import math
+The methods here serve several rules. A rule with an operator of its own calls `emit`.
+"""
+
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from fractions import Fraction
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from math import lcm
 from typing import Any
 
 import numpy as np
-from qonnx.core.datatype import BaseDataType
 
 from sonoflow.hw.lowering.curve import Integers, Reals
+from sonoflow.hw.lowering.reach import Reach
+from sonoflow.hw.lowering.refusal import require, retrained
 from sonoflow.hw.ops.add import Add
 from sonoflow.hw.ops.concat import Concat
 from sonoflow.hw.ops.depth_to_space import DepthToSpace
-from sonoflow.hw.ops.finn_window import ZeroInsertion
+from sonoflow.hw.ops.depthwise import Depthwise
 from sonoflow.hw.ops.graph import INPUT, Graph, Node
 from sonoflow.hw.ops.matrix import Matrix
-from sonoflow.hw.ops.max import Max
 from sonoflow.hw.ops.operator import Operator
 from sonoflow.hw.ops.repeat import Repeat
 from sonoflow.hw.ops.scale import Scale
 from sonoflow.hw.ops.shuffle import Shuffle
 from sonoflow.hw.ops.tensor import Tensor, integer_type
 from sonoflow.hw.ops.threshold import Threshold
-from sonoflow.hw.ops.window import Window, WindowShape
+from sonoflow.hw.ops.window import Window
+from sonoflow.hw.ops.window_shape import WindowShape
+
+# FINN keeps thresholds in float32, whose integers end here.
+EXACT_LIMIT = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -34,34 +41,64 @@ class Stream:
     channels: int
     low: int
     high: int
-    step: Fraction = Fraction(1)  # input pixels for each of this stream's
-    halo: Fraction = Fraction(0)  # input pixels beyond its own on which a pixel depends
-
-    @property
-    def datatype(self) -> BaseDataType:
-        return integer_type(self.low, self.high)
+    rows: Reach = field(default_factory=Reach)
+    columns: Reach = field(default_factory=Reach)
 
     @property
     def tensor(self) -> Tensor:
-        return Tensor(
-            self.height, self.width, self.channels, self.datatype.bitwidth(), self.datatype.signed()
-        )
+        datatype = integer_type(self.low, self.high)
+        return Tensor(self.height, self.width, self.channels, datatype.bitwidth(), datatype.signed())
 
     @property
     def magnitude(self) -> int:
         return max(-self.low, self.high, 1)
 
+    def covering(self, shape: WindowShape) -> "Stream":
+        """With a pixel for each window of this shape."""
+        return replace(
+            self,
+            height=shape.rows.count(self.height),
+            width=shape.columns.count(self.width),
+            rows=self.rows.windows(shape.rows),
+            columns=self.columns.windows(shape.columns),
+        )
 
-def weight_type(weights: Integers) -> BaseDataType:
-    return integer_type(min(int(weights.min()), -1), int(weights.max()))
+
+def meeting(*parts: Stream) -> Stream:
+    """The first, but depending on all that any of them does."""
+    require(
+        len({part.rows.step for part in parts}) == 1,
+        "its inputs are of one size only through padding, and their pixels are not equally large",
+        retrained("enlarge the coarser one instead"),
+    )
+    rows = reduce(Reach.union, (part.rows for part in parts))
+    return replace(parts[0], rows=rows, columns=reduce(Reach.union, (part.columns for part in parts)))
 
 
 class StreamBuilder:
-    def __init__(self, height: int, width: int) -> None:
+    """If `loadable`, no range or type depends on a weight, a threshold or a multiplier."""
+
+    def __init__(self, channels: int, height: int, width: int, *, loadable: bool) -> None:
+        self.input = Stream(INPUT, height, width, channels, 0, 255)
+        self.loadable = loadable
         self.layer = "input"
-        self.alignment = 1
+        self.negations: set[str] = set()  # the streams that `negate` gave
+        self._alignment = 1
         self._nodes: list[Node] = []
-        self.input = Stream(INPUT, height, width, 1, 0, 255)
+
+    def emit(
+        self, operator: type[Operator], inputs: Sequence[Stream], result: Stream, **settings: Any
+    ) -> Stream:
+        """Adds a node, and returns `result` under the name of its output."""
+        require(
+            result.magnitude < EXACT_LIMIT,
+            "its sums can exceed 24 bits",
+            retrained("use fewer bits or input channels"),
+        )
+        result = replace(result, name=f"stream{len(self._nodes)}")
+        op = operator(inputs=tuple(stream.tensor for stream in inputs), output=result.tensor, **settings)
+        self._nodes.append(Node(op, tuple(stream.name for stream in inputs), (result.name,), self.layer))
+        return result
 
     def finish(self, output: Stream) -> Graph:
         """The graph of all that `output` depends on."""
@@ -70,42 +107,70 @@ class StreamBuilder:
             if node.outputs[0] in needed:
                 needed.update(node.inputs)
                 kept.append(node)
-        return Graph((), self.alignment, math.ceil(output.halo)).with_nodes(reversed(kept))
+        halo = max(output.rows.halo, output.columns.halo)
+        return Graph((), self._alignment, halo).with_nodes(reversed(kept))
 
-    def windows(self, x: Stream, kernel: int, stride: int, pads: Sequence[int]) -> Stream:
-        """Each kernel × kernel window as one pixel, in (row, column, channel) order."""
-        top, left, bottom, right = pads
-        rows = (top + x.height + bottom - kernel) // stride + 1
-        columns = (left + x.width + right - kernel) // stride + 1
-        # Padding that no window reaches would only cost cycles.
-        bottom = max(0, (rows - 1) * stride + kernel - top - x.height)
-        right = max(0, (columns - 1) * stride + kernel - left - x.width)
-        if kernel == stride == 1 and not (top or left or bottom or right):
-            return x
-        reach = max(top, left, kernel - stride - min(top, left))
-        result = replace(x, height=rows, width=columns, channels=kernel * kernel * x.channels)
-        result = replace(result, step=x.step * stride, halo=x.halo + reach * x.step)
-        self.alignment = max(self.alignment, int(result.step))
-        shape = WindowShape((kernel, kernel), (stride, stride), pads=(top, left, bottom, right))
-        return self.emit(Window, [x], result, shape=shape)
+    def windows(self, x: Stream, shape: WindowShape) -> Stream:
+        """Each window as one pixel, in (row, column, channel) order."""
+        result = replace(x.covering(shape), channels=shape.kernel[0] * shape.kernel[1] * x.channels)
+        require(
+            min(result.height, result.width) > 0,
+            f"its input is only {x.width}×{x.height}",
+            "export it with a larger frame",
+        )
+        alignment = result.rows.alignment
+        require(
+            self.input.height % alignment == self.input.width % alignment == 0,
+            f"its stride does not divide its input of {x.width}×{x.height}",
+            f"export it with a frame whose sides are multiples of {alignment}",
+        )
+        self._alignment = lcm(self._alignment, alignment)
+        return x if result == x else self.emit(Window, [x], result, shape=shape)
 
-    def matrix(self, x: Stream, weights: Integers, useful_macs: int) -> Stream:
-        """Each pixel times a matrix of (input, output) channels."""
-        products = np.stack([weights * min(x.low, 0), weights * x.high])
+    def matrix(self, x: Stream, weights: Integers, allowed: tuple[int, int], useful_macs: int) -> Stream:
+        """Each pixel times a matrix of (input, output) channels. Any training stays within `allowed`."""
+        least, most = self._weight_range(weights, allowed)
+        weight_type = integer_type(least, most)
         # A symmetric range still holds if a column is negated later.
-        bound = int(max(products.max(axis=0).sum(axis=0).max(), -products.min(axis=0).sum(axis=0).min()))
+        low, high = self._sum_range(x, weights, allowed)
         # FINN's unit wants room for any one product, even of weights that do not occur.
-        bound = max(bound, 1 << (weight_type(weights).bitwidth() + x.datatype.bitwidth() - 1))
-        result = replace(x, channels=weights.shape[1], low=-bound, high=bound)
+        bound = max(-low, high, 1 << (weight_type.bitwidth() + x.tensor.bits - 1))
         return self.emit(
             Matrix,
             [x],
-            result,
+            replace(x, channels=weights.shape[1], low=-bound, high=bound),
             weights=weights.astype(np.float32),
-            weight_bits=weight_type(weights).bitwidth(),
-            narrow=bool(weights.min() > weight_type(weights).min()),
+            weight_bits=weight_type.bitwidth(),
+            narrow=bool(least > weight_type.min()),
             macs=useful_macs,
         )
+
+    def depthwise(self, windows: Stream, weights: Integers, allowed: tuple[int, int] | None = None) -> Stream:
+        """Weights are shaped (filter, tap, channel), and the sums come in (filter, channel) order.
+
+        `allowed` is the range of trained weights. Without it they are fixed, as an average's are.
+        """
+        filters, taps, channels = weights.shape
+        low, high = self._sum_range(windows, weights.swapaxes(0, 1).reshape(taps, -1), allowed)
+        return self.emit(
+            Depthwise,
+            [self.repeat(windows, filters)],
+            replace(windows, channels=filters * channels, low=low, high=high),
+            weights=weights,
+            weight_bits=integer_type(*self._weight_range(weights, allowed)).bitwidth(),
+            trained=allowed is not None,
+        )
+
+    def _weight_range(self, weights: Integers, allowed: tuple[int, int] | None) -> tuple[int, int]:
+        least, most = allowed if self.loadable and allowed else (int(weights.min()), int(weights.max()))
+        return min(least, -1), most
+
+    def _sum_range(self, x: Stream, columns: Integers, allowed: tuple[int, int] | None) -> tuple[int, int]:
+        if self.loadable and allowed:
+            bound = len(columns) * max(-allowed[0], allowed[1]) * x.magnitude
+            return -bound, bound
+        products = np.stack([columns * min(x.low, 0), columns * x.high])
+        return int(products.min(axis=0).sum(axis=0).min()), int(products.max(axis=0).sum(axis=0).max())
 
     def threshold(self, x: Stream, thresholds: Integers, low: int, high: int) -> Stream:
         """The count of thresholds that each value reaches, from the least value of the result's type."""
@@ -113,60 +178,54 @@ class StreamBuilder:
         bits = integer_type(x.low, x.high + 1).bitwidth()
         return self.emit(Threshold, [x], result, thresholds=thresholds, threshold_bits=bits)
 
-    def scale(self, x: Stream, gain: Reals, offset: Reals) -> Stream:
-        """gain * x + offset for each channel, rounded to an integer."""
+    def scale(self, x: Stream, gain: Reals, offset: Reals, *, limit: int) -> Stream:
+        """gain * x + offset for each channel, rounded to an integer. No training takes it past ±`limit`."""
         shift = Scale.shift_for(x.tensor)
         multipliers = np.round(gain * 2**shift).astype(np.int64)
         offsets = np.round((offset + 0.5) * 2**shift).astype(np.int64)
-        ends = (np.outer([x.low, x.high], multipliers) + offsets) >> shift
-        result = replace(x, low=min(int(ends.min()), 0), high=max(int(ends.max()), 0))
+        ends = (
+            [-limit, limit] if self.loadable else (np.outer([x.low, x.high], multipliers) + offsets) >> shift
+        )
+        result = replace(x, low=min(int(np.min(ends)), 0), high=max(int(np.max(ends)), 0))
         return self.emit(
             Scale, [x], result, multipliers=tuple(multipliers.tolist()), offsets=tuple(offsets.tolist())
         )
 
+    def negate(self, x: Stream, signs: Reals) -> Stream:
+        result = self.scale(x, signs, np.zeros_like(signs), limit=x.magnitude)
+        self.negations.add(result.name)
+        return result
+
     def add(self, a: Stream, b: Stream) -> Stream:
-        result = replace(a, low=a.low + b.low, high=a.high + b.high, halo=max(a.halo, b.halo))
-        return self.emit(Add, [a, b], result)
+        return self.emit(Add, [a, b], replace(meeting(a, b), low=a.low + b.low, high=a.high + b.high))
 
     def concat(self, parts: Sequence[Stream]) -> Stream:
         result = replace(
-            parts[0],
+            meeting(*parts),
             channels=sum(part.channels for part in parts),
             low=min(part.low for part in parts),
             high=max(part.high for part in parts),
-            halo=max(part.halo for part in parts),
         )
         return self.emit(Concat, parts, result)
 
     def depth_to_space(self, x: Stream, *, block: int, crop: int = 0) -> Stream:
-        height, width = x.height * block - 2 * crop, x.width * block - 2 * crop
-        # After a crop the pixels sit between the inputs that made them, which the halo already covers.
-        halo = x.halo if crop else x.halo + x.step - x.step / block
-        result = replace(x, height=height, width=width, channels=x.channels // block**2)
-        return self.emit(
-            DepthToSpace, [x], replace(result, step=x.step / block, halo=halo), block=block, crop=crop
+        if block == 1:
+            return x
+        result = replace(
+            x,
+            height=x.height * block - 2 * crop,
+            width=x.width * block - 2 * crop,
+            channels=x.channels // block**2,
+            rows=x.rows.spread(block, crop),
+            columns=x.columns.spread(block, crop),
         )
+        return self.emit(DepthToSpace, [x], result, block=block, crop=crop)
 
     def shuffle(self, x: Stream, *, order: Integers) -> Stream:
-        in_order = np.array_equal(order, np.arange(x.channels))
-        return x if in_order else self.emit(Shuffle, [x], x, order=tuple(order.tolist()))
+        """`order` may leave channels out, and repeat them."""
+        if np.array_equal(order, np.arange(x.channels)):
+            return x
+        return self.emit(Shuffle, [x], replace(x, channels=len(order)), order=tuple(order.tolist()))
 
-    def resize(self, x: Stream) -> Stream:
-        return self.depth_to_space(self.emit(Repeat, [x], replace(x, channels=4 * x.channels)), block=2)
-
-    def max_pool(self, x: Stream) -> Stream:
-        windows = self.windows(x, 2, 2, [0, 0, 0, 0])
-        return self.emit(Max, [windows], replace(windows, channels=x.channels))
-
-    def insert_zeros(self, x: Stream) -> Stream:
-        spread = replace(x, height=2 * x.height - 1, width=2 * x.width - 1, step=x.step / 2)
-        return self.emit(ZeroInsertion, [x], spread)
-
-    def emit(
-        self, operator: type[Operator], inputs: Sequence[Stream], result: Stream, **settings: Any
-    ) -> Stream:
-        """Adds a node, and returns `result` under the name of its output."""
-        result = replace(result, name=f"stream{len(self._nodes)}")
-        op = operator(inputs=tuple(stream.tensor for stream in inputs), output=result.tensor, **settings)
-        self._nodes.append(Node(op, tuple(stream.name for stream in inputs), (result.name,), self.layer))
-        return result
+    def repeat(self, x: Stream, times: int) -> Stream:
+        return x if times == 1 else self.emit(Repeat, [x], replace(x, channels=times * x.channels))

@@ -1,8 +1,14 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
 from support.cores import build_core
 from support.graphs import noise
-from support.random_graphs import RandomGraph, differences_from_qonnx, random_design
+from support.random_graphs import RandomGraph, random_design
+from support.strict import StrictComparison
 
 from sonoflow.board.simulated_core import SimulatedCore
+from sonoflow.board.tiling import round_up, tiled
 from sonoflow.hw.lowering.passes import lower
 from sonoflow.hw.sim.integer import IntegerModel
 from sonoflow.hw.sim.simulation import Simulation
@@ -10,25 +16,41 @@ from sonoflow.hw.sim.simulation import Simulation
 
 def test_the_compiled_graph_computes_what_qonnx_does(graph_seed):
     random = RandomGraph(graph_seed)
-    qonnx = random.model()
-    compiled = random_design(lower(qonnx), graph_seed).model
-    exact, counts = IntegerModel(compiled), []
-    for seed in range(3):
-        frame = noise(random.height, random.width, seed)
-        differing, unexplained = differences_from_qonnx(qonnx, compiled, frame, exact(frame))
-        assert unexplained == 0
-        counts.append(differing / exact(frame).size)
-    # Near-ties are common, and excuse a wide area. One that really rounds the other way is rare.
-    assert min(counts) <= 0.002
+    comparison = StrictComparison(random.model())
+    unfolded = IntegerModel(comparison.lowered)
+    folded = IntegerModel(random_design(comparison.lowered, graph_seed).graph)
+    for frame in map(random.frame, range(3)):
+        assert comparison.faults(frame) == []
+        np.testing.assert_array_equal(folded(frame), unfolded(frame))
+
+    # Two tiles each way, of the smallest size that the overlap allows.
+    geometry = comparison.lowered.geometry
+    step = round_up(8, geometry.alignment)
+    side = round_up(2 * geometry.halo, geometry.alignment) + 2 * step
+    image = noise(side + step, side + step, graph_seed, random.channels)
+    np.testing.assert_array_equal(
+        tiled(image, replace(geometry, width=side, height=side), unfolded), unfolded(image)
+    )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_comparison_catches_one_wrong_value_in_any_layer(seed):
+    random = RandomGraph(seed)
+    comparison, frame = StrictComparison(random.model()), random.frame(0)
+    streams = IntegerModel(comparison.lowered).streams(frame)
+    for name in [*comparison.streams.values(), comparison.lowered.output]:
+        wrong = streams[name].astype(int)
+        wrong.flat[random.rng.integers(wrong.size)] ^= 1
+        assert comparison.faults(frame, streams | {name: wrong}), name
 
 
 def test_the_rtl_is_exact_under_stalls(simulation_seed, tmp_path):
     random = RandomGraph(1000 + simulation_seed)
     design = random_design(lower(random.model()), simulation_seed, ["zynq7", "zynqmp"][simulation_seed % 2])
     built = build_core(design, tmp_path)
-    frames = [noise(random.height, random.width, seed) for seed in range(3)]
+    frames = [random.frame(seed) for seed in range(3)]
     with SimulatedCore(built.simulator, built.rtl) as core:
-        simulation = Simulation(built.model, core)
+        simulation = Simulation(built.graph, core)
         unstalled = simulation.prove(frames * 2)
         for idle, blocked in ((60, 0), (random.pick(0, 50), 97)):
             core.stall(idle_percent=idle, blocked_percent=blocked)

@@ -1,90 +1,141 @@
 """Builds QONNX graphs with random weights, calibrated so that every quantizer uses its range."""
 
 import numpy as np
-from onnx import TensorProto, helper
+import onnxruntime
+from onnx import helper, numpy_helper
 from qonnx.core.modelwrapper import ModelWrapper
-from qonnx.core.onnx_exec import execute_node
-from qonnx.transformation.infer_shapes import InferShapes
+from qonnx.custom_op.registry import getCustomOp
 
 QONNX = "qonnx.custom_op.general"
+OPSETS = [helper.make_opsetid("", 20), helper.make_opsetid(QONNX, 1)]
 
 
-def noise(height, width, seed=0):
+def noise(height, width, seed=0, channels=1):
     """A frame with both smooth and sharp content."""
+    if channels > 1:
+        return np.stack([noise(height, width, channels * seed + n) for n in range(channels)], axis=-1)
     rng = np.random.default_rng(seed)
     rows, columns = np.indices((height, width))
     waves = 70 * np.sin(rows / rng.uniform(1, 5)) * np.cos(columns / rng.uniform(1, 5))
     return (128 + waves + rng.normal(0, 50, (height, width))).clip(0, 255).astype(np.uint8)
 
 
-class Graph:
-    """Each method adds a node, runs it with torch or numpy on one frame, and returns its output's name."""
+def as_tensor(frame):
+    return (np.atleast_3d(frame).transpose(2, 0, 1)[None] / 255).astype(np.float32)
 
-    def __init__(self, height, width, seed=0):
+
+def describe(name, values):
+    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(values.dtype), values.shape)
+
+
+def runtime(nodes, constants, inputs, outputs, opsets=OPSETS):
+    """ONNX Runtime on standard nodes, with none of its rewrites. `inputs` are examples, by name."""
+    graph = helper.make_graph(
+        nodes,
+        "part",
+        [describe(*example) for example in inputs.items()],
+        [helper.make_empty_tensor_value_info(name) for name in outputs],
+        [numpy_helper.from_array(values, name) for name, values in constants.items()],
+    )
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    model = helper.make_model(graph, opset_imports=opsets, ir_version=9)
+    return onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+
+def pair(size):
+    return list(size) if isinstance(size, tuple) else [size, size]
+
+
+class Graph:
+    """Each method adds a node, runs it on one frame, and returns its output's name."""
+
+    def __init__(self, height, width, seed=0, channels=1):
         self.rng = np.random.default_rng(seed)
         self.nodes, self.constants = [], {}
-        self.sample = {"": None, "image": (noise(height, width, seed) / np.float32(255))[None, None]}
+        self.sample = {"image": as_tensor(noise(height, width, seed, channels))}
         self.pixels = self.quant("image", 8, signed=False, scale=1 / 255)
 
     def shape(self, x):
         return self.sample[x].shape[1:]
 
-    def constant(self, values):
+    def constant(self, values, dtype=np.float32):
         name = f"constant{len(self.constants)}"
-        self.constants[name] = self.sample[name] = np.asarray(values, np.float32)
+        self.constants[name] = self.sample[name] = np.asarray(values, dtype)
         return name
 
-    def node(self, op_type, inputs, shape=None, *, name=None, **attributes):
-        name = name or f"{op_type.lower()}{len(self.nodes)}"
-        node = helper.make_node(op_type, inputs, [f"{name}_out"], name=name, **attributes)
-        self.nodes.append(node)
-        self.sample[node.output[0]] = np.zeros(
-            (1, *shape) if shape else self.sample[inputs[0]].shape, np.float32
-        )
-        described = [self._describe(tensor) for tensor in {*inputs, node.output[0]} if tensor]
-        opsets = [helper.make_opsetid("", 13)]
-        scope = helper.make_graph([node], "one", [], [], value_info=described)
-        execute_node(node, self.sample, scope, opset_version=1 if node.domain else opsets[0].version)
-        return node.output[0]
+    def integers(self, *values):
+        return self.constant(values, np.int64)
 
-    def quant(self, x, bits, *, signed=True, narrow=False, scale=None):
+    def node(self, op_type, inputs, *, outputs=1, name=None, **attributes):
+        name = name or f"{op_type.lower()}{len(self.nodes)}"
+        results = [f"{name}_out{port or ''}" for port in range(outputs)]
+        node = helper.make_node(op_type, inputs, results, name=name, **attributes)
+        self.nodes.append(node)
+        if node.domain:
+            getCustomOp(node).execute_node(self.sample, None)
+        else:
+            given = {tensor: self.sample[tensor] for tensor in inputs if tensor}
+            self.sample.update(
+                zip(results, runtime([node], {}, given, results).run(None, given), strict=True)
+            )
+        return results[0] if outputs == 1 else results
+
+    def quant(self, x, bits, *, signed=True, narrow=False, scale=None, zero_point=0, rounding="ROUND"):
         if scale is None:
             peak = max(np.percentile(abs(self.sample[x]), 99), 1e-3) * self.rng.uniform(0.9, 1.1)
-            scale = peak / (2 ** (bits - signed) - 1)
-        inputs = [x, self.constant(scale), self.constant(0), self.constant(bits)]
+            scale = peak / max(1, 2 ** (bits - signed) - 1)
+        inputs = [x, self.constant(scale), self.constant(zero_point), self.constant(bits)]
         return self.node(
-            "Quant", inputs, domain=QONNX, signed=int(signed), narrow=int(narrow), rounding_mode="ROUND"
+            "Quant", inputs, domain=QONNX, signed=int(signed), narrow=int(narrow), rounding_mode=rounding
         )
 
-    def weights(self, shape, bits, output_axis, per_channel, narrow):
+    def weights(self, shape, output_axis, *, bits=5, per_channel=True, narrow=True):
         values = self.rng.normal(0, 1, shape) / np.sqrt(np.prod(shape) / shape[output_axis])
         others = tuple(axis for axis in range(4) if axis != output_axis)
         values *= self.rng.uniform(0.5, 2, values.max(axis=others, keepdims=True).shape)
         peak = abs(values).max(axis=others, keepdims=True) if per_channel else abs(values).max()
+        if bits == 1:
+            return self.node("BipolarQuant", [self.constant(values), self.constant(peak / 2)], domain=QONNX)
         return self.quant(
             self.constant(values), bits, narrow=narrow, scale=0.8 * peak / (2 ** (bits - 1) - 0.9)
         )
 
-    def conv(
-        self, x, channels, kernel=3, stride=1, *, bits=5, bias=True, per_channel=True, narrow=True, **more
-    ):
-        inputs, height, width = self.shape(x)
-        operands = [x, self.weights((channels, inputs, kernel, kernel), bits, 0, per_channel, narrow)]
-        operands += [self.constant(self.rng.normal(0, 0.1, channels))] if bias else []
-        before, after = (kernel - 1) // 2, kernel // 2
-        sizes = {
-            "kernel_shape": [kernel] * 2,
-            "strides": [stride] * 2,
-            "pads": [before, before, after, after],
-        }
-        return self.node("Conv", operands, (channels, height // stride, width // stride), **sizes, **more)
+    def bias(self, channels, wanted):
+        return [self.constant(self.rng.normal(0, 0.1, channels))] if wanted else []
 
-    def conv_transpose(self, x, channels, kernel=4, *, bits=5, bias=True, per_channel=True, narrow=True):
-        inputs, height, width = self.shape(x)
-        operands = [x, self.weights((inputs, channels, kernel, kernel), bits, 1, per_channel, narrow)]
-        operands += [self.constant(self.rng.normal(0, 0.1, channels))] if bias else []
-        sizes = {"kernel_shape": [kernel] * 2, "strides": [2, 2], "pads": [kernel // 2 - 1] * 4}
-        return self.node("ConvTranspose", operands, (channels, 2 * height, 2 * width), **sizes)
+    def conv(
+        self,
+        x,
+        channels,
+        kernel=3,
+        stride=1,
+        *,
+        groups=1,
+        dilation=1,
+        pads=None,
+        bias=True,
+        name=None,
+        **weights,
+    ):
+        """By default it is padded to keep the size, or to divide it by the stride."""
+        shape = channels, self.shape(x)[0] // groups, *pair(kernel)
+        operands = [x, self.weights(shape, 0, **weights), *self.bias(channels, bias)]
+        sizes = {"kernel_shape": pair(kernel), "strides": pair(stride), "dilations": pair(dilation)}
+        return self.node(
+            "Conv", operands, name=name, group=groups, pads=pads or same_pads(kernel, dilation), **sizes
+        )
+
+    def conv_transpose(self, x, channels, kernel=4, stride=2, *, groups=1, bias=True, **weights):
+        shape = self.shape(x)[0], channels // groups, *pair(kernel)
+        operands = [x, self.weights(shape, 1, **weights), *self.bias(channels, bias)]
+        excess = np.subtract(pair(kernel), stride)
+        extra = np.where(excess < 0, -excess, excess % 2 * (stride > 1))
+        before = (excess + extra) // 2
+        sizes = {"kernel_shape": pair(kernel), "strides": pair(stride), "output_padding": extra.tolist()}
+        pads = [*before.tolist(), *(excess + extra - before).tolist()]
+        return self.node("ConvTranspose", operands, group=groups, pads=pads, **sizes)
 
     def batch_norm(self, x, gains=None):
         values = self.sample[x]
@@ -102,48 +153,79 @@ class Graph:
     def relu(self, x, slope=0):
         return self.node("LeakyRelu", [x], alpha=float(slope)) if slope else self.node("Relu", [x])
 
+    def prelu(self, x, slopes):
+        return self.node("PRelu", [x, self.constant(np.reshape(slopes, (-1, 1, 1)))])
+
     def activation(self, x, bits=6, scale=None):
         return self.quant(self.relu(self.batch_norm(x)), bits, signed=False, scale=scale)
 
     def concat(self, *parts):
-        shapes = [self.shape(part) for part in parts]
-        return self.node("Concat", parts, (sum(shape[0] for shape in shapes), *shapes[0][1:]), axis=1)
+        return self.node("Concat", parts, axis=1)
+
+    def split(self, x, *sizes):
+        return self.node("Split", [x, self.integers(*sizes)], outputs=len(sizes), axis=1)
 
     def add(self, a, b):
         return self.node("Add", [a, b])
 
-    def max_pool(self, x):
-        channels, height, width = self.shape(x)
-        return self.node(
-            "MaxPool", [x], (channels, height // 2, width // 2), kernel_shape=[2, 2], strides=[2, 2]
-        )
+    def mul(self, a, b):
+        return self.node("Mul", [a, b])
 
-    def resize(self, x, mode="nearest"):
-        channels, height, width = self.shape(x)
-        how = {"mode": mode, "coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
-        inputs = [x, self.constant([]), self.constant([1, 1, 2, 2])]
-        return self.node("Resize", inputs, (channels, 2 * height, 2 * width), **how)
+    def pad(self, x, pads, mode="constant"):
+        top, left, bottom, right = pads
+        return self.node("Pad", [x, self.integers(0, 0, top, left, 0, 0, bottom, right)], mode=mode)
+
+    def max_pool(self, x, kernel=2, stride=2, padding=0):
+        return self.node("MaxPool", [x], kernel_shape=pair(kernel), strides=pair(stride), pads=[padding] * 4)
+
+    def average_pool(self, x, kernel=2, stride=2, padding=0):
+        sizes = {"kernel_shape": pair(kernel), "strides": pair(stride), "pads": [padding] * 4}
+        return self.node("AveragePool", [x], count_include_pad=1, **sizes)
+
+    def resize(self, x, factor=2, mode="nearest", coordinates=None):
+        coordinates = coordinates or ("asymmetric" if mode == "nearest" else "half_pixel")
+        how = {"mode": mode, "coordinate_transformation_mode": coordinates, "nearest_mode": "floor"}
+        return self.node("Resize", [x, "", self.constant([1, 1, factor, factor])], **how)
 
     def depth_to_space(self, x, block=2, mode="CRD"):
+        return self.node("DepthToSpace", [x], blocksize=block, mode=mode)
+
+    def pixel_unshuffle(self, x, block=2):
         channels, height, width = self.shape(x)
-        shape = channels // block**2, height * block, width * block
-        return self.node("DepthToSpace", [x], shape, blocksize=block, mode=mode)
+        x = self.node(
+            "Reshape", [x, self.integers(1, channels, height // block, block, width // block, block)]
+        )
+        x = self.node("Transpose", [x], perm=[0, 1, 3, 5, 2, 4])
+        return self.node("Reshape", [x, self.integers(1, -1, height // block, width // block)])
+
+    def spread(self, y):
+        """A gain and an offset that spread `y` over the grey levels."""
+        y = self.mul(y, self.constant(0.25 / max(self.sample[y].std(), 1e-3)))
+        return self.add(y, self.constant(0.49 - self.sample[y].mean()))
+
+    def gate(self, y):
+        """Of two channels."""
+        estimate, gate = self.split(self.quant(self.spread(y), 8, signed=False, scale=1 / 255), 1, 1)
+        return self.add(estimate, self.mul(gate, self.node("Sub", [self.pixels, estimate])))
 
     def model(self, y, *, normalise=True):
-        """Ends the graph, by default with a gain that spreads `y` over the grey levels."""
-        if normalise:
-            gain = 0.25 / max(self.sample[y].std(), 1e-3)
-            y = self.node("Mul", [y, self.constant(gain)])
-            y = self.node("Add", [y, self.constant(0.49 - self.sample[y].mean())])
-        graph = helper.make_graph(self.nodes, "test", [self._describe("image")], [self._describe(y)])
-        opsets = [helper.make_opsetid("", 13), helper.make_opsetid(QONNX, 1)]
-        model = ModelWrapper(helper.make_model(graph, opset_imports=opsets, ir_version=8))
-        for name, values in self.constants.items():
-            model.set_initializer(name, values)
-        return model.transform(InferShapes())
+        y = self.spread(y) if normalise else y
+        inner = [name for node in self.nodes for name in node.output if name != y]
+        graph = helper.make_graph(
+            self.nodes,
+            "test",
+            [describe("image", self.sample["image"])],
+            [describe(y, self.sample[y])],
+            [numpy_helper.from_array(values, name) for name, values in self.constants.items()],
+            value_info=[describe(name, self.sample[name]) for name in (*inner, *self.constants)],
+        )
+        model = helper.make_model(graph, opset_imports=OPSETS, ir_version=9)
+        return ModelWrapper(model, fix_missing_initializer_valueinfo=False)
 
-    def _describe(self, tensor):
-        return helper.make_tensor_value_info(tensor, TensorProto.FLOAT, self.sample[tensor].shape)
+
+def same_pads(kernel, dilation=1):
+    spans = [(size - 1) * step for size, step in zip(pair(kernel), pair(dilation), strict=True)]
+    return [span // 2 for span in spans] + [span - span // 2 for span in spans]
 
 
 def skip_network(height, width):
@@ -152,6 +234,13 @@ def skip_network(height, width):
     down = g.activation(g.conv(g.pixels, 3, stride=2, bits=8, name="down"), scale=0.04)
     middle = g.activation(g.conv(down, 3, name="middle"), scale=0.04)
     return g.model(g.conv_transpose(g.concat(down, middle), 1))
+
+
+def gated_network(height, width, seed=0):
+    """Another seed is another training of the same architecture."""
+    g = Graph(height, width, seed)
+    down = g.activation(g.conv(g.pixels, 3, stride=2, bits=8, name="down"))
+    return g.model(g.gate(g.conv_transpose(down, 2)), normalise=False)
 
 
 def upscaler(height, width):

@@ -1,0 +1,91 @@
+"""What a lowering rule works with, and how it is registered."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from onnx import NodeProto
+
+from sonoflow.hw.lowering import values
+from sonoflow.hw.lowering.curve import Curve
+from sonoflow.hw.lowering.quantizer import Quantizer
+from sonoflow.hw.lowering.refusal import RefusedUpstream, require, retrained
+from sonoflow.hw.lowering.source import Source
+from sonoflow.hw.lowering.streams import StreamBuilder
+from sonoflow.hw.lowering.values import Value
+
+MAX_OPERAND_BITS = 12  # of what is multiplied: room for a few sums of 8-bit tensors
+
+
+@dataclass(frozen=True)
+class Options:
+    pixel_range: tuple[float, float] = (0, 1)
+    insert_zeros: bool = False
+    loadable: bool = False
+
+
+class Context:
+    """The user's graph, the dataflow graph so far, and the value of each tensor that has been lowered."""
+
+    def __init__(self, source: Source, options: Options) -> None:
+        self.source, self.options = source, options
+        self.build = StreamBuilder(*source.shape(source.input)[1:], loadable=options.loadable)
+        self.black, white = options.pixel_range
+        self.pixel_step = (white - self.black) / 255
+        image = Value.of(self.build.input, Curve.line(self.pixel_step, self.black, self.build.input.channels))
+        self.values = {source.input: image}
+        self._in_shape: dict[str, Value] = {}
+
+    def value(self, tensor: str) -> Value:
+        require(
+            not self.source.is_constant(tensor),
+            f"its input {tensor!r} is a constant",
+            retrained("compute it from the image, or use a bias"),
+        )
+        if tensor not in self.values:
+            raise RefusedUpstream
+        return self._in_shape.get(tensor, self.values[tensor])
+
+    def in_shape(self, tensor: str) -> Value:
+        """With a stream of the tensor's own shape, which all its later readers share."""
+        self._in_shape[tensor] = values.in_shape(self.build, self.value(tensor))
+        return self._in_shape[tensor]
+
+    def on_line(self, tensor: str) -> Value:
+        """In shape, and with no activation function left to apply."""
+        value = self.in_shape(tensor)
+        require(
+            value.curve.is_line,
+            f"its input {tensor!r} is an activation with no quantizer",
+            retrained("put a QuantIdentity after the activation"),
+        )
+        return value
+
+    def quantized(self, value: Value, quantizer: Quantizer) -> Value:
+        """Even a loadable graph leaves out a quantizer from pixels to pixels, whose scale is fixed."""
+        on_pixels = (
+            np.allclose(value.curve.gain, self.pixel_step, rtol=1e-6, atol=0) and not value.curve.may_fall
+        )
+        if (
+            on_pixels
+            and quantizer.is_grid(self.pixel_step, 0, 255)
+            and values.changes_nothing(value, quantizer)
+        ):
+            return Value.on_grid(value.moved(value.stream), float(quantizer.scale))
+        return values.quantized(self.build, value, quantizer)
+
+
+# A rule gives the value of its node's output, or one for each output. It gives none where a later rule reads
+# through its node. It checks the node's own attributes before it touches the inputs, so that a refusal
+# further up does not hide the next one.
+Rule = Callable[[Context, NodeProto], Value | Sequence[Value]]
+
+RULES: dict[str, Rule] = {}
+
+
+def rule(*op_types: str) -> Callable[[Rule], Rule]:
+    def register(lower_node: Rule) -> Rule:
+        RULES.update(dict.fromkeys(op_types, lower_node))
+        return lower_node
+
+    return register

@@ -1,0 +1,124 @@
+"""Activation functions. Each only bends the curve, and costs nothing until the next quantizer."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from onnx import NodeProto
+from scipy.special import erf, expit
+
+from sonoflow.hw.lowering.context import Context, rule
+from sonoflow.hw.lowering.curve import FALLING, RISING, TURNING, Bend, Reals
+from sonoflow.hw.lowering.nodes import option, optional_input
+from sonoflow.hw.lowering.quantizer import Quantizer
+from sonoflow.hw.lowering.refusal import require, retrained
+from sonoflow.hw.lowering.values import Value
+
+
+def leaky_relu(x: Reals, slope: float) -> Reals:
+    return np.where(x < 0, slope * x, x)
+
+
+def elu(x: Reals, alpha: float) -> Reals:
+    return np.where(x < 0, alpha * np.expm1(np.minimum(x, 0)), x)
+
+
+def hard_sigmoid(x: Reals, slope: float, middle: float) -> Reals:
+    return np.clip(slope * x + middle, 0, 1)
+
+
+def hard_swish(x: Reals) -> Reals:
+    return x * hard_sigmoid(x, 1 / 6, 0.5)
+
+
+def softplus(x: Reals) -> Reals:
+    return np.logaddexp(0, x)
+
+
+def mish(x: Reals) -> Reals:
+    return x * np.tanh(softplus(x))
+
+
+def gelu(x: Reals, approximation: str) -> Reals:
+    if approximation == "tanh":
+        return x / 2 * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x**3)))
+    return x / 2 * (1 + erf(x / np.sqrt(2)))
+
+
+def below_zero(function: Callable[[Reals, float], Reals], slope: float) -> Bend:
+    """For a function that is x above zero, and has this slope just below."""
+    return Bend(function, (slope,), RISING if slope >= 0 else TURNING)
+
+
+def ramp(slope: float, middle: float) -> Bend:
+    return Bend(hard_sigmoid, (slope, middle), RISING if slope >= 0 else FALLING)
+
+
+BENDS: dict[str, Callable[[NodeProto], Bend]] = {
+    "LeakyRelu": lambda node: below_zero(leaky_relu, option(node, "alpha", 0.01)),
+    "Elu": lambda node: below_zero(elu, option(node, "alpha", 1.0)),
+    "HardSigmoid": lambda node: ramp(option(node, "alpha", 0.2), option(node, "beta", 0.5)),
+    "Sigmoid": lambda node: Bend(expit),
+    "Tanh": lambda node: Bend(np.tanh),
+    "Erf": lambda node: Bend(erf),
+    "Softplus": lambda node: Bend(softplus),
+    "Abs": lambda node: Bend(np.abs, direction=TURNING),
+    "HardSwish": lambda node: Bend(hard_swish, direction=TURNING),
+    "Mish": lambda node: Bend(mish, direction=TURNING),
+    "Gelu": lambda node: Bend(gelu, (option(node, "approximate", "none"),), TURNING),
+}
+
+
+def bent(value: Value, bend: Bend) -> Value:
+    curve = value.curve.bent([bend] * value.stream.channels)
+    return replace(value, curve=replace(curve, may_fall=curve.may_fall or bend.direction == FALLING))
+
+
+@rule(*BENDS)
+def activation(context: Context, node: NodeProto) -> Value:
+    return bent(context.value(node.input[0]), BENDS[node.op_type](node))
+
+
+@rule("Relu")
+def relu(context: Context, node: NodeProto) -> Value:
+    """Whole multiples of one scale stay so, and a convolution may read them with no further quantizer."""
+    value = context.value(node.input[0])
+    result, unit = bent(value, Bend(np.maximum, (0,))), value.curve.unit
+    if unit and value.stream.low >= 0:
+        return value
+    if unit and value.stream.high < 256 and not context.options.loadable:
+        return context.quantized(result, Quantizer.rounding(unit, 0, value.stream.high))
+    return result
+
+
+@rule("PRelu")
+def parametric_relu(context: Context, node: NodeProto) -> Value:
+    slopes = context.source.per_channel(node.input[1], context.source.shape(node.input[0])[1])
+    value = context.value(node.input[0])
+    bends = [below_zero(leaky_relu, slope) for slope in slopes[value.channel_of].tolist()]
+    return replace(value, curve=value.curve.bent(bends))
+
+
+@rule("Clip")
+def clip(context: Context, node: NodeProto) -> Value:
+    (low,) = context.source.numbers(optional_input(node, 1)) or [option(node, "min", -np.inf)]
+    (high,) = context.source.numbers(optional_input(node, 2)) or [option(node, "max", np.inf)]
+    return bent(context.value(node.input[0]), Bend(np.clip, (low, high)))
+
+
+@rule("Max", "Min")
+def bound(context: Context, node: NodeProto) -> Value:
+    require(
+        len(node.input) == 2 and any(map(context.source.is_constant, node.input)),
+        "it does not compare one tensor with one constant",
+        retrained("join tensors with Add or Concat"),
+    )
+    tensor, constant = sorted(node.input, key=context.source.is_constant)
+    bounds, value = (
+        context.source.per_channel(constant, context.source.shape(tensor)[1]),
+        context.value(tensor),
+    )
+    function = np.maximum if node.op_type == "Max" else np.minimum
+    return replace(
+        value, curve=value.curve.bent([Bend(function, (each,)) for each in bounds[value.channel_of]])
+    )

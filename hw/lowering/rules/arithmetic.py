@@ -1,0 +1,110 @@
+"""Batch norm, and sums and products with a constant or of two tensors."""
+
+from dataclasses import replace
+
+import numpy as np
+from onnx import NodeProto
+
+from sonoflow.hw.lowering import values
+from sonoflow.hw.lowering.context import MAX_OPERAND_BITS, Context, rule
+from sonoflow.hw.lowering.curve import Curve
+from sonoflow.hw.lowering.nodes import option
+from sonoflow.hw.lowering.refusal import require, retrained
+from sonoflow.hw.lowering.streams import meeting
+from sonoflow.hw.lowering.values import Value
+from sonoflow.hw.ops.product import Product
+
+OPERATIONS = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply}
+
+
+@rule("BatchNormalization")
+def batch_norm(context: Context, node: NodeProto) -> Value:
+    require(not option(node, "training_mode", 0), "it is in training mode", "call eval() before exporting")
+    weight, bias, mean, variance = (context.source.constant(name) for name in node.input[1:])
+    variance = variance + option(node, "epsilon", 1e-5)
+    require((variance > 0).all(), "its variance is not positive", "train the network again")
+    gain = weight / np.sqrt(variance)
+    return context.value(node.input[0]).times(gain).plus(bias - mean * gain)
+
+
+@rule("Neg")
+def negation(context: Context, node: NodeProto) -> Value:
+    return _negated(context.value(node.input[0]))
+
+
+@rule(*OPERATIONS, "Div")
+def arithmetic(context: Context, node: NodeProto) -> Value:
+    source, (left, right) = context.source, node.input
+    require(
+        node.op_type != "Div" or (source.is_constant(right) and source.constant(right).all()),
+        "it divides by the image or by 0",
+        retrained("use a product"),
+    )
+    if source.is_constant(left) or source.is_constant(right):
+        return _with_constant(context, node)
+    shapes = source.shape(left), source.shape(right)
+    require(
+        shapes[0][2:] == shapes[1][2:],
+        f"it broadcasts {shapes[0]} against {shapes[1]} over the image",
+        "enlarge the smaller one first, with Upsample",
+    )
+    a, b = context.values.get(left), context.values.get(right)
+    if a and b and (a.stream, a.moves) == (b.stream, b.moves):  # two functions of one stream are one function
+        return replace(a, curve=a.curve.combined(OPERATIONS[node.op_type], b.curve))
+    a, b = (_broadcast(context, name, source.shape(node.output[0])[1]) for name in node.input)
+    if node.op_type == "Mul":
+        return _product(context, a, b)
+    # Scales that are equal by chance must not shape a loadable graph, but a convolution needs them equal.
+    needs_one_scale = any(reader.op_type.startswith("Conv") for reader in source.readers[node.output[0]])
+    may_share_scale = needs_one_scale or not context.options.loadable
+    return values.summed(
+        context.build, a, _negated(b) if node.op_type == "Sub" else b, may_share_scale=may_share_scale
+    )
+
+
+def _negated(value: Value) -> Value:
+    return value.times(np.full(value.channels, -1.0))
+
+
+def _with_constant(context: Context, node: NodeProto) -> Value:
+    tensor, constant = sorted(node.input, key=context.source.is_constant)
+    each, value = context.source.per_channel(constant, context.source.shape(tensor)[1]), context.value(tensor)
+    match node.op_type:
+        case "Add":
+            return value.plus(each)
+        case "Sub":
+            return value.plus(-each) if tensor == node.input[0] else _negated(value).plus(each)
+    return value.times(each if node.op_type == "Mul" else 1 / each)
+
+
+def _broadcast(context: Context, tensor: str, channels: int) -> Value:
+    """A gate of one channel acts on all the other tensor's."""
+    value = context.on_line(tensor)
+    order = np.arange(channels) % value.channels
+    return Value.of(context.build.shuffle(value.stream, order=order), value.curve.take(order))
+
+
+def _product(context: Context, a: Value, b: Value) -> Value:
+    """With integers i and j, (g i + c)(h j + d) = g h i j + g d i + c h j + c d."""
+    require(
+        max(a.stream.tensor.bits, b.stream.tensor.bits) <= MAX_OPERAND_BITS,
+        "one of its inputs is not quantized",
+        retrained("put a QuantIdentity on each"),
+    )
+    require(
+        not (context.options.loadable and (a.curve.offset.any() or b.curve.offset.any())),
+        "a constant is added to one of its inputs after the quantizer",
+        "build without --loadable",
+    )
+    corners = np.outer([a.stream.low, a.stream.high], [b.stream.low, b.stream.high])
+    result = replace(meeting(a.stream, b.stream), low=int(corners.min()), high=int(corners.max()))
+    curve = Curve.line(a.curve.gain * b.curve.gain, a.curve.offset * b.curve.offset, a.channels)
+    total = Value.of(
+        context.build.emit(Product, [a.stream, b.stream], result),
+        replace(curve, may_fall=a.curve.may_fall or b.curve.may_fall),
+    )
+    for part, other in ((a, b), (b, a)):
+        if other.curve.offset.any():
+            term = replace(part, curve=part.curve.with_line(part.curve.gain * other.curve.offset, 0))
+            total = values.summed(context.build, total, term, may_share_scale=True)
+    return total

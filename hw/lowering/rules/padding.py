@@ -1,0 +1,89 @@
+"""Explicit padding: with zeros, with a mirror image, or with the edge."""
+
+from functools import partial
+
+import numpy as np
+from onnx import NodeProto
+
+from sonoflow.hw.lowering.context import Context, rule
+from sonoflow.hw.lowering.nodes import QUANTIZERS, option, optional_input
+from sonoflow.hw.lowering.refusal import require, retrained
+from sonoflow.hw.lowering.rules.quantizers import activation_quantizer
+from sonoflow.hw.lowering.streams import Stream, StreamBuilder
+from sonoflow.hw.lowering.values import Value, in_shape
+from sonoflow.hw.ops.border import Border
+from sonoflow.hw.ops.window_shape import WindowShape
+
+Pads = tuple[int, int, int, int]  # top, left, bottom, right
+
+
+def with_border(build: StreamBuilder, x: Stream, *, pads: Pads, reflect: bool) -> Stream:
+    result = x.covering(WindowShape(kernel=(1, 1), pads=pads))
+    return build.emit(Border, [x], result, pads=pads, reflect=reflect)
+
+
+def without_zero_padding(context: Context, tensor: str, pads: Pads) -> tuple[str, Pads]:
+    """What a window should read, and its whole padding, so that it does the work of a Pad before it."""
+    node = context.source.producer(tensor, "Pad")
+    if not node or option(node, "mode", "constant") != "constant" or tensor not in context.values:
+        return tensor, pads
+    top, left, bottom, right = (own + more for own, more in zip(pads, _pads(context, node), strict=True))
+    return node.input[0], (top, left, bottom, right)
+
+
+@rule("Pad")
+def pad(context: Context, node: NodeProto) -> Value:
+    mode, pads = option(node, "mode", "constant"), _pads(context, node)
+    require(
+        mode in ("constant", "reflect", "edge"),
+        "it wraps round, and so needs the frame's last rows before its first",
+        "use zero, reflect or replicate padding. That changes the result near the border",
+    )
+    if not any(pads):
+        return context.value(node.input[0])
+    if mode == "constant":
+        return _with_zeros(context, node, pads)
+    height, width = context.source.shape(node.input[0])[2:]
+    require(
+        mode == "edge" or (max(pads[::2]) < height and max(pads[1::2]) < width),
+        f"its input is only {width}×{height}",
+        "export it with a larger frame",
+    )
+    return context.value(node.input[0]).then(
+        partial(with_border, context.build, pads=pads, reflect=mode == "reflect")
+    )
+
+
+def _pads(context: Context, node: NodeProto) -> Pads:
+    given = context.source.numbers(optional_input(node, 1)) or option(node, "pads", [])
+    pads = np.zeros((2, 4), int)
+    pads[:, context.source.numbers(optional_input(node, 3)) or [0, 1, 2, 3]] = np.reshape(given, (2, -1))
+    require(
+        not pads[:, :2].any(),
+        "it pads the channels",
+        "give the layer before it those channels, with zero weights",
+    )
+    require(pads.min() >= 0, "it crops", "pad less earlier on. That changes the result near the border")
+    top, left, bottom, right = pads[:, 2:].ravel().tolist()
+    return top, left, bottom, right
+
+
+def _with_zeros(context: Context, node: NodeProto, pads: Pads) -> Value:
+    require(
+        not any(context.source.numbers(optional_input(node, 2)) or [option(node, "value", 0)]),
+        "it pads with a constant other than 0",
+        "use zero, reflect or replicate padding. That changes the result near the border",
+    )
+    value, readers = context.value(node.input[0]), context.source.readers[node.output[0]]
+    if len(readers) == 1 and readers[0].op_type in QUANTIZERS:
+        # A level is its own level, so the quantizer may act here too, where the stream is still narrow.
+        quantizer = activation_quantizer(context, readers[0])
+        if quantizer.levels(np.zeros(1)) == 0:
+            value = context.quantized(value, quantizer)
+    value = in_shape(context.build, value)
+    require(
+        not value.curve(np.zeros(1, np.int64)).any(),
+        f"its input {node.input[0]!r} is not quantized",
+        retrained("put a QuantIdentity before it"),
+    )
+    return Value.of(context.build.windows(value.stream, WindowShape(kernel=(1, 1), pads=pads)), value.curve)

@@ -1,0 +1,99 @@
+"""A transposed convolution of stride s, as an ordinary one with s² times the channels and a depth-to-space.
+
+Each pixel of an s × s output block sees only its own share of the kernel, so no inserted zero is multiplied.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from onnx import NodeProto
+
+from sonoflow.hw.lowering.context import Context, rule
+from sonoflow.hw.lowering.curve import Integers
+from sonoflow.hw.lowering.nodes import option
+from sonoflow.hw.lowering.refusal import require
+from sonoflow.hw.lowering.rules.convolution import Layer
+from sonoflow.hw.lowering.rules.windows import window_shape
+from sonoflow.hw.lowering.streams import Stream
+from sonoflow.hw.lowering.values import Value
+from sonoflow.hw.ops.finn_window import ZeroInsertion
+from sonoflow.hw.ops.window_shape import WindowShape
+
+
+@dataclass(frozen=True)
+class Phases:
+    """For each pixel of an output block, the kernel of an ordinary convolution that gives it."""
+
+    filters: Integers  # shaped (block row × block column × output, input, row, column)
+    shape: WindowShape
+    crop: int  # what is cut from every side of the blocks
+
+    @staticmethod
+    def of(weights: Integers, stride: int, paddings: tuple[int, int]) -> "Phases":
+        """At stride 2, blocks that straddle the input's pixels may need smaller windows."""
+        choices = [
+            Phases._cropped(weights, stride, paddings, crop) for crop in range(2 if stride == 2 else 1)
+        ]
+        return min(choices, key=lambda phases: phases.filters.size)
+
+    @staticmethod
+    def _cropped(weights: Integers, stride: int, paddings: tuple[int, int], crop: int) -> "Phases":
+        """Output stride * y + phase - crop takes input y + d by tap phase - crop + padding - stride * d."""
+        taps, before, after = [], [], []
+        for kernel, padding in zip(weights.shape[2:], paddings, strict=True):
+            shift = padding - crop
+            offsets = np.arange(-((kernel - 1 - shift) // stride), (stride - 1 + shift) // stride + 1)
+            tap = np.arange(stride)[:, None] + shift - stride * offsets
+            taps.append(np.where((tap >= 0) & (tap < kernel), tap, kernel))  # the zero that is appended below
+            before.append(-int(offsets[0]))
+            after.append(int(offsets[-1]) + crop)
+        rows, columns = taps
+        extended = np.pad(weights, [(0, 0), (0, 0), (0, 1), (0, 1)])
+        filters = extended[:, :, rows[:, None, :, None], columns[None, :, None, :]].transpose(
+            2, 3, 0, 1, 4, 5
+        )
+        shape = WindowShape(kernel=filters.shape[4:], pads=(before[0], before[1], after[0], after[1]))
+        return Phases(filters.reshape(-1, *filters.shape[3:]), shape, crop)
+
+
+@rule("ConvTranspose")
+def transposed_convolution(context: Context, node: NodeProto) -> Value:
+    source, build, groups = context.source, context.build, option(node, "group", 1)
+    shape = window_shape(context, node, source.shape(node.input[1])[2:])
+    stride, (top, left, _, _) = shape.stride[0], shape.pads
+    before, after = source.shape(node.input[0])[2:], source.shape(node.output[0])[2:]
+    require(shape.dilation == (1, 1), "it is dilated", "write its kernel out with zeros, at dilation 1")
+    require(not option(node, "output_shape", []), "it names its output's shape", "give its pads instead")
+    require(
+        after == [stride * side for side in before] and top < shape.kernel[0] and left < shape.kernel[1],
+        f"it turns {before[1]}×{before[0]} into {after[1]}×{after[0]}, which is not {stride} times as large",
+        "choose padding and output_padding so that kernel_size - 2 * padding + output_padding = stride. "
+        "That moves the border, so check the result",
+    )
+
+    def outputs_first(values: np.ndarray) -> np.ndarray:
+        grouped = values.reshape(groups, -1, *values.shape[1:]).swapaxes(1, 2)
+        return grouped.reshape(-1, *grouped.shape[2:])
+
+    layer = Layer(context, node, source.weights(node.input[1]).arranged(outputs_first))
+    (stream, curve), weights = layer.operand(node.input[0]), layer.weights.levels
+    useful_macs = stream.height * stream.width * weights.size
+    if context.options.insert_zeros and stride == 2:
+        return layer.sums(
+            _windows_with_zeros(context, stream, shape), weights[..., ::-1, ::-1], curve, useful_macs
+        )
+    phases = Phases.of(weights, stride, (top, left))
+    sums = layer.sums(build.windows(stream, phases.shape), phases.filters, curve, useful_macs)
+    return sums.then(partial(build.depth_to_space, block=stride, crop=phases.crop))
+
+
+def _windows_with_zeros(context: Context, x: Stream, shape: WindowShape) -> Stream:
+    """FINN's way, which only the baselines take."""
+    rows, columns = (replace(reach, step=reach.step / 2) for reach in (x.rows, x.columns))
+    spread = replace(x, height=2 * x.height - 1, width=2 * x.width - 1, rows=rows, columns=columns)
+    (height, width), (top, left, _, _) = shape.kernel, shape.pads
+    pads = height - 1 - top, width - 1 - left, top + 1, left + 1
+    return context.build.windows(
+        context.build.emit(ZeroInsertion, [x], spread), WindowShape(kernel=shape.kernel, pads=pads)
+    )
