@@ -10,7 +10,7 @@ from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.simulated_core import Waveform
 from sonoflow.flow.build import run_build
 from sonoflow.flow.engines import ENGINES, Enhancer, on_build, on_model
-from sonoflow.flow.models import ModelFile, check_range
+from sonoflow.flow.models import ModelFile
 from sonoflow.flow.request import Request, choose_clock
 from sonoflow.hw.boards import load_board
 from sonoflow.hw.boards.reserve import parse_reserve, read_reserve
@@ -45,12 +45,13 @@ def build_accelerator(
     bitstream: bool = False,
     steps: int | None = None,
     pixel_range: tuple[float, float] | None = None,
+    classes: bool = False,
     waveform: Waveform | None = None,
     deploy_scans: bool = False,
     show_scans: bool = False,
 ) -> dict[str, Any] | None:
     """Returns what report.json holds, or None if `until` stops before there is a design."""
-    target, source = load_board(board), ModelFile.find(model)
+    target, source = load_board(board), ModelFile.find(model, pixel_range, classes)
     if reserve is not None:
         taken = parse_reserve(reserve, target) if isinstance(reserve, str) else read_reserve(reserve, target)
         target = target.reserving(taken)
@@ -60,7 +61,6 @@ def build_accelerator(
         frame=source.frame(frame),
         clock_mhz=choose_clock(target, clock_mhz),
         out=Path(out or default_out(board)),
-        pixel_range=check_range(source, pixel_range),
         data=None if data is None else Path(data),
         fps=fps,
         until=until,
@@ -83,7 +83,7 @@ def open_enhancer(
     strength: float = 1.0,
     preset: str | Path | None = None,
 ) -> AbstractContextManager[Enhancer]:
-    """`on` defaults to "int", or to "float" for a checkpoint that has not been quantized."""
+    """`on` defaults to "int", or to "float" for a model that has not been quantized."""
     if on not in (None, *ENGINES):
         raise UsageError(f"--on takes {', '.join(ENGINES)}, not {on!r}.")
     if virtual and on != "board":
@@ -97,4 +97,4 @@ def open_enhancer(
         raise UsageError("--on board runs a build's deploy folder: give --build DIR.")
     if preset:
         raise UsageError("A preset fits the hardware of one build: give --build DIR with it.")
-    return on_model(ModelFile.find(model), on=on, pixel_range=pixel_range, strength=strength)
+    return on_model(ModelFile.find(model, pixel_range), on=on, strength=strength)

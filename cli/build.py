@@ -7,13 +7,15 @@ from typing import Annotated
 from typer import Option
 
 from sonoflow.board.errors import UsageError
-from sonoflow.cli.options import Board, FrameSize, Model, Range, Reserve, ShowScans, parse_frame
+from sonoflow.cli.options import Board, Classes, FrameSize, Model, Range, Reserve, ShowScans, parse_frame
 
 
 def build(
     board: Board,
     model: Model = None,
-    data: Annotated[Path | None, Option(metavar="DIR", help="Scans to train and fine-tune on first.")] = None,
+    data: Annotated[
+        Path | None, Option(metavar="DIR", help="Scans to train, calibrate and score on.")
+    ] = None,
     frame: FrameSize = None,
     fps: Annotated[
         float | None,
@@ -33,6 +35,7 @@ def build(
         int | None, Option(min=1, help="Of training. Fine-tuning takes a third as many.")
     ] = None,
     pixel_range: Range = None,
+    classes: Classes = False,
     waveform: Annotated[
         Path | None,
         Option(metavar="FILE.vcd", dir_okay=False, help="Write 100,000 cycles of the simulation."),
@@ -65,6 +68,7 @@ def build(
         bitstream=bitstream,
         steps=steps,
         pixel_range=pixel_range,
+        classes=classes,
         waveform=api.Waveform(waveform, waveform_from) if waveform else None,
         deploy_scans=deploy_scans,
         show_scans=show_scans,

@@ -29,6 +29,9 @@ Range = Annotated[
         show_default="0 1",
     ),
 ]
+Classes = Annotated[
+    bool, Option("--classes", help="A float ONNX file's output channels are the scores of classes.")
+]
 Board = Annotated[
     str, Option(metavar="NAME|FILE", help="pynq-z2, pynq-z1, ultra96-v2, kv260, zcu104, or a TOML file.")
 ]

@@ -13,6 +13,7 @@ from sonoflow.flow.stages.bitstream import Bitstream
 from sonoflow.flow.stages.compile import Compile
 from sonoflow.flow.stages.deploy import Deploy
 from sonoflow.flow.stages.export import Export
+from sonoflow.flow.stages.float_import import FloatImport
 from sonoflow.flow.stages.quantize import Quantize
 from sonoflow.flow.stages.report import Report
 from sonoflow.flow.stages.score import Score
@@ -48,7 +49,7 @@ class Build:
             [Simulate(request), Synth(request)],
             [Bitstream(request)],
         ]
-        self._network = [*self._learning, Export(request)]
+        self._network = [*self._learning, FloatImport(request, data, self._compile.design), Export(request)]
         self.stages = [*self._network, *(s for group in self._hardware for s in group), *self._deliveries]
         self._runner = Runner(request.out, self.stages)
 

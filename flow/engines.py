@@ -11,7 +11,7 @@ from sonoflow.board.errors import UsageError
 from sonoflow.board.strength import FULL, to_register
 from sonoflow.board.tiling import Frame, Geometry
 from sonoflow.flow.build import run_build
-from sonoflow.flow.models import ModelFile, check_range
+from sonoflow.flow.models import ModelFile
 from sonoflow.flow.networks import BuildFolder, Enhance, UnbuiltModel
 from sonoflow.flow.on_board import open_board
 from sonoflow.flow.request import Request
@@ -52,7 +52,9 @@ def on_build(
         raise UsageError(f"The build in {folder} takes no presets. Build it with --loadable.")
     with ExitStack() as stack:
         if on == "board":
-            enhance = stack.enter_context(open_board(folder, virtual=virtual))
+            enhance = stack.enter_context(
+                open_board(folder, virtual=virtual, strength=strength, preset=preset)
+            )
         elif on == "rtl":
             enhance = stack.enter_context(network.simulated(level))
         else:
@@ -62,16 +64,13 @@ def on_build(
 
 
 @contextmanager
-def on_model(
-    model: ModelFile, *, on: str | None, pixel_range: tuple[float, float] | None, strength: float
-) -> Iterator[Enhancer]:
-    only_float = model.description is not None and not model.description.quantized
-    if only_float and on not in (None, "float"):
+def on_model(model: ModelFile, *, on: str | None, strength: float) -> Iterator[Enhancer]:
+    if not model.is_quantized and on not in (None, "float"):
         raise UsageError(f"{model.path} has only float weights. Run `sonoflow quantize` on it first.")
-    on = on or ("float" if only_float else "int")
+    on = on or ("int" if model.is_quantized else "float")
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        network = UnbuiltModel(model, check_range(model, pixel_range), scratch)
+        network = UnbuiltModel(model, scratch)
         level = _strength_register(strength, network.geometry)
 
         @cache
@@ -86,9 +85,7 @@ def on_model(
 
 def _temporary_build(network: UnbuiltModel) -> BuildFolder:
     board, out, model = load_board(SIMULATED_BOARD), network.scratch / "build", network.model
-    run_build(
-        Request(board, model, model.frame(), board.clock_mhz, out, network.pixel_range, until="simulate")
-    )
+    run_build(Request(board, model, model.frame(), board.clock_mhz, out, until="simulate"))
     return BuildFolder(out)
 
 

@@ -3,9 +3,13 @@
 TRAINING = "train"
 FLOAT_CHECKPOINT = f"{TRAINING}/float.safetensors"
 CHECKPOINT = "model.safetensors"
+FLOAT_ONNX = "model.float.onnx"
+IMPORTED_QONNX = f"{TRAINING}/quantized.onnx"
 QONNX = "model.qonnx.onnx"
 DATAFLOW = "dataflow.onnx"
 RTL = "rtl"
+CREDIT = "CREDIT.txt"
+NOTICES = ("LICENSE*.txt", CREDIT)  # in rtl/, and in all that is made from it
 RTL_HASHES = "rtl.sha256"
 SCORE = "score"
 SCORE_RESULTS = f"{SCORE}/results.json"

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,13 +12,14 @@ import numpy as np
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.simulated_core import SimulatedCore
 from sonoflow.board.strength import FULL, blend
-from sonoflow.board.tiling import Frame, Geometry, tiled
+from sonoflow.board.tiling import Frame, Geometry, as_frame, round_up, tiled
 from sonoflow.flow import layout
 from sonoflow.hw.emit.core import Core
 from sonoflow.hw.ops.graph import Graph
 from sonoflow.hw.plan.design import Design
 from sonoflow.hw.sim.integer import IntegerModel
 from sonoflow.hw.sim.simulation import Simulation
+from sonoflow.quantize.float_import.network import FloatNetwork
 
 if TYPE_CHECKING:
     from sonoflow.flow.models import ModelFile
@@ -29,20 +31,24 @@ class Network:
     """Each way gives a function for images of any size, and all pad and tile them alike."""
 
     checkpoint: Path | None
+    float_network: FloatNetwork | None
     qonnx: Path
     graph: Graph
     geometry: Geometry
 
     @property
     def has_float_model(self) -> bool:
-        return self.checkpoint is not None
+        return bool(self.checkpoint or self.float_network)
 
     def floating(self, strength: int = FULL) -> Enhance:
         """The float model. For a QONNX file, the quantized network is all that there is."""
-        from sonoflow.model.inference import float_enhancer
+        if self.checkpoint:
+            from sonoflow.model.inference import float_enhancer
 
-        enhance = self._tiled(float_enhancer(self.checkpoint)) if self.checkpoint else self.quantized()
-        return _blended(enhance, strength)
+            return _blended(self._tiled(float_enhancer(self.checkpoint)), strength)
+        if self.float_network:
+            return _blended(self._tiled(self.float_network.enhancer()), strength)
+        return _blended(self.quantized(), strength)
 
     def quantized(self) -> Enhance:
         """The quantized network in floating point, as Brevitas and QONNX run it."""
@@ -60,7 +66,14 @@ class Network:
         return _blended(self._tiled(IntegerModel(self.graph)), strength)
 
     def _tiled(self, enhance_frame: Enhance) -> Enhance:
-        return partial(tiled, geometry=self.geometry, enhance_frame=enhance_frame)
+        def enhance(image: Frame) -> Frame:
+            image = as_frame(image, self.geometry.channels_in)
+            return tiled(image, self._tile(image), enhance_frame)
+
+        return enhance
+
+    def _tile(self, image: Frame) -> Geometry:
+        return self.geometry
 
 
 class BuildFolder(Network):
@@ -69,6 +82,8 @@ class BuildFolder(Network):
             raise UsageError(f"{folder} holds no compiled design. Make one with `sonoflow build --out`.")
         self.folder, self.core, self.qonnx = folder, Core.load(folder / layout.RTL), folder / layout.QONNX
         self.checkpoint = folder / layout.CHECKPOINT if (folder / layout.CHECKPOINT).is_file() else None
+        float_onnx = folder / layout.FLOAT_ONNX
+        self.float_network = FloatNetwork.load(float_onnx) if float_onnx.is_file() else None
         self.geometry = self.core.geometry
 
     @cached_property
@@ -95,15 +110,25 @@ class BuildFolder(Network):
 class UnbuiltModel(Network):
     """A model as its default build would run it."""
 
-    def __init__(self, model: "ModelFile", pixel_range: tuple[float, float], scratch: Path) -> None:
-        self.model, self.pixel_range, self.scratch = model, pixel_range, scratch
+    def __init__(self, model: "ModelFile", scratch: Path) -> None:
+        self.model, self.float_network, self.scratch = model, model.float_network, scratch
         self.checkpoint = model.path if model.description else None
         self.qonnx = scratch / layout.QONNX if model.description else model.path
         frame = model.frame()
         if described := model.description:
             self.geometry = Geometry(*frame, described.scale, described.alignment, described.halo)
+        elif network := model.float_network:
+            channels = network.channels_in, network.channels_out, network.classes
+            self.geometry = Geometry(*frame, network.scale, network.alignment, 0, *channels)
         else:
             self.geometry = self.graph.geometry
+
+    def _tile(self, image: Frame) -> Geometry:
+        if self.float_network is None:
+            return self.geometry
+        # Only the compiler can tell its halo, so it takes each image whole.
+        height, width = (round_up(side, self.geometry.alignment) for side in image.shape[:2])
+        return replace(self.geometry, width=width, height=height)
 
     @cached_property
     def graph(self) -> Graph:
@@ -114,7 +139,7 @@ class UnbuiltModel(Network):
             from sonoflow.quantize.export import export
 
             export(self.checkpoint, self.qonnx, width=self.geometry.width, height=self.geometry.height)
-        return lower(load_qonnx(self.qonnx), self.pixel_range)
+        return lower(load_qonnx(self.qonnx), self.model.pixel_range)
 
 
 def _blended(enhance: Enhance, strength: int) -> Enhance:

@@ -13,6 +13,7 @@ from sonoflow.hw.boards import Board
 from sonoflow.hw.plan.capacity import check_weights_fit
 from sonoflow.model import checkpoint
 from sonoflow.model.console import tell
+from sonoflow.quantize.float_import.images import WHY_IMAGES
 from sonoflow.quantize.precision import Precision
 
 STAGES = ("train", "quantize", "export", "compile", "simulate", "synth", "bitstream", "deploy")
@@ -25,7 +26,6 @@ class Request:
     frame: Size
     clock_mhz: float
     out: Path
-    pixel_range: tuple[float, float]
     data: Path | None = None
     fps: float | None = None
     until: str = "deploy"
@@ -46,7 +46,7 @@ class Request:
             raise UsageError(f"{self.out} is inside --data, where its pictures would be taken for scans.")
         if self.data is None and (self.steps or self.deploy_scans or self.show_scans):
             raise UsageError("--steps, --deploy-scans and --show-scans need --data.")
-        if self.steps and not self.fine_tunes:
+        if self.steps and not (self.fine_tunes or self.model.float_network):
             raise UsageError(f"{self.model.name} is quantized already, so there are no --steps to take.")
         if self.out.exists() and not self.out.is_dir():
             raise UsageError(f"--out must be a folder, and {self.out} is a file.")
@@ -66,7 +66,13 @@ class Request:
 
     def _check_model(self) -> None:
         description = self.model.description
-        rewritten = (layout.FLOAT_CHECKPOINT, layout.CHECKPOINT, layout.QONNX)
+        rewritten = (
+            layout.FLOAT_CHECKPOINT,
+            layout.CHECKPOINT,
+            layout.FLOAT_ONNX,
+            layout.IMPORTED_QONNX,
+            layout.QONNX,
+        )
         if self.model.path.resolve() in [(self.out / name).resolve() for name in rewritten]:
             raise UsageError(f"This build would replace {self.model.path}. Copy it, or choose another --out.")
         if description and self.reaches("compile"):
@@ -75,6 +81,8 @@ class Request:
             check_weights_fit([(size, bits) for size in kernels], self.board)
         if description and not description.quantized and self.data is None:
             raise UsageError(f"{self.model.path} has only float weights. Add --data DIR to fine-tune them.")
+        if self.model.float_network and self.data is None:
+            raise UsageError(WHY_IMAGES)
 
     def reaches(self, stage: str) -> bool:
         return STAGES.index(stage) <= STAGES.index(self.until)

@@ -43,14 +43,35 @@ def demo_samples(geometry: Geometry) -> Samples:
 
 
 def user_samples(request: "Request", data: UserData, geometry: Geometry) -> Samples:
-    scans = (data.split[1] if request.fine_tunes else data.whole).scans
+    if request.fine_tunes:
+        return _of_users_scans(
+            data.split[1].scans, "from the patients held out of this build's training", geometry
+        )
+    if request.model.float_network:
+        images = data.images(geometry.channels_in)
+        use = "left out of the fine-tuning" if images.held_out else "on which the network was fine-tuned"
+        return _of_images(images.held_out or images.training, f"your own images, {use}", geometry)
+
+    # sonoflow did not train this network, so it has held nothing out.
+    use = "whether or not the network was trained on them"
+    if not (geometry.channels_in == geometry.channels_out == 1 and not geometry.classes and data.whole.scans):
+        images = data.images(geometry.channels_in)
+        return _of_images(images.training + images.held_out, f"your own images, {use}", geometry)
+    return _of_users_scans(data.whole.scans, f"all of them, {use}", geometry)
+
+
+def _of_users_scans(scans: list[Scan], use: str, geometry: Geometry) -> Samples:
     paired = [scan for scan in scans if scan.paired and geometry.scale == 1]
     origin = "your own pairs" if paired else f"your own scans, which we {_made_worse(geometry)}"
-    if request.fine_tunes:
-        origin += ", from the patients held out of this build's training"
-    else:
-        origin += ": all of them, whether or not the network was trained on them"
-    return _of_scans(paired or scans, origin, geometry)
+    return _of_scans(paired or scans, f"{origin}, {use}", geometry)
+
+
+def _of_images(images: list[Frame], origin: str, geometry: Geometry) -> Samples:
+    """They go in as they are, so there is no reference."""
+    names = [f"image {number}" for number, _ in enumerate(images, 1)]
+    return Samples(
+        origin, names, lambda index: Sample(middle(images[index], geometry.width, geometry.height))
+    )
 
 
 def _made_worse(geometry: Geometry) -> str:

@@ -25,7 +25,8 @@ class Usage:
     used: float
     predicted: float
     budget: float
-    available: float
+    reserved: float
+    left: float  # of the part, after the reserve
 
     @property
     def failed(self) -> bool:
@@ -57,25 +58,65 @@ def headlines(report: Report) -> list[Figure]:
         figures = [
             Figure("Frame rate", f"{report['predicted']['fps']:,.1f} fps", "calculated, not simulated")
         ]
+    if timing := report["timing"]:
+        basis = f"estimated, for at most {timing['estimated_mhz']:.0f} MHz"
+        figures.append(
+            Figure("Longest path", f"{timing['estimated_ns']:.1f} ns", basis, misses_clock(report))
+        )
     if quality:
-        before, after = quality["input"]["psnr"], quality["int"]["psnr"]
-        figures.append(Figure("PSNR", f"{after:.2f} dB", f"{after - before:+.2f} dB against the input"))
+        figures.append(_quality(quality))
     if vivado := report["vivado"]:
         slack = vivado["slack_ns"]
         figures.append(Figure("Timing slack", f"{slack:+.3f} ns", f"Vivado {vivado['version']}", slack < 0))
     return figures
 
 
+def _quality(quality: Mapping[str, Any]) -> Figure:
+    if quality["int"]:
+        before, after = quality["input"]["psnr"], quality["int"]["psnr"]
+        return Figure(
+            "PSNR", f"{after:.2f} dB", f"{after - before:+.2f} dB against the input", after < before
+        )
+    if quality["class_agreement"] is not None:
+        return Figure("Same class", f"{quality['class_agreement']:.2%}", "of the pixels, as the float model")
+    return Figure("PSNR", f"{quality['int_vs_float_db']:.1f} dB", "against the float model")
+
+
+def misses_clock(report: Report) -> bool:
+    """Once Vivado has timed the design, the estimate no longer matters."""
+    return bool(report["timing"]) and report["timing"]["margin"] < 0 and not report["vivado"]
+
+
+def timing_verdict(report: Report) -> str:
+    timing, period_ns = report["timing"], 1000 / report["clock_mhz"]
+    path = (
+        f"The longest path is estimated at {timing['estimated_ns']:.1f} ns in a period of {period_ns:.1f} ns"
+    )
+    if report["vivado"]:
+        return f"{path}. Vivado's own analysis overrules the estimate."
+    if misses_clock(report):
+        return (
+            f"{path}, so the design may miss {report['clock_mhz']:g} MHz. "
+            f"By the estimate it meets --clock {timing['fastest_clock_mhz']:g}."
+        )
+    return f"{path}, which leaves {timing['margin']:.0%} in hand."
+
+
 def usage(report: Report) -> list[Usage]:
-    predicted = report["predicted"]["resources"]
+    predicted, reserve = report["predicted"]["resources"], report["reserve"]
     used = report["resources"] or predicted
-    # Vivado counts the whole design, DMA included, and that may fill the part.
-    budget = report["available" if used.get("source") == "vivado" else "budget"]
+    left = {key: whole - reserve[key] for key, whole in report["available"].items()}
+    # With a bitstream the count is of the whole overlay, DMA included, and that may fill all that is left.
+    budget = left if report["bitstream"] else report["budget"]
     return [
-        Usage(label, used[key], predicted[key], budget[key], report["available"][key])
+        Usage(label, used[key], predicted[key], budget[key], reserve[key], left[key])
         for key, label in LABELS.items()
         if report["available"][key] or used[key]
     ]
+
+
+def has_reserve(report: Report) -> bool:
+    return any(report["reserve"].values())
 
 
 def usage_basis(report: Report) -> str:
@@ -91,3 +132,11 @@ def scores(report: Report) -> dict[str, Mapping[str, float]]:
 
 def bottleneck(report: Report) -> Mapping[str, Any]:
     return next(node for node in report["nodes"] if node["name"] == report["bottleneck"])
+
+
+def training_run(run: Mapping[str, Any]) -> str:
+    """An entry of a checkpoint's history. Those of format 1 hold only the recipe."""
+    steps = f"{run.get('steps', 'Some')} steps"
+    if "psnr" not in run:
+        return steps
+    return f"{steps} on {run['way']}: from {run['input_psnr']:.2f} to {run['psnr']:.2f} dB, held out"

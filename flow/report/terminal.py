@@ -19,19 +19,19 @@ def print_report(report: Report) -> None:
     for figure in summary.headlines(report):
         row(figure.label, figure.value, figure.basis, figure.failed)
     for each in summary.usage(report):
-        basis = f"of a budget of {number(each.budget)}, {summary.usage_basis(report)}"
+        left = f" in the {number(each.left)} left" if each.reserved else ""
+        basis = f"of a budget of {number(each.budget)}{left}, {summary.usage_basis(report)}"
         row(each.label, number(each.used), basis, each.failed)
     slowest = summary.bottleneck(report)
     row("Bottleneck", f"{slowest['cycles']:,}", f"cycles in {slowest['name']}, calculated")
-    if timing := report["timing"]:
-        row("Deepest logic", str(timing["deepest_path_levels"]), "levels by Yosys, not a timing analysis")
 
     console.print(printable(summary.title(report)), style="bold")
     console.print(table)
+    if summary.misses_clock(report):
+        console.print(summary.timing_verdict(report), style="bold red")
+    if scores := summary.scores(report):
+        figures = (f"{name} {score['psnr']:.2f} dB / {score['ssim']:.3f}" for name, score in scores.items())
+        console.print(f"PSNR / SSIM: {'; '.join(figures)}")
     if quality := report["quality"]:
-        scores = (
-            f"{name} {s['psnr']:.2f} dB / {s['ssim']:.3f}" for name, s in summary.scores(report).items()
-        )
-        console.print(f"PSNR / SSIM: {'; '.join(scores)}")
-        console.print(printable(f"Reference, {quality['frames']} frames: {quality['reference']}"))
+        console.print(printable(f"Scored on {quality['frames']} frames: {quality['reference']}"))
     console.print(summary.NOT_ON_HARDWARE)

@@ -40,7 +40,9 @@ class Compile(BuildStage):
         from sonoflow.hw.plan.compiler import Compiler
 
         request = self.request
-        compiler = Compiler(lower(load_qonnx(qonnx), request.pixel_range), request.board, request.clock_mhz)
+        compiler = Compiler(
+            lower(load_qonnx(qonnx), request.model.pixel_range), request.board, request.clock_mhz
+        )
         if request.fps is None:
             return compiler.fastest()
         if aim_cycles is None:
@@ -61,5 +63,11 @@ class Compile(BuildStage):
     def _task(self) -> str:
         request, qonnx = self.request, file_digest(self.folder / layout.QONNX)
         return digest(
-            [qonnx, request.board.family, request.board.budget, request.cycles_allowed, request.pixel_range]
+            [
+                qonnx,
+                request.board.family,
+                request.board.budget,
+                request.cycles_allowed,
+                request.model.pixel_range,
+            ]
         )

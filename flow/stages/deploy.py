@@ -24,7 +24,7 @@ TEST_FRAMES = 2
 
 class Deploy(BuildStage):
     name = "deploy"
-    needs = ("quantize", "export", "compile", "simulate", "bitstream")
+    needs = ("quantize", "import", "export", "compile", "simulate", "bitstream")
     outputs = (layout.DEPLOY,)
 
     def __init__(self, request: "Request", data: UserData | None) -> None:
@@ -64,6 +64,8 @@ class Deploy(BuildStage):
             test_frames=[TestFrame(frame, exact(frame), floating(frame)) for frame in inputs],
             cine=cine,
             bitstream=self._bitstream(),
+            provenance=provenance(self.folder),
+            notices=[path for name in layout.NOTICES for path in (self.folder / layout.RTL).glob(name)],
         )
 
     def _bitstream(self) -> Path | None:

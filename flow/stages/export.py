@@ -9,7 +9,7 @@ from sonoflow.flow.stages.stage import BuildStage
 
 class Export(BuildStage):
     name = "export"
-    needs = ("quantize",)
+    needs = ("quantize", "import")
     outputs = (layout.QONNX,)
 
     def options(self) -> object:
@@ -17,9 +17,9 @@ class Export(BuildStage):
         return self.request.network_frame if model.description else model.digest
 
     def run(self, workspace: Workspace) -> None:
-        qonnx = workspace.output / layout.QONNX
-        if self.request.model.description is None:
-            shutil.copyfile(self.request.model.path, qonnx)
+        model, qonnx = self.request.model, workspace.output / layout.QONNX
+        if model.description is None:
+            shutil.copyfile(self.folder / layout.IMPORTED_QONNX if model.float_network else model.path, qonnx)
             return
 
         from sonoflow.quantize.export import export
@@ -28,5 +28,8 @@ class Export(BuildStage):
         export(self.folder / layout.CHECKPOINT, qonnx, width=width, height=height)
 
     def conclude(self) -> None:
-        if self.request.model.description is None:  # the engines would take it for this network's
+        """The engines would take a stray file of either name for this network's float model."""
+        if self.request.model.description is None:
             check_free(self.folder / layout.CHECKPOINT)
+        if self.request.model.float_network is None:
+            check_free(self.folder / layout.FLOAT_ONNX)

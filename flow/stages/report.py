@@ -1,6 +1,7 @@
 """Gathers what the other stages found into report.json and report.html."""
 
 from dataclasses import asdict
+from math import floor
 from typing import Any
 
 from sonoflow.flow import layout
@@ -86,9 +87,17 @@ class Report(BuildStage):
                 "fps": hertz / design.cycles,
                 "resources": asdict(design.resources),
             },
-            "timing": counted and counted["timing"],
+            "timing": counted and self._timing(counted["timing"]),
             "bottleneck": slowest.name,
             "nodes": nodes,
+        }
+
+    def _timing(self, estimate: dict[str, Any]) -> dict[str, Any]:
+        """The estimate, against this build's clock."""
+        longest_ns, request = estimate["estimated_ns"], self.request
+        return estimate | {
+            "margin": 1 - longest_ns * request.clock_mhz / 1000,
+            "fastest_clock_mhz": request.board.reachable_clock(floor(10_000 / longest_ns) / 10),
         }
 
     def _vivado(self) -> dict[str, Any]:

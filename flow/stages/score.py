@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 class Score(BuildStage):
     name = "score"
     step = "compile"
-    needs = ("quantize", "export", "compile")
+    needs = ("quantize", "import", "export", "compile")
     outputs = (layout.SCORE,)
 
     def __init__(self, request: "Request", data: UserData | None) -> None:

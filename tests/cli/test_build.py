@@ -1,11 +1,16 @@
 """Whole builds of a tiny network. The first is shared; the others start from copies of it."""
 
+import gzip
+import hashlib
 import json
+import math
 import os
 import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +24,8 @@ from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.cli.api import Waveform, build_accelerator, open_enhancer
 from sonoflow.hw import tools
 from sonoflow.hw.backends import vivado
+from sonoflow.hw.backends.synthesis import Synthesis
+from sonoflow.hw.boards.resources import Resources
 
 AWKWARD = """it's a [b] $é <i>"{x}" """
 
@@ -79,13 +86,35 @@ def test_the_folder_and_the_report_keep_the_contract(first):
     )
     assert report["resources"]["source"] == "yosys" and report["resources"]["dsp"] == 1
     assert report["quality"]["int_vs_brevitas_db"] >= 50 and "pydicom" in report["quality"]["reference"]
-    timing = report["timing"]
-    assert (
-        max(timing["deepest_own_levels"], timing["deepest_between_nodes_levels"])
-        <= timing["deepest_finn_levels"]
-    )
+    longest_ns = report["timing"]["estimated_ns"]
+    assert longest_ns == report["timing"]["paths"][0]["ns"] and f"{longest_ns:.1f} ns" in printed
     assert report["bitstream"] is None and not list(out.rglob("*.bit"))
     assert "No bitstream was built" in printed and vivado.COMMAND in printed
+
+
+def test_the_report_and_the_manifest_say_what_the_core_was_made_from(first):
+    out = first[0] / "out"
+    provenance = json.loads((out / "report.json").read_text())["provenance"]
+    assert provenance == Deployment(out / "deploy").manifest.provenance
+    assert provenance["versions"]["finn-plus"] == version("finn-plus")
+    assert (
+        provenance["weights_sha256"]
+        == hashlib.sha256((first[0] / f"{AWKWARD}.onnx").read_bytes()).hexdigest()
+    )
+    assert provenance["rtl_sha256"] == hashlib.sha256((out / "rtl.sha256").read_bytes()).hexdigest()
+    checked = subprocess.check_output(["sha256sum", "-c", "rtl.sha256"], cwd=out, text=True)
+    assert "sonoflow_accel.v: OK" in checked and ".dat: OK" in checked
+    printed = subprocess.check_output([sys.executable, "-m", "sonoflow.cli.main", "--version"], text=True)
+    assert printed == f"sonoflow {provenance['versions']['sonoflow']}\n"
+
+
+def test_a_clock_that_the_board_cannot_make_or_the_design_cannot_meet_is_named(rebuild, capsys):
+    report = rebuild(clock_mhz=249, fps=20_000, until="synth")  # as many cycles a frame as before
+    assert stages_run(capsys) == ["report"]
+    assert report["clock_mhz"] == 200 and report["rtl"]["fps"] == 200e6 / report["rtl"]["cycles_per_frame"]
+    advised, longest_ns = report["timing"]["fastest_clock_mhz"], report["timing"]["estimated_ns"]
+    assert advised == pytest.approx(1000 / math.ceil(longest_ns), abs=0.001)  # the PLL runs at 1,000 MHz
+    assert f"--clock {advised:g}" in (rebuild.out / "report.html").read_text()
 
 
 def test_users_text_stays_text_and_their_files_stay(first):
@@ -198,12 +227,9 @@ def test_a_frame_lower_than_ssims_window_is_scored(tmp_path):
 
 
 def test_a_design_that_yosys_finds_too_large_fails(rebuild, monkeypatch):
-    from sonoflow.flow.stages import synth
-    from sonoflow.hw.backends.yosys.netlist import Cell
-
-    cells = [Cell("n001_fifo", "LUT6", [], [1]), *[Cell("shell", "RAM64M8", [], [])] * 6000]
-    monkeypatch.setattr(synth, "map_to_primitives", lambda *_: "")
-    monkeypatch.setattr(synth, "read_cells", lambda _: cells)
+    netlist = gzip.decompress((rebuild.out / "synth/netlist.json.gz").read_bytes()).decode()
+    too_large = replace(Synthesis.of_netlist(netlist, "zynq7"), resources={"shell": Resources(lut=48_001)})
+    monkeypatch.setattr("sonoflow.flow.stages.synth.synthesise", lambda *_: too_large)
     (rebuild.out / "synth/results.json").unlink()
     with pytest.raises(
         SonoflowError, match="does not fit pynq-z2: Yosys counts 48,001 LUTs where the budget is 42,560"
@@ -240,7 +266,7 @@ def test_bitstream_without_vivado_fails_before_any_stage(tmp_path):
         ({"data": "no such folder"}, "--data must be a folder"),
         ({"waveform": Waveform(Path("w.vcd")), "until": "compile"}, "stops before the simulation"),
         ({"waveform": Waveform(Path("nowhere/w.vcd"))}, "no folder nowhere"),
-        ({"pixel_range": (-1, 1)}, "--range is for QONNX files"),
+        ({"pixel_range": (-1, 1)}, "--range is for ONNX files"),
     ],
 )
 def test_wrong_usage(tmp_path, options, message):

@@ -46,6 +46,7 @@ REPORT = {
     "useful_macs_per_frame": 800_000_000,
     "budget": amounts(42_560, 85_120, 126, 220),
     "available": amounts(53_200, 106_400, 140, 220),
+    "reserve": amounts(),
     "predicted": {"cycles_per_frame": 1_500_000, "fps": 66.7, "resources": amounts(29_000, 41_000, 90, 210)},
     "rtl": {
         "frames": 3,
@@ -63,14 +64,23 @@ REPORT = {
         "input": {"psnr": 26.0, "ssim": 0.5},
         "float": {"psnr": 30.25, "ssim": 0.79},
         "int": {"psnr": 30.125, "ssim": 0.78},
+        "int_vs_float_db": 44.0,
         "int_vs_brevitas_db": 71.0,
+        "class_agreement": None,
     },
     "timing": {
-        "deepest_path_levels": 9,
-        "deepest_path": "a to b",
-        "deepest_finn_levels": 9,
-        "deepest_own_levels": 6,
-        "deepest_between_nodes_levels": 4,
+        "estimated_ns": 8.0,
+        "estimated_mhz": 125.0,
+        "margin": 0.2,
+        "fastest_clock_mhz": 125.0,
+        "paths": [{"ns": 8.0, "routing_ns": 5.0, "levels": 9, "start": "a", "end": "b", "cells": "LUT6"}],
+    },
+    "provenance": {
+        "versions": {"sonoflow": "0.1.0"},
+        "weights_file": "model.safetensors",
+        "weights_sha256": "1234abcd",
+        "rtl_sha256": "5678abcd",
+        "history": [{"steps": 6000}],
     },
     "vivado": None,
     "bitstream": None,
@@ -87,7 +97,7 @@ class Page(HTMLParser):
     def __init__(self, folder, report, pictures=()):
         super().__init__()
         self.tags, self.text = [], ""
-        write_report(folder, report, Pictures("demo scans", list(pictures)))
+        write_report(folder, report, Pictures("scans that were degraded", list(pictures)))
         self.feed((folder / "report.html").read_text(encoding="utf-8"))
 
     def handle_starttag(self, tag, attributes):
@@ -121,23 +131,42 @@ def test_stages_that_did_not_run_claim_nothing(tmp_path, capsys):
 def test_a_user_s_graph_with_a_bitstream(tmp_path):
     report = REPORT | {
         "frame": [160, 120],
-        "quality": REPORT["quality"] | {"float": None, "int_vs_brevitas_db": None},
+        "quality": REPORT["quality"] | {"float": None},
         "vivado": {"version": "2024.2", "slack_ns": 0.25, "resources": amounts(lut=33_333)},
         "bitstream": "deploy/sonoflow.bit",
     }
     text = Page(tmp_path, report).text
     assert "160×120 to 640×480" in text and "+0.250 ns" in text and "33,333 LUTs" in text
-    assert "float model" not in text.lower() and "unproven" not in text
+    assert "30.25" not in text and "unproven" not in text
 
 
 @pytest.mark.parametrize(
-    ("stage", "change"), [("rtl", {"mismatched_pixels": 1}), ("resources", {"dsp": 221})]
+    ("stage", "change"),
+    [
+        ("rtl", {"mismatched_pixels": 1}),
+        ("resources", {"dsp": 221}),
+        ("quality", {"int": {"psnr": 25.9, "ssim": 0.6}}),
+    ],
 )
 def test_a_failure_stands_out(stage, change, tmp_path):
     def failures(report):
         return sum(attributes.get("class") == "failed" for _, attributes in Page(tmp_path, report).tags)
 
     assert (failures(REPORT), failures(REPORT | {stage: REPORT[stage] | change})) == (0, 1)
+
+
+def test_a_missed_clock_is_called_an_estimate_and_names_one_that_would_do(tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    late = {"estimated_ns": 10.5, "margin": -0.05, "fastest_clock_mhz": 90.909}
+    print_report(report := REPORT | {"timing": REPORT["timing"] | late})
+    for text in (Page(tmp_path, report).text, capsys.readouterr().out):
+        assert "estimated at 10.5 ns" in text and "may miss 100 MHz" in text and "--clock 90.909" in text
+    assert "leaves 20% in hand" in Page(tmp_path, REPORT).text
+
+
+def test_the_bars_are_of_what_the_reserve_leaves(tmp_path):
+    page = Page(tmp_path, REPORT | {"reserve": amounts(lut=13_200)})
+    assert "40,000 13,200 75.3%" in " ".join(page.text.split())  # 30,123 LUTs of the 40,000 that are left
 
 
 def test_names_stay_text(tmp_path, capsys, monkeypatch):

@@ -1,0 +1,48 @@
+"""Quantizes a float ONNX network, calibrating and fine-tuning it on the user's images."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sonoflow.flow import layout
+from sonoflow.flow.data import UserData
+from sonoflow.flow.runner import Workspace
+from sonoflow.flow.stages.stage import BuildStage
+from sonoflow.model.console import tell
+
+if TYPE_CHECKING:
+    from sonoflow.flow.request import Request
+
+
+class FloatImport(BuildStage):
+    name = "import"
+    step = "quantize"
+    outputs = (layout.FLOAT_ONNX, layout.IMPORTED_QONNX)
+
+    def __init__(self, request: "Request", data: UserData | None, check: Callable[[Path], object]) -> None:
+        """`check` may refuse a draft of the QONNX file, before the time for fine-tuning is spent."""
+        super().__init__(request)
+        self.data, self._check = data, check
+
+    def applies(self) -> bool:
+        return self.request.model.float_network is not None
+
+    def options(self) -> object:
+        request = self.request
+        return [request.model.digest, self.data and self.data.digest, request.network_frame, request.steps]
+
+    def run(self, workspace: Workspace) -> None:
+        from sonoflow.quantize.float_import.conversion import quantize_float
+
+        request, network = self.request, self.request.model.float_network
+        assert network and self.data
+        network.save(workspace.output / layout.FLOAT_ONNX)
+        agreement = quantize_float(
+            network,
+            self.data.images(network.channels_in),
+            workspace.output / layout.IMPORTED_QONNX,
+            frame=request.network_frame,
+            steps=request.steps,
+            check=self._check if request.reaches("compile") else None,
+        )
+        tell(str(agreement))
