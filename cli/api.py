@@ -11,9 +11,10 @@ from sonoflow.board.simulated_core import Waveform
 from sonoflow.flow.build import run_build
 from sonoflow.flow.engines import ENGINES, Enhancer, on_build, on_model
 from sonoflow.flow.models import ModelFile
-from sonoflow.flow.request import Request, choose_clock
+from sonoflow.flow.request import Request, choose_clock, choose_frames
 from sonoflow.hw.boards import load_board
 from sonoflow.hw.boards.reserve import parse_reserve, read_reserve
+from sonoflow.hw.emit.shell import Interface, Shell
 
 __all__ = [
     "Enhancer",
@@ -40,6 +41,9 @@ def build_accelerator(
     fps: float | None = None,
     clock_mhz: float | None = None,
     reserve: str | Mapping[str, float | str] | None = None,
+    interface: Interface = "dma",
+    pixels_per_beat: int = 1,
+    loadable: bool = False,
     out: str | Path | None = None,
     until: str = "deploy",
     bitstream: bool = False,
@@ -55,11 +59,13 @@ def build_accelerator(
     if reserve is not None:
         taken = parse_reserve(reserve, target) if isinstance(reserve, str) else read_reserve(reserve, target)
         target = target.reserving(taken)
+    shell, network_frame = choose_frames(source, Shell(interface, pixels_per_beat, loadable), frame)
     request = Request(
         board=target,
         model=source,
-        frame=source.frame(frame),
-        clock_mhz=choose_clock(target, clock_mhz),
+        network_frame=network_frame,
+        shell=shell,
+        clock_mhz=choose_clock(target, shell, clock_mhz),
         out=Path(out or default_out(board)),
         data=None if data is None else Path(data),
         fps=fps,

@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Option
 
@@ -23,6 +23,13 @@ def build(
     ] = None,
     clock: Annotated[float | None, Option(metavar="MHZ", show_default="the board's")] = None,
     reserve: Reserve = None,
+    interface: Annotated[
+        Literal["dma", "video"], Option(help="Whole frames from a DMA, or AXI4-Stream video and an IP.")
+    ] = "dma",
+    pixels_per_beat: Annotated[int, Option(metavar="1|2|4", help="At the video ports.")] = 1,
+    loadable: Annotated[
+        bool, Option("--loadable", help="Let the running core load other weights, from `sonoflow pack`.")
+    ] = False,
     out: Annotated[Path | None, Option(metavar="DIR", show_default="build/BOARD")] = None,
     until: Annotated[
         str,
@@ -63,6 +70,9 @@ def build(
         fps=fps,
         clock_mhz=clock,
         reserve=reserve,
+        interface=interface,
+        pixels_per_beat=pixels_per_beat,
+        loadable=loadable,
         out=out,
         until=until,
         bitstream=bitstream,
@@ -78,9 +88,12 @@ def build(
     print()
     print_report(report)
     print(printable(f"The report is {out / 'report.html'}"))
+    if interface == "video":
+        print(printable(f"The IP is {out / 'ip'}"))
     if report["bitstream"]:
         print(printable(f"The bitstream is {out / report['bitstream']}"))
-    elif until in ("bitstream", "deploy"):
-        print("\nNo bitstream was built, as Vivado is not on the PATH. On a machine that has it, run")
+    elif until in ("bitstream", "deploy") and not report["vivado"]:
+        missing = "The core was not placed and routed" if interface == "video" else "No bitstream was built"
+        print(f"\n{missing}, as Vivado is not on the PATH. On a machine that has it, run")
         print(printable(f"    cd {shlex.quote(str(out / 'vivado'))} && {COMMAND}"))
         print("It needs only that folder. Then copy its results/ back, and repeat this build.")

@@ -13,6 +13,7 @@ COMMANDS = (
     "build",
     "train",
     "quantize",
+    "pack",
     "enhance",
     "evaluate",
     "virtual",

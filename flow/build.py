@@ -14,6 +14,7 @@ from sonoflow.flow.stages.compile import Compile
 from sonoflow.flow.stages.deploy import Deploy
 from sonoflow.flow.stages.export import Export
 from sonoflow.flow.stages.float_import import FloatImport
+from sonoflow.flow.stages.ip import Ip
 from sonoflow.flow.stages.quantize import Quantize
 from sonoflow.flow.stages.report import Report
 from sonoflow.flow.stages.score import Score
@@ -41,7 +42,7 @@ class Build:
 
         self._request, self._compile, self._report = request, Compile(request), Report(request)
         self._learning: list[BuildStage] = [Train(request, data), Quantize(request, data)]
-        self._deliveries: list[BuildStage] = [Deploy(request, data), self._report]
+        self._deliveries: list[BuildStage] = [Ip(request), Deploy(request, data), self._report]
         # The stages of one group run side by side.
         self._hardware: list[list[BuildStage]] = [
             [self._compile],

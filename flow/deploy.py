@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from sonoflow.board.deployment import BITSTREAM, HANDOFF, Manifest, TestFrame, save_frames
+from sonoflow.board.deployment import BITSTREAM, HANDOFF, Manifest, TestFrame, save_built_preset, save_frames
+from sonoflow.board.preset import Preset
 from sonoflow.board.tiling import Frame
 from sonoflow.flow.wheel import DRIVER, licence_of, write_wheel
 from sonoflow.hw.boards import Board
@@ -22,8 +23,6 @@ Until then, `sonoflow virtual --build BUILD_FOLDER` runs it on a simulated board
 
 """
 INSTRUCTIONS = """\
-{model} for the {board.name}, build {build_id:08x}
-
 Copy this folder to a board with PYNQ 3:
 
     scp -r deploy {board.user}@{board.host}:
@@ -36,7 +35,10 @@ Then, in a root login shell there (`sudo -i`, or a terminal in Jupyter):
     python3 -m sonoflow.board
 
 The second command tests the accelerator and prints its frame rate. Then open {notebook}.
-This is not a medical device.
+"""
+VIDEO_INSTRUCTIONS = """\
+This core has video ports, so it has no overlay. The ip folder beside this one puts it in your design.
+frames/ has test vectors for it: at full strength, N_input.png must give N_exact.png.
 """
 
 
@@ -51,6 +53,7 @@ def write_deploy(
     test_frames: list[TestFrame],
     cine: list[Frame],
     bitstream: Path | None,
+    preset: Preset | None = None,
     provenance: dict[str, Any] | None = None,
     notices: Sequence[Path] = (),
 ) -> None:
@@ -67,6 +70,7 @@ def write_deploy(
         test_frames=len(test_frames),
         float_outputs=all(test.floating is not None for test in test_frames),
         cine_frames=len(cine),
+        features=int(core.features),
         pll_mhz=board.pll_mhz,
         provenance=provenance or {},
     ).save(folder)
@@ -76,12 +80,21 @@ def write_deploy(
     shutil.copyfile(
         licence_of("pydicom"), folder / "LICENSE-pydicom.txt"
     )  # the frames are cut from its scans
-    shutil.copyfile(DRIVER / NOTEBOOK, folder / NOTEBOOK)
-    wheel = write_wheel(folder)
-    if bitstream:
-        shutil.copyfile(bitstream, folder / BITSTREAM)
-        shutil.copyfile(bitstream.with_suffix(".hwh"), folder / HANDOFF)
-    instructions = INSTRUCTIONS.format(
-        model=model_name, board=board, build_id=core.build_id, wheel=wheel.name, notebook=NOTEBOOK
+    if preset:
+        save_built_preset(folder, preset)
+    instructions = VIDEO_INSTRUCTIONS if core.shell.video else _write_overlay(folder, board, bitstream)
+    title = f"{model_name} for the {board.name}, build {core.build_id:08x}"
+    (folder / "README.txt").write_text(
+        f"{title}\n\n{instructions}\nThis is not a medical device.\n", encoding="utf-8", errors="replace"
     )
-    (folder / "README.txt").write_text(("" if bitstream else NO_BITSTREAM) + instructions, encoding="utf-8")
+
+
+def _write_overlay(folder: Path, board: Board, bitstream: Path | None) -> str:
+    """The bitstream, the driver and the notebook. Returns the instructions for them."""
+    shutil.copyfile(DRIVER / NOTEBOOK, folder / NOTEBOOK)
+    instructions = INSTRUCTIONS.format(board=board, wheel=write_wheel(folder).name, notebook=NOTEBOOK)
+    if bitstream is None:
+        return NO_BITSTREAM + instructions
+    shutil.copyfile(bitstream, folder / BITSTREAM)
+    shutil.copyfile(bitstream.with_suffix(".hwh"), folder / HANDOFF)
+    return instructions

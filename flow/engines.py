@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from sonoflow.board.errors import UsageError
+from sonoflow.board.preset import Preset
 from sonoflow.board.strength import FULL, to_register
 from sonoflow.board.tiling import Frame, Geometry
 from sonoflow.flow.build import run_build
@@ -48,19 +49,22 @@ def on_build(
 ) -> Iterator[Enhancer]:
     network = BuildFolder(folder)
     level = _strength_register(strength, network.geometry)
+    name, weights = f"the build in {folder}", None
     if preset:
-        raise UsageError(f"The build in {folder} takes no presets. Build it with --loadable.")
+        weights = _checked_preset(preset, network, on)
+        name += f" with the preset {weights.name}"
     with ExitStack() as stack:
         if on == "board":
             enhance = stack.enter_context(
                 open_board(folder, virtual=virtual, strength=strength, preset=preset)
             )
         elif on == "rtl":
-            enhance = stack.enter_context(network.simulated(level))
+            enhance = stack.enter_context(network.simulated(level, weights))
         else:
-            enhance = network.floating(level) if on == "float" else network.integer(level)
-        where = "on a simulated board" if virtual else ENGINES[on]
-        yield _enhancer(enhance, network.geometry, f"the build in {folder}", where, level)
+            enhance = network.floating(level) if on == "float" else network.integer(level, weights)
+        yield _enhancer(
+            enhance, network.geometry, name, "on a simulated board" if virtual else ENGINES[on], level
+        )
 
 
 @contextmanager
@@ -81,6 +85,17 @@ def on_model(model: ModelFile, *, on: str | None, strength: float) -> Iterator[E
             return network.floating(level) if on == "float" else network.integer(level)
 
         yield _enhancer(lambda image: engine()(image), network.geometry, model.name, ENGINES[on], level)
+
+
+def _checked_preset(path: Path, network: BuildFolder, on: str) -> Preset:
+    network.check_loadable()
+    if on == "float":
+        raise UsageError(
+            "A preset holds no float weights. Give --model the checkpoint that it was packed from."
+        )
+    preset = Preset.load(path)
+    preset.check_fits(network.core.build_id)
+    return preset
 
 
 def _temporary_build(network: UnbuiltModel) -> BuildFolder:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sonoflow.board.errors import SonoflowError, UsageError
+from sonoflow.board.preset import Preset
 from sonoflow.board.simulated_core import SimulatedCore
 from sonoflow.board.strength import FULL, blend
 from sonoflow.board.tiling import Frame, Geometry, as_frame, round_up, tiled
@@ -18,7 +19,7 @@ from sonoflow.hw.emit.core import Core
 from sonoflow.hw.ops.graph import Graph
 from sonoflow.hw.plan.design import Design
 from sonoflow.hw.sim.integer import IntegerModel
-from sonoflow.hw.sim.simulation import Simulation
+from sonoflow.hw.sim.simulation import Simulation, padded_with_black
 from sonoflow.quantize.float_import.network import FloatNetwork
 
 if TYPE_CHECKING:
@@ -34,7 +35,8 @@ class Network:
     float_network: FloatNetwork | None
     qonnx: Path
     graph: Graph
-    geometry: Geometry
+    geometry: Geometry  # with the frame that the core's ports take
+    padded: Geometry  # with the network's own frame, up to which a video core pads that with black
 
     @property
     def has_float_model(self) -> bool:
@@ -65,15 +67,23 @@ class Network:
     def integer(self, strength: int = FULL) -> Enhance:
         return _blended(self._tiled(IntegerModel(self.graph)), strength)
 
-    def _tiled(self, enhance_frame: Enhance) -> Enhance:
+    def integer_untiled(self) -> Enhance:
+        """For large images on a small frame, where tiling would be slow or impossible."""
+        model = IntegerModel(self.graph)
+        return lambda image: tiled(image, _enclosing(image, self.geometry), model)
+
+    def _tiled(self, enhance_frame: Enhance, frame: Geometry | None = None) -> Enhance:
+        """`enhance_frame` takes the network's own frames, or those of `frame`."""
+
+        def enhance_tile(tile: Frame) -> Frame:
+            height, width = (side * self.geometry.scale for side in tile.shape[:2])
+            return enhance_frame(padded_with_black(tile, frame or self.padded))[:height, :width]
+
         def enhance(image: Frame) -> Frame:
             image = as_frame(image, self.geometry.channels_in)
-            return tiled(image, self._tile(image), enhance_frame)
+            return tiled(image, _tile_for(image, self.geometry), enhance_tile)
 
         return enhance
-
-    def _tile(self, image: Frame) -> Geometry:
-        return self.geometry
 
 
 class BuildFolder(Network):
@@ -84,7 +94,8 @@ class BuildFolder(Network):
         self.checkpoint = folder / layout.CHECKPOINT if (folder / layout.CHECKPOINT).is_file() else None
         float_onnx = folder / layout.FLOAT_ONNX
         self.float_network = FloatNetwork.load(float_onnx) if float_onnx.is_file() else None
-        self.geometry = self.core.geometry
+        self.padded, (width, height) = self.core.geometry, self.core.input_size
+        self.geometry = replace(self.padded, width=width, height=height)
 
     @cached_property
     def design(self) -> Design:
@@ -94,17 +105,33 @@ class BuildFolder(Network):
     def graph(self) -> Graph:
         return self.design.graph
 
+    def check_loadable(self) -> None:
+        if not self.core.shell.loadable:
+            raise UsageError(f"The core in {self.folder} has fixed weights. Build it with --loadable.")
+
+    def own_preset(self, name: str) -> Preset | None:
+        """The weights that a loadable core starts with."""
+        return (
+            Preset(name, self.core.build_id, self.graph.preset_words()) if self.core.shell.loadable else None
+        )
+
+    def integer(self, strength: int = FULL, preset: Preset | None = None) -> Enhance:
+        graph = self.graph.with_preset_words(preset.words) if preset else self.graph
+        return _blended(self._tiled(IntegerModel(graph)), strength)
+
     @contextmanager
-    def simulated(self, strength: int = FULL) -> Iterator[Enhance]:
+    def simulated(self, strength: int = FULL, preset: Preset | None = None) -> Iterator[Enhance]:
         if not (self.folder / layout.SIMULATOR).is_file():
             raise SonoflowError(
                 f"{self.folder} has no simulator. Run its build with `--until simulate` or further."
             )
+        graph = self.graph  # read first, as a build of another version has another simulator too
         with SimulatedCore(self.folder / layout.SIMULATOR, self.folder / layout.RTL) as core:
-            simulation = Simulation(self.graph, core)
-            if strength != FULL:
-                raise UsageError("This core has no STRENGTH register. Build it again.")
-            yield self._tiled(lambda frame: simulation.run([frame]).outputs[0])
+            simulation = Simulation(graph, core)
+            if preset:
+                simulation.load(preset)
+            simulation.set_strength(strength)
+            yield self._tiled(lambda frame: simulation.run([frame]).outputs[0], self.geometry)
 
 
 class UnbuiltModel(Network):
@@ -122,13 +149,13 @@ class UnbuiltModel(Network):
             self.geometry = Geometry(*frame, network.scale, network.alignment, 0, *channels)
         else:
             self.geometry = self.graph.geometry
+        self.padded = self.geometry
 
-    def _tile(self, image: Frame) -> Geometry:
+    def floating(self, strength: int = FULL) -> Enhance:
         if self.float_network is None:
-            return self.geometry
-        # Only the compiler can tell its halo, so it takes each image whole.
-        height, width = (round_up(side, self.geometry.alignment) for side in image.shape[:2])
-        return replace(self.geometry, width=width, height=height)
+            return super().floating(strength)
+        run = self.float_network.enhancer()  # on whole images, as only the compiler can tell its halo
+        return _blended(lambda image: tiled(image, _enclosing(image, self.geometry), run), strength)
 
     @cached_property
     def graph(self) -> Graph:
@@ -140,6 +167,23 @@ class UnbuiltModel(Network):
 
             export(self.checkpoint, self.qonnx, width=self.geometry.width, height=self.geometry.height)
         return lower(load_qonnx(self.qonnx), self.model.pixel_range)
+
+
+def _tile_for(image: Frame, frame: Geometry) -> Geometry:
+    """A video frame need not be a multiple of the network's alignment, but tiles that meet must be."""
+
+    def side(length: int, most: int) -> int:
+        return most if length <= most else most - most % frame.alignment
+
+    return replace(frame, height=side(image.shape[0], frame.height), width=side(image.shape[1], frame.width))
+
+
+def _enclosing(image: Frame, geometry: Geometry) -> Geometry:
+    """The smallest frame that holds the whole image."""
+    height, width = (
+        round_up(side, geometry.alignment) for side in as_frame(image, geometry.channels_in).shape[:2]
+    )
+    return replace(geometry, width=width, height=height)
 
 
 def _blended(enhance: Enhance, strength: int) -> Enhance:

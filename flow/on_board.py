@@ -16,6 +16,7 @@ from sonoflow.board.deployment import DEPLOY_VARIABLE, Manifest
 from sonoflow.board.errors import SonoflowError
 from sonoflow.board.overlay import VIRTUAL_VARIABLE
 from sonoflow.board.tiling import Frame
+from sonoflow.hw.emit.core import Core
 from sonoflow.hw.tools import board_python
 
 PYNQ_PYTHON = Path("/usr/local/share/pynq-venv/bin/python3")  # where every PYNQ image has it
@@ -24,6 +25,11 @@ PYNQ_PYTHON = Path("/usr/local/share/pynq-venv/bin/python3")  # where every PYNQ
 @contextmanager
 def board_environment(build: Path, *, virtual: bool) -> Iterator[tuple[Path, dict[str, str]]]:
     """A Python, and the variables under which it imports the deployed driver and finds the board."""
+    if (build / "ip").is_dir() and Core.load(build / "rtl").shell.video:
+        raise SonoflowError(
+            f"The core in {build} has video ports, so PYNQ cannot drive it. `--on rtl` simulates it, "
+            f"and {build / 'ip'} puts it in your design."
+        )
     if not virtual and not PYNQ_PYTHON.exists():
         raise SonoflowError(
             f"This machine is not a PYNQ board: it has no {PYNQ_PYTHON}. Add --virtual for a simulated one, "

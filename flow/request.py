@@ -1,6 +1,6 @@
 """A build's options, checked before anything long begins."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from sonoflow.flow import layout
 from sonoflow.flow.models import ModelFile, Size
 from sonoflow.hw import tools
 from sonoflow.hw.boards import Board
+from sonoflow.hw.emit.shell import DMA, Shell
 from sonoflow.hw.plan.capacity import check_weights_fit
 from sonoflow.model import checkpoint
 from sonoflow.model.console import tell
@@ -23,9 +24,10 @@ STAGES = ("train", "quantize", "export", "compile", "simulate", "synth", "bitstr
 class Request:
     board: Board
     model: ModelFile
-    frame: Size
+    network_frame: Size
     clock_mhz: float
     out: Path
+    shell: Shell = DMA
     data: Path | None = None
     fps: float | None = None
     until: str = "deploy"
@@ -96,8 +98,9 @@ class Request:
         return self.data is not None and self.model.description is not None
 
     @property
-    def network_frame(self) -> Size:
-        return self.frame
+    def frame(self) -> Size:
+        """At the core's ports."""
+        return self.shell.frame or self.network_frame
 
     @property
     def hertz(self) -> float:
@@ -109,11 +112,19 @@ class Request:
         return self.fps and self.hertz / self.fps
 
 
-def choose_clock(board: Board, asked_mhz: float | None) -> float:
-    """Every rate is reckoned at a clock that the board can make."""
+def choose_frames(model: ModelFile, shell: Shell, asked: Size | None) -> tuple[Shell, Size]:
+    """The shell with the frame that its ports take, and the network's frame."""
+    if not shell.video:
+        return shell, model.frame(asked)
+    at_ports, network_frame = model.video_frames(asked, shell.pixels_per_beat)
+    return replace(shell, frame=at_ports), network_frame
+
+
+def choose_clock(board: Board, shell: Shell, asked_mhz: float | None) -> float:
+    """An overlay gets a clock that the board's PLL can make. A video core runs on the scanner's own."""
     wanted = float(board.clock_mhz if asked_mhz is None else asked_mhz)
     board.check_clock(wanted)
-    reachable = board.reachable_clock(wanted)
+    reachable = wanted if shell.video else board.reachable_clock(wanted)
     if reachable < wanted:
         tell(
             f"{board.name} cannot make {wanted:g} MHz. The build uses the next clock down, {reachable:g} MHz."

@@ -42,6 +42,23 @@ def title(report: Report) -> str:
     return f"{report['model']} on {report['board']}, {' to '.join(sizes)} at {report['clock_mhz']:g} MHz"
 
 
+def ports(report: Report) -> str:
+    """The core's interface, in sentences."""
+    sentences = ["It takes whole frames from a DMA."]
+    if pixels := report["pixels_per_beat"]:
+        sentences = [f"It takes AXI4-Stream video, {pixels} {'pixel' if pixels == 1 else 'pixels'} a beat."]
+    if report["network_frame"] != report["frame"]:
+        sentences.append("It pads each frame to {}×{} for the network.".format(*report["network_frame"]))
+    if report["classes"]:
+        sentences.append(f"It gives a map of {report['classes']} classes.")
+    elif report["channels"] != [1, 1]:
+        sentences.append(
+            "Its pixels have {} channels going in and {} coming out.".format(*report["channels"])
+        )
+    sentences.append("It loads presets." if report["loadable"] else "Its weights are fixed.")
+    return " ".join(sentences)
+
+
 def headlines(report: Report) -> list[Figure]:
     rtl, quality = report["rtl"], report["quality"]
     if rtl:
@@ -54,6 +71,7 @@ def headlines(report: Report) -> list[Figure]:
             Figure("Mismatched pixels", f"{wrong:,}", f"simulated, {rtl['frames']} frames", failed=wrong > 0),
             Figure("DSP utilisation", f"{rtl['dsp_utilization']:.1%}", "useful MACs in simulated cycles"),
         ]
+        figures += _scanner_figures(report)
     else:
         figures = [
             Figure("Frame rate", f"{report['predicted']['fps']:,.1f} fps", "calculated, not simulated")
@@ -68,6 +86,20 @@ def headlines(report: Report) -> list[Figure]:
     if vivado := report["vivado"]:
         slack = vivado["slack_ns"]
         figures.append(Figure("Timing slack", f"{slack:+.3f} ns", f"Vivado {vivado['version']}", slack < 0))
+    return figures
+
+
+def _scanner_figures(report: Report) -> list[Figure]:
+    figures = []
+    if video := report["rtl"]["video"]:
+        basis = f"simulated, {video['line_cycles']:,.0f} cycles, with {video['stalled_cycles']} stalls"
+        figures += [
+            Figure("Line period", f"{video['line_period_us']:,.1f} µs", basis),
+            Figure("Latency in lines", f"{video['latency_lines']:.1f}", "simulated, at that period"),
+        ]
+    if cycles := report["rtl"]["load_cycles"]:
+        basis = f"simulated, {report['preset_words']:,} words in {cycles:,} cycles"
+        figures.append(Figure("Loading a preset", f"{cycles / report['clock_mhz'] / 1000:.2f} ms", basis))
     return figures
 
 

@@ -25,12 +25,11 @@ class Compile(BuildStage):
         return [self._task(), self._aim()]
 
     def run(self, workspace: Workspace) -> None:
-        from sonoflow.hw.emit.shell import DMA
         from sonoflow.hw.emit.stitch import write_rtl
 
         design, rtl = self.design(self.folder / layout.QONNX, self._aim()), workspace.output / layout.RTL
         design.save(workspace.output / layout.DATAFLOW)
-        write_rtl(design, DMA, rtl)
+        write_rtl(design, self.request.shell, rtl)
         hashes = [f"{file_digest(path)}  {layout.RTL}/{path.name}\n" for path in sorted(rtl.iterdir())]
         (workspace.output / layout.RTL_HASHES).write_text("".join(hashes))  # as `sha256sum -c` reads it
 
@@ -40,9 +39,8 @@ class Compile(BuildStage):
         from sonoflow.hw.plan.compiler import Compiler
 
         request = self.request
-        compiler = Compiler(
-            lower(load_qonnx(qonnx), request.model.pixel_range), request.board, request.clock_mhz
-        )
+        lowered = lower(load_qonnx(qonnx), request.model.pixel_range, loadable=request.shell.loadable)
+        compiler = Compiler(lowered, request.board, request.clock_mhz, request.shell.bus(lowered.geometry))
         if request.fps is None:
             return compiler.fastest()
         if aim_cycles is None:
@@ -61,13 +59,6 @@ class Compile(BuildStage):
         return aim["cycles"] if aim and aim["task"] == self._task() else None
 
     def _task(self) -> str:
-        request, qonnx = self.request, file_digest(self.folder / layout.QONNX)
-        return digest(
-            [
-                qonnx,
-                request.board.family,
-                request.board.budget,
-                request.cycles_allowed,
-                request.model.pixel_range,
-            ]
-        )
+        request, board = self.request, self.request.board
+        network = [file_digest(self.folder / layout.QONNX), request.model.pixel_range]
+        return digest([network, request.shell, board.family, board.budget, request.cycles_allowed])

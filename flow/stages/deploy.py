@@ -64,6 +64,7 @@ class Deploy(BuildStage):
             test_frames=[TestFrame(frame, exact(frame), floating(frame)) for frame in inputs],
             cine=cine,
             bitstream=self._bitstream(),
+            preset=built.own_preset(request.model.name),
             provenance=provenance(self.folder),
             notices=[path for name in layout.NOTICES for path in (self.folder / layout.RTL).glob(name)],
         )

@@ -46,6 +46,8 @@ class Report(BuildStage):
             "model": request.model.name,
             "frame": list(request.frame),
             "clock_mhz": request.clock_mhz,
+            "interface": request.shell.interface,
+            "pixels_per_beat": request.shell.pixels_per_beat if request.shell.video else None,
             "budget": asdict(board.budget),
             "available": asdict(board.resources),
             "reserve": asdict(board.reserve),
@@ -59,6 +61,8 @@ class Report(BuildStage):
             del rtl["predicted_cycles"]
             cycles = rtl["cycles_per_frame"]
             rtl |= {"fps": hertz / cycles, "dsp_utilization": design.dsp_utilization(cycles)}
+            if video := rtl["video"]:
+                video["line_period_us"] = video["line_cycles"] / self.request.clock_mhz
 
         nodes = [
             {
@@ -79,6 +83,9 @@ class Report(BuildStage):
             "output_frame": [side * geometry.scale for side in self.request.frame],
             "channels": [geometry.channels_in, geometry.channels_out],
             "classes": geometry.classes,
+            "network_frame": [geometry.width, geometry.height],
+            "loadable": core.shell.loadable,
+            "preset_words": core.preset_words if core.shell.loadable else None,
             "useful_macs_per_frame": design.useful_macs,
             "rtl": rtl,
             "resources": counted and {**counted["total"], "source": "yosys"},
@@ -95,9 +102,10 @@ class Report(BuildStage):
     def _timing(self, estimate: dict[str, Any]) -> dict[str, Any]:
         """The estimate, against this build's clock."""
         longest_ns, request = estimate["estimated_ns"], self.request
+        fastest = floor(10_000 / longest_ns) / 10
         return estimate | {
             "margin": 1 - longest_ns * request.clock_mhz / 1000,
-            "fastest_clock_mhz": request.board.reachable_clock(floor(10_000 / longest_ns) / 10),
+            "fastest_clock_mhz": fastest if request.shell.video else request.board.reachable_clock(fastest),
         }
 
     def _vivado(self) -> dict[str, Any]:

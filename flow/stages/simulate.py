@@ -1,12 +1,14 @@
 """Proves in Verilator that the RTL gives the integer model's pixels, and counts its cycles."""
 
+from dataclasses import asdict, replace
+
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.flow import layout
 from sonoflow.flow.demo import demo_inputs
 from sonoflow.flow.runner import Workspace
 from sonoflow.flow.stages.stage import BuildStage, save_results
 from sonoflow.hw import tools
-from sonoflow.hw.emit.core import Core, sources
+from sonoflow.hw.emit.core import sources
 from sonoflow.hw.plan.design import Design
 from sonoflow.hw.sim.simulation import prove
 from sonoflow.hw.sim.verilator import build_simulator
@@ -29,7 +31,12 @@ class Simulate(BuildStage):
     outputs = (layout.SIMULATION,)
 
     def options(self) -> object:
-        return [tools.VERILATOR_VERSION, self.request.waveform]
+        return [tools.VERILATOR_VERSION, self.request.waveform, self._source_cycles]
+
+    @property
+    def _source_cycles(self) -> float | None:
+        """How often a video source, which cannot wait, sends a frame."""
+        return self.request.cycles_allowed if self.request.shell.video else None
 
     def is_lacking(self) -> bool:
         return self.request.waveform is not None and not self.request.waveform.path.exists()
@@ -45,12 +52,16 @@ class Simulate(BuildStage):
         build_simulator(graph, files, simulator, log=log, waveform=waveform is not None)
         if waveform:
             tell(f"Writing the waveform to {waveform.path}")
-        run = prove(graph, rtl, simulator, demo_inputs(Core.load(rtl).geometry, FRAMES), waveform=waveform)
+        width, height = self.request.frame
+        frames = demo_inputs(replace(graph.geometry, width=width, height=height), FRAMES)
+        run = prove(graph, rtl, simulator, frames, frame_cycles=self._source_cycles, waveform=waveform)
         results = {
             "frames": len(run.outputs),
             "mismatched_pixels": run.mismatched_pixels,
             "cycles_per_frame": run.cycles_per_frame,
             "latency_cycles": run.latency_cycles,
+            "video": run.video and asdict(run.video),
+            "load_cycles": run.load_cycles,
             "predicted_cycles": design.cycles,
         }
         save_results(workspace.output / layout.SIMULATION_RESULTS, results)

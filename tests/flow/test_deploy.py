@@ -31,7 +31,7 @@ def test_it_holds_the_frames_and_says_that_the_bitstream_is_missing(folder, smal
         np.testing.assert_array_equal(test.floating, test.exact ^ 1)
     assert [frame.shape for frame in deployment.cine()] == [(geometry.height, geometry.width)] * 4
     assert not [path for path in contents(folder) if path.suffix in {".bit", ".hwh"}]
-    assert (folder / "README.txt").read_text().startswith("THE BITSTREAM IS MISSING")
+    assert "THE BITSTREAM IS MISSING" in (folder / "README.txt").read_text()
 
 
 def test_it_is_the_same_on_another_day(folder, small_core, tmp_path, monkeypatch):

@@ -1,0 +1,44 @@
+"""Makes a preset: another training's weights, for the hardware of a `--loadable` build."""
+
+import tempfile
+from pathlib import Path
+
+from sonoflow.board.errors import SonoflowError, UsageError
+from sonoflow.board.preset import Preset
+from sonoflow.flow import layout
+from sonoflow.flow.models import ModelFile
+from sonoflow.flow.networks import BuildFolder
+from sonoflow.hw.lowering.passes import lower
+from sonoflow.hw.lowering.source import load_qonnx
+from sonoflow.model.checkpoint import replacing
+
+
+def pack_preset(build: BuildFolder, model: ModelFile, out: Path) -> Preset:
+    """The preset takes its name from its file."""
+    build.check_loadable()
+    if not model.is_quantized:
+        raise UsageError(f"{model.path} has only float weights. Run `sonoflow quantize` on it first.")
+    _check_replaceable(out)
+    with tempfile.TemporaryDirectory() as scratch:
+        qonnx = model.path
+        if model.description:
+            from sonoflow.quantize.export import export
+
+            qonnx, network = Path(scratch, layout.QONNX), build.core.geometry
+            export(model.path, qonnx, width=network.width, height=network.height)
+        lowered = lower(load_qonnx(qonnx), model.pixel_range, loadable=True)
+    words = build.design.with_constants_of(lowered).graph.preset_words()
+    preset = Preset(out.stem, build.core.build_id, words)
+    with replacing(out) as temporary:
+        preset.save(temporary)
+    return preset
+
+
+def _check_replaceable(out: Path) -> None:
+    try:
+        if out.exists():
+            Preset.load(out)
+    except SonoflowError:
+        raise UsageError(
+            f"{out} exists and is not a sound preset, so it stays. Choose another --out."
+        ) from None
