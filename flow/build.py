@@ -37,8 +37,8 @@ def run_build(request: Request) -> dict[str, Any] | None:
 class Build:
     def __init__(self, request: Request, skipped: Skipped) -> None:
         description = request.model.description
-        enlarges = description is not None and description.scale > 1
-        data = UserData(request.data, skipped, align=not enlarges) if request.data else None
+        scale = description.scale if description else 1
+        data = UserData(request.data, skipped, scale=scale) if request.data else None
 
         self._request, self._compile, self._report = request, Compile(request), Report(request)
         self._learning: list[BuildStage] = [Train(request, data), Quantize(request, data)]

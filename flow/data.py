@@ -2,17 +2,21 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sonoflow.flow.digests import folder_digest
 from sonoflow.model.media.problems import Skipped
 from sonoflow.model.scans import Data
 from sonoflow.quantize.float_import.images import Images, read_images
 
+if TYPE_CHECKING:
+    from sonoflow.model.material import Material
+
 
 class UserData:
-    def __init__(self, folder: Path, skipped: Skipped, *, align: bool) -> None:
-        """`skipped` takes the files that cannot be read, and `align` registers each pair."""
-        self.folder, self._skipped, self._align = folder, skipped, align
+    def __init__(self, folder: Path, skipped: Skipped, *, scale: int) -> None:
+        """`skipped` takes the files that cannot be read, and `scale` is the network's."""
+        self.folder, self._skipped, self._scale = folder, skipped, scale
         self._images: dict[int, Images] = {}
 
     @cached_property
@@ -25,14 +29,14 @@ class UserData:
     def whole(self) -> Data:
         from sonoflow.model.dataset import load_data
 
-        return load_data([self.folder], align=self._align, skipped=self._skipped)
+        return load_data([self.folder], align=self._scale == 1, skipped=self._skipped)
 
     @cached_property
-    def split(self) -> tuple[Data, Data]:
-        """For training, and from the patients held out."""
-        from sonoflow.model.dataset import load_split
+    def material(self) -> "Material":
+        """Split by patient, for training."""
+        from sonoflow.model.material import prepare_material
 
-        return load_split([self.folder], align=self._align, skipped=self._skipped)
+        return prepare_material([self.folder], scale=self._scale, skipped=self._skipped)
 
     def images(self, channels: int) -> Images:
         """As plain images, for a network that is neither grey nor trained on pairs."""

@@ -13,6 +13,7 @@ NOTICES = ("LICENSE*.txt", CREDIT)  # in rtl/, and in all that is made from it
 RTL_HASHES = "rtl.sha256"
 SCORE = "score"
 SCORE_RESULTS = f"{SCORE}/results.json"
+PROBE_FIT = f"{SCORE}/probe-fit.png"
 SIMULATION = "sim"
 SIMULATOR = f"{SIMULATION}/core"
 SIMULATION_RESULTS = f"{SIMULATION}/results.json"

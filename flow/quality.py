@@ -14,8 +14,9 @@ from sonoflow.board.display import difference, viewable
 from sonoflow.board.metrics import SSIM_WINDOW, agreement, psnr
 from sonoflow.board.tiling import Frame, pad
 from sonoflow.flow.networks import Network
-from sonoflow.flow.samples import Sample, Samples
+from sonoflow.flow.samples import Sample, Samples, is_grey
 from sonoflow.model.evaluation import EQUAL_DB, Score
+from sonoflow.model.harm import measure_harm
 
 PICTURES = 4
 DIFFERENCE_GAIN = 16
@@ -39,7 +40,7 @@ class Comparison:
 
 class Judge:
     def __init__(self, network: Network) -> None:
-        self._classes = network.geometry.classes
+        self._network, self._classes = network, network.geometry.classes
         self._integer, self._quantized = network.integer(), network.quantized()
         self._floating = network.floating() if network.has_float_model else None
 
@@ -63,6 +64,13 @@ class Judge:
             "int_vs_brevitas_db": None if self._classes else min(with_brevitas),
             "class_agreement": fmean(with_float) if self._classes else None,
         }
+
+    def harm(self) -> dict[str, float | None] | None:
+        """On test sheets made of pydicom's scans."""
+        geometry = self._network.geometry
+        if not is_grey(geometry):
+            return None
+        return asdict(measure_harm(self._network.integer_untiled(), scale=geometry.scale))
 
     def compare(self, samples: Samples) -> Iterator[Comparison]:
         """A few of the samples, evenly spread."""

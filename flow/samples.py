@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from sonoflow.board.tiling import Frame, Geometry
 from sonoflow.flow.data import UserData
 from sonoflow.flow.demo import interleave, middle
+from sonoflow.model.degradation import Probe
 from sonoflow.model.demo import demo_scans
 from sonoflow.model.evaluation import Trial
 from sonoflow.model.scans import Scan
@@ -37,6 +38,11 @@ class Samples:
         return map(self.make, range(len(self)))
 
 
+def is_grey(geometry: Geometry) -> bool:
+    """Whether a network makes one grey image of another."""
+    return geometry.channels_in == geometry.channels_out == 1 and not geometry.classes
+
+
 def demo_samples(geometry: Geometry) -> Samples:
     origin = f"the real scans that come with pydicom, which we {_made_worse(geometry)}"
     return _of_scans(demo_scans(), origin, geometry)
@@ -44,9 +50,8 @@ def demo_samples(geometry: Geometry) -> Samples:
 
 def user_samples(request: "Request", data: UserData, geometry: Geometry) -> Samples:
     if request.fine_tunes:
-        return _of_users_scans(
-            data.split[1].scans, "from the patients held out of this build's training", geometry
-        )
+        material = data.material
+        return _of_scans(material.scored, material.reference, geometry, material.probe)
     if request.model.float_network:
         images = data.images(geometry.channels_in)
         use = "left out of the fine-tuning" if images.held_out else "on which the network was fine-tuned"
@@ -54,16 +59,12 @@ def user_samples(request: "Request", data: UserData, geometry: Geometry) -> Samp
 
     # sonoflow did not train this network, so it has held nothing out.
     use = "whether or not the network was trained on them"
-    if not (geometry.channels_in == geometry.channels_out == 1 and not geometry.classes and data.whole.scans):
+    if not (is_grey(geometry) and data.whole.scans):
         images = data.images(geometry.channels_in)
         return _of_images(images.training + images.held_out, f"your own images, {use}", geometry)
-    return _of_users_scans(data.whole.scans, f"all of them, {use}", geometry)
-
-
-def _of_users_scans(scans: list[Scan], use: str, geometry: Geometry) -> Samples:
-    paired = [scan for scan in scans if scan.paired and geometry.scale == 1]
-    origin = "your own pairs" if paired else f"your own scans, which we {_made_worse(geometry)}"
-    return _of_scans(paired or scans, f"{origin}, {use}", geometry)
+    paired = [scan for scan in data.whole.scans if scan.paired and geometry.scale == 1]
+    origin = "all your pairs" if paired else f"all your scans, which we {_made_worse(geometry)}"
+    return _of_scans(paired or data.whole.scans, f"{origin}, {use}", geometry)
 
 
 def _of_images(images: list[Frame], origin: str, geometry: Geometry) -> Samples:
@@ -75,16 +76,17 @@ def _of_images(images: list[Frame], origin: str, geometry: Geometry) -> Samples:
 
 
 def _made_worse(geometry: Geometry) -> str:
-    return f"reduced {geometry.scale}×" if geometry.scale > 1 else "degraded by a model of a handheld probe"
+    return f"reduced {geometry.scale}×" if geometry.scale > 1 else "degraded by models of handheld probes"
 
 
-def _of_scans(scans: list[Scan], origin: str, geometry: Geometry) -> Samples:
+def _of_scans(scans: list[Scan], origin: str, geometry: Geometry, probe: Probe | None = None) -> Samples:
     size, channels = (geometry.width * geometry.scale, geometry.height * geometry.scale), geometry.channels_in
 
     def make(index: int) -> Sample:
         scan = scans[index]
         low = None if scan.low is None or geometry.scale > 1 else middle(scan.low, *size)
-        trial = Trial.of(Scan(scan.name, scan.patient, middle(scan.high, *size), low), geometry.scale)
+        cropped = Scan(scan.name, scan.patient, middle(scan.high, *size), low)
+        trial = Trial.of(cropped, geometry.scale, probe=probe)
         if geometry.classes or geometry.channels_out != channels:  # it does more than restore its input
             return Sample(interleave([trial.input] * channels))
         return Sample(

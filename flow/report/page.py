@@ -20,6 +20,7 @@ from sonoflow.hw.boards.resources import LABELS, Resources
 class Pictures:
     origin: str  # which scans they show
     rows: list[tuple[str, dict[str, bytes]]]  # a scan's name, and a PNG file for each caption
+    probe_fit: bytes | None = None
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,17 @@ class Layer:
     resources: dict[str, float] | None
 
 
-def read_pictures(folder: Path, scored: Mapping[str, Any]) -> Pictures:
+def read_pictures(build: Path, scored: Mapping[str, Any]) -> Pictures:
     """As the score stage left them."""
     rows = [
-        (row["name"], {caption: (folder / file).read_bytes() for caption, file in row["panels"].items()})
+        (
+            row["name"],
+            {caption: (build / layout.SCORE / file).read_bytes() for caption, file in row["panels"].items()},
+        )
         for row in scored["pictures"]
     ]
-    return Pictures(scored["pictures_of"], rows)
+    fit = build / layout.PROBE_FIT
+    return Pictures(scored["pictures_of"], rows, fit.read_bytes() if fit.exists() else None)
 
 
 def write_report(folder: Path, report: Report, pictures: Pictures) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sonoflow.hw.boards.resources import LABELS
+from sonoflow.model.harm import Harm, Row
 
 Report = Mapping[str, Any]
 COUNTERS = {"yosys": "counted by Yosys", "vivado": "counted by Vivado"}
@@ -86,6 +87,9 @@ def headlines(report: Report) -> list[Figure]:
     if vivado := report["vivado"]:
         slack = vivado["slack_ns"]
         figures.append(Figure("Timing slack", f"{slack:+.3f} ns", f"Vivado {vivado['version']}", slack < 0))
+        power = vivado["power"]
+        basis = f"Vivado's estimate for the chip, with {power['confidence'].lower()} confidence"
+        figures.append(Figure("Power", f"{power['total_w']:.2f} W", basis))
     return figures
 
 
@@ -160,6 +164,11 @@ def scores(report: Report) -> dict[str, Mapping[str, float]]:
     baseline = "input" if report["frame"] == report["output_frame"] else "input, enlarged bicubically"
     labels = {"input": baseline, "float": "float model", "int": "accelerator"}
     return {label: quality[key] for key, label in labels.items() if quality.get(key)}
+
+
+def harm(report: Report) -> list[Row]:
+    measured = report["quality"] and report["quality"]["harm"]
+    return Harm(**measured).rows() if measured else []
 
 
 def bottleneck(report: Report) -> Mapping[str, Any]:

@@ -1,5 +1,6 @@
 """Folds the network for the board, and writes its RTL."""
 
+import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,7 @@ from sonoflow.flow import layout
 from sonoflow.flow.digests import digest, file_digest
 from sonoflow.flow.runner import Workspace
 from sonoflow.flow.stages.stage import BuildStage, save_results
+from sonoflow.model.checkpoint import WEIGHTS
 
 if TYPE_CHECKING:
     from sonoflow.hw.plan.design import Design
@@ -22,7 +24,7 @@ class Compile(BuildStage):
     outputs = (layout.DATAFLOW, layout.RTL, layout.RTL_HASHES)
 
     def options(self) -> object:
-        return [self._task(), self._aim()]
+        return [self._task(), self._aim(), self.request.model.description is not None]
 
     def run(self, workspace: Workspace) -> None:
         from sonoflow.hw.emit.stitch import write_rtl
@@ -30,6 +32,8 @@ class Compile(BuildStage):
         design, rtl = self.design(self.folder / layout.QONNX, self._aim()), workspace.output / layout.RTL
         design.save(workspace.output / layout.DATAFLOW)
         write_rtl(design, self.request.shell, rtl)
+        if self.request.model.description:
+            shutil.copyfile(WEIGHTS / layout.CREDIT, rtl / layout.CREDIT)
         hashes = [f"{file_digest(path)}  {layout.RTL}/{path.name}\n" for path in sorted(rtl.iterdir())]
         (workspace.output / layout.RTL_HASHES).write_text("".join(hashes))  # as `sha256sum -c` reads it
 

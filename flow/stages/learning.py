@@ -20,14 +20,15 @@ class LearningStage(BuildStage):
         super().__init__(request)
         self.data = data
 
-    @property
-    def _curves(self) -> str:
-        return f"{layout.TRAINING}/{self.name}-curves.png"
-
-    def keep_curves(self, workspace: Workspace) -> None:
+    def keep_pictures(self, workspace: Workspace) -> None:
+        """They show none of the user's scans. The score stage draws those, if it is asked to."""
         (workspace.output / layout.TRAINING).mkdir(exist_ok=True)
-        shutil.copyfile(workspace.resume / "curves.png", workspace.output / self._curves)
+        for picture in ("curves.png", "samples.png"):
+            shutil.copyfile(workspace.resume / picture, workspace.output / self._kept(picture))
 
     def costly(self) -> Path | None:
-        was_learned = (self.folder / self._curves).exists()  # and not copied
+        was_learned = (self.folder / self._kept("curves.png")).exists()  # and not copied
         return self.folder / self.weights if was_learned else None
+
+    def _kept(self, picture: str) -> str:
+        return f"{layout.TRAINING}/{self.name}-{picture}"

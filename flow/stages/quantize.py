@@ -27,7 +27,6 @@ class Quantize(LearningStage):
             shutil.copyfile(self.request.model.path, workspace.output / self.weights)
             return
 
-        from sonoflow.model.material import material_of
         from sonoflow.model.recipe import fine_tuning_recipe
         from sonoflow.quantize.finetune import fine_tune
         from sonoflow.quantize.precision import Precision
@@ -39,10 +38,10 @@ class Quantize(LearningStage):
             recipe = replace(recipe, steps=-(-request.steps // FINE_TUNING_SHARE))
         fine_tune(
             self.folder / layout.FLOAT_CHECKPOINT if request.trains else request.model.path,
-            material_of(*self.data.split, scale=description.scale),
+            self.data.material,
             workspace.output / self.weights,
             workdir=workspace.resume,
             recipe=recipe,
             precision=Precision(overrides=description.bits or {}),  # the bit widths stay as they were
         )
-        self.keep_curves(workspace)
+        self.keep_pictures(workspace)

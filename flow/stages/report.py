@@ -36,7 +36,7 @@ class Report(BuildStage):
             **self._vivado(),
             "provenance": provenance(self.folder),
         }
-        write_report(workspace.output, report, read_pictures(self.folder / layout.SCORE, scored))
+        write_report(workspace.output, report, read_pictures(self.folder, scored))
 
     def _task(self) -> dict[str, Any]:
         request, board = self.request, self.request.board
@@ -115,7 +115,12 @@ class Report(BuildStage):
             return {"vivado": None, "bitstream": None}
         resources = asdict(results.resources)
         return {
-            "vivado": {"version": results.version, "slack_ns": results.slack_ns, "resources": resources},
+            "vivado": {
+                "version": results.version,
+                "slack_ns": results.slack_ns,
+                "resources": resources,
+                "power": asdict(results.power),
+            },
             "bitstream": results.bitstream and str(results.bitstream.relative_to(self.folder)),
             "resources": {**resources, "source": "vivado"},
         }

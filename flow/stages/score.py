@@ -7,6 +7,8 @@ from sonoflow.flow import layout
 from sonoflow.flow.data import UserData
 from sonoflow.flow.runner import Workspace
 from sonoflow.flow.stages.stage import BuildStage, save_results
+from sonoflow.model.console import tell
+from sonoflow.model.verdict import why_checkpoint_is_worse, why_worse
 
 if TYPE_CHECKING:
     from sonoflow.flow.request import Request
@@ -29,6 +31,7 @@ class Score(BuildStage):
         from sonoflow.flow.networks import BuildFolder
         from sonoflow.flow.quality import Judge
         from sonoflow.flow.samples import demo_samples, user_samples
+        from sonoflow.model.probe_fitting import draw_fit
 
         network = BuildFolder(self.folder)
         judge = Judge(network)
@@ -42,6 +45,7 @@ class Score(BuildStage):
                 "frame_names": list(scored.names) if scored is shown else [],
                 "reference": scored.origin,
                 **judge.score(scored),
+                "harm": judge.harm(),
             },
             "pictures": [
                 comparison.save(workspace.output / layout.SCORE, number)
@@ -50,12 +54,20 @@ class Score(BuildStage):
             "pictures_of": shown.origin,
         }
         save_results(workspace.output / layout.SCORE_RESULTS, results)
+        if self.data and self.request.fine_tunes and (fit := self.data.material.fit):
+            draw_fit(fit, workspace.output / layout.PROBE_FIT, show_scans=self.request.show_scans)
 
     def conclude(self) -> None:
-        quality = self.results(layout.SCORE_RESULTS)["quality"]
-        before, after = quality["input"], quality["int"]
-        if self.request.fine_tunes and self.request.reaches("deploy") and after["psnr"] < before["psnr"]:
-            raise SonoflowError(
-                f"The trained model makes its input worse: {before['psnr']:.2f} dB becomes "
-                f"{after['psnr']:.2f} dB on {quality['reference']}. Train for more --steps."
-            )
+        """A build that stops short of deploy/ is an experiment, and gets only a warning."""
+        if complaint := self._why_worse():
+            if self.request.reaches("deploy"):
+                raise SonoflowError(complaint)
+            tell(complaint)
+
+    def _why_worse(self) -> str | None:
+        """Only held-out patients count: a model for one probe may fairly do badly on the demo scans."""
+        if self.request.fine_tunes:
+            quality = self.results(layout.SCORE_RESULTS)["quality"]
+            return why_worse(quality["input"]["psnr"], quality["int"]["psnr"])
+        description = self.request.model.description
+        return why_checkpoint_is_worse(description) if description else None

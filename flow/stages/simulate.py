@@ -49,7 +49,9 @@ class Simulate(BuildStage):
         graph, rtl, simulator = design.graph, self.folder / layout.RTL, workspace.output / layout.SIMULATOR
         files, log = [rtl / name for name in sources(rtl)], self.folder / layout.LOGS / "verilator.log"
         simulator.parent.mkdir()
-        build_simulator(graph, files, simulator, log=log, waveform=waveform is not None)
+        build_simulator(
+            graph, files, simulator, log=log, shell=self.request.shell, waveform=waveform is not None
+        )
         if waveform:
             tell(f"Writing the waveform to {waveform.path}")
         width, height = self.request.frame

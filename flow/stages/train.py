@@ -17,23 +17,23 @@ class Train(LearningStage):
 
     def options(self) -> object:
         request = self.request
-        return self.applies() and [request.model.digest, self.data and self.data.digest, request.steps]
+        return [request.model.digest, self.data and self.data.digest, request.steps]
 
     def run(self, workspace: Workspace) -> None:
-        from sonoflow.model.material import material_of
-        from sonoflow.model.recipe import default_recipe
+        from sonoflow.model.recipe import default_recipe, further_recipe
         from sonoflow.model.training import train
 
-        assert self.data and self.request.model.description
-        architecture = self.request.model.description.architecture
-        recipe = default_recipe(architecture)
-        recipe = replace(recipe, steps=self.request.steps or recipe.steps)
-        out = workspace.output / self.weights
+        model = self.request.model
+        assert self.data and model.description
+        material, architecture = self.data.material, model.description.architecture
+        # One fitted probe is too little to learn from nothing, so the shipped weights are adapted to it.
+        adapts = material.fit is not None
+        recipe = further_recipe(architecture) if adapts else default_recipe(architecture)
         train(
-            architecture,
-            material_of(*self.data.split, scale=architecture.scale),
-            out,
+            model.path if adapts else architecture,
+            material,
+            workspace.output / self.weights,
             workdir=workspace.resume,
-            recipe=recipe,
+            recipe=replace(recipe, steps=self.request.steps or recipe.steps),
         )
-        self.keep_curves(workspace)
+        self.keep_pictures(workspace)

@@ -127,11 +127,15 @@ def test_users_text_stays_text_and_their_files_stay(first):
 def test_every_engine_but_float_gives_the_same_bytes_on_a_tiled_image(first):
     image, outputs = noise(30, 50), []
     for on in ("int", "rtl", "board"):
-        with open_enhancer(build=first[0] / "out", on=on, virtual=on == "board") as enhance:
+        with open_enhancer(build=first[0] / "out", on=on, virtual=on == "board", strength=0.75) as enhance:
             outputs.append(enhance(image))
             assert ("simulated" in enhance.description) == (on != "int")
     assert outputs[0].shape == image.shape and outputs[0].std() > 10
     np.testing.assert_array_equal(outputs[1:], outputs[:1] * 2)
+    with open_enhancer(build=first[0] / "out") as enhance:
+        np.testing.assert_array_equal(
+            outputs[0], (64 * image.astype(int) + 192 * enhance(image).astype(int) + 128) >> 8
+        )
 
 
 def test_nothing_runs_again_in_a_moved_folder(rebuild, capsys):
@@ -266,6 +270,12 @@ def test_bitstream_without_vivado_fails_before_any_stage(tmp_path):
         ({"data": "no such folder"}, "--data must be a folder"),
         ({"waveform": Waveform(Path("w.vcd")), "until": "compile"}, "stops before the simulation"),
         ({"waveform": Waveform(Path("nowhere/w.vcd"))}, "no folder nowhere"),
+        ({"pixels_per_beat": 2}, "is for --interface video"),
+        ({"interface": "video", "pixels_per_beat": 4, "frame": (502, 375)}, "not whole beats of 4"),
+        ({"interface": "video", "frame": (0, 375)}, "has no pixels"),
+        ({"reserve": "dsp=220"}, "leaves none for the core"),
+        ({"show_scans": True}, "need --data"),
+        ({"classes": True}, "--classes is for float ONNX files"),
         ({"pixel_range": (-1, 1)}, "--range is for ONNX files"),
     ],
 )

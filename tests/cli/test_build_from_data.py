@@ -1,18 +1,28 @@
 """Builds that start from scans or from the shipped weights, as far as the compiled design."""
 
+import base64
+import os
 import re
 import shutil
 
+import numpy as np
 import pytest
 from PIL import Image
+from support.graphs import Graph
+from support.training import quick_recipe, smooth_scans
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.cli.api import build_accelerator
+from sonoflow.flow.models import ModelFile
 from sonoflow.model import checkpoint
-from sonoflow.model.architecture import PAPER
+from sonoflow.model.architecture import PAPER, Architecture
+from sonoflow.model.degradation import TYPICAL_PROBE
 from sonoflow.model.demo import demo_frames
 from sonoflow.model.inference import weights_of
+from sonoflow.model.material import Material
 from sonoflow.model.networks import create
+from sonoflow.quantize.finetune import fine_tune
+from sonoflow.quantize.precision import Precision
 
 SMALL = {"model": "encoder-decoder", "frame": (64, 64), "steps": 3}
 
@@ -33,7 +43,7 @@ def test_training_reruns_for_a_changed_scan_and_its_weights_are_never_lost(scans
     out = tmp_path / "out"
     report = build_accelerator("pynq-z2", data=scans, out=out, until="compile", **SMALL)
     assert stages_run(capsys) == ["train", "quantize", "export", "compile", "score", "report"]
-    assert report["quality"]["frames"] == 1 and "held out" in report["quality"]["reference"]
+    assert report["quality"]["frames"] == 1 and "held-out" in report["quality"]["reference"]
     first = (out / "model.safetensors").read_bytes()
 
     build_accelerator(
@@ -50,6 +60,83 @@ def test_training_reruns_for_a_changed_scan_and_its_weights_are_never_lost(scans
     assert stages_run(capsys) == ["train"]
     assert sorted(path.name for path in out.iterdir()) == [".sonoflow", "outdated", "train"]
     assert (out / "outdated/1-model.safetensors").read_bytes() == first
+
+
+@pytest.fixture(scope="module")
+def untrained(tmp_path_factory):
+    """A tiny W4A4 checkpoint, whose output is nothing like its input."""
+    folder, architecture = tmp_path_factory.mktemp("untrained"), Architecture("encoder-decoder", (3, 3, 3))
+    weights = weights_of(create(architecture))
+    checkpoint.write(
+        checkpoint.Checkpoint(checkpoint.Description(architecture), weights, {}), folder / "float"
+    )
+    fine_tune(
+        folder / "float",
+        Material(smooth_scans(2), smooth_scans(1, seed=1)),
+        folder / "w4a4.safetensors",
+        workdir=folder,
+        recipe=quick_recipe(architecture, steps=1),
+        precision=Precision.parse("W4A4"),
+    )
+    return folder / "w4a4.safetensors"
+
+
+def test_a_checkpoint_keeps_its_bits_and_is_not_deployed_if_it_is_worse_than_its_input(
+    untrained, scans, tmp_path
+):
+    options = {"model": untrained, "frame": (64, 64), "fps": 100, "out": tmp_path / "out"}
+    for more in ({"data": scans, "steps": 3}, {}):  # by this build's held-out scans, then by its own history
+        with pytest.raises(
+            SonoflowError, match=r"dB worse than its input.* [\d.]+ dB and its input [\d.]+ dB"
+        ):
+            build_accelerator("pynq-z2", **options | more)
+        assert not (tmp_path / "out/deploy").exists() and not (tmp_path / "out/sim").exists()
+        built = checkpoint.describe(tmp_path / "out/model.safetensors")
+        assert built.bits == checkpoint.describe(untrained).bits and 4 in built.bits.values()
+        assert len(built.history) == 1 + bool(more)
+
+
+def test_shipped_weights_are_a_checkpoint_by_any_path():
+    path = checkpoint.locate("unet")
+    assert [ModelFile.find(name).is_named for name in ("unet", path, os.path.relpath(path))] == [
+        True,
+        False,
+        False,
+    ]
+
+
+def test_a_qonnx_file_is_scored_on_every_scan(scans, tmp_path):
+    g = Graph(24, 32)
+    g.model(g.conv(g.pixels, 1)).save(str(model := tmp_path / "mine.onnx"))
+    quality = build_accelerator("pynq-z2", model=model, data=scans, out=tmp_path / "out", until="compile")[
+        "quality"
+    ]
+    assert quality["frames"] == 4 and not re.search("held.out", quality["reference"])
+
+
+def test_unpaired_frames_train_a_build_whose_folder_shows_them_only_when_asked(untrained, tmp_path, capsys):
+    data, out = tmp_path / "clinic", tmp_path / "out"
+    (data / "low_quality").mkdir(parents=True)
+    for number, frame in enumerate(demo_frames(128, 128, 4)):
+        low = TYPICAL_PROBE.scan(frame, np.random.default_rng(number))
+        Image.fromarray(low).save(data / f"low_quality/Doe{number}_19570412.png")
+
+    def build(**more):
+        options = {"model": untrained, "frame": (64, 64), "fps": 100, "steps": 3, "until": "compile"}
+        report = build_accelerator("pynq-z2", data=data, out=out, **options | more)
+        return report, b"".join(path.read_bytes() for path in out.rglob("*") if path.is_file())
+
+    report, everything = build(show_scans=True)
+    assert "simulated pairs, not real ones" in report["quality"]["reference"]
+    assert report["provenance"]["history"][-1]["probe"] and b"The fitted probe" in everything
+    assert b"_19570412" in everything
+    theirs = [(out / "score" / picture).read_bytes() for picture in ("1-1.png", "probe-fit.png")]
+
+    capsys.readouterr()
+    report, everything = build()
+    assert stages_run(capsys) == ["score", "report"]
+    for private in (b"_19570412", b"clinic", bytes(tmp_path), *theirs, *map(base64.b64encode, theirs)):
+        assert not everything.count(private)
 
 
 def test_a_rate_out_of_reach_is_refused_before_training(scans, tmp_path, monkeypatch):

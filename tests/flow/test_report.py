@@ -76,6 +76,7 @@ REPORT = {
         "int_vs_float_db": 44.0,
         "int_vs_brevitas_db": 71.0,
         "class_agreement": None,
+        "harm": {"lettering": 1.25},
     },
     "timing": {
         "estimated_ns": 8.0,
@@ -138,14 +139,15 @@ def test_stages_that_did_not_run_claim_nothing(tmp_path, capsys):
 
 
 def test_a_user_s_graph_with_a_bitstream(tmp_path):
+    power = {"total_w": 1.75, "dynamic_w": 1.6, "static_w": 0.15, "confidence": "Medium"}
     report = REPORT | {
         "frame": [160, 120],
         "quality": REPORT["quality"] | {"float": None},
-        "vivado": {"version": "2024.2", "slack_ns": 0.25, "resources": amounts(lut=33_333)},
+        "vivado": {"version": "2024.2", "slack_ns": 0.25, "resources": amounts(lut=33_333), "power": power},
         "bitstream": "deploy/sonoflow.bit",
     }
     text = Page(tmp_path, report).text
-    assert "160×120 to 640×480" in text and "+0.250 ns" in text and "33,333 LUTs" in text
+    assert "160×120 to 640×480" in text and "+0.250 ns" in text and "33,333 LUTs" in text and "1.75 W" in text
     assert "30.25" not in text and "unproven" not in text
 
 
@@ -154,6 +156,7 @@ def test_a_user_s_graph_with_a_bitstream(tmp_path):
     [
         ("rtl", {"mismatched_pixels": 1}),
         ("resources", {"dsp": 221}),
+        ("quality", {"harm": {"lettering": 78.0}}),
         ("quality", {"int": {"psnr": 25.9, "ssim": 0.6}}),
     ],
 )

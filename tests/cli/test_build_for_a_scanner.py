@@ -1,0 +1,137 @@
+"""One whole build of a tiny loadable core with video ports, in a share of the chip."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from support.graphs import Graph, noise
+from typer.testing import CliRunner
+
+from sonoflow.board.deployment import Deployment
+from sonoflow.board.preset import Preset
+from sonoflow.cli.api import SonoflowError, UsageError, build_accelerator, open_enhancer
+from sonoflow.cli.main import app
+from sonoflow.flow.models import ModelFile
+
+FPS = 5000
+WIDTH, HEIGHT = 30, 21  # which the network, at 32×24 and with a stride of 2, does not divide
+OPTIONS = f"--board pynq-z2 --fps {FPS} --frame {WIDTH}x{HEIGHT} --interface video --pixels-per-beat 2"
+
+
+def network(path, seed, channels=2):
+    g = Graph(24, 32, seed)
+    g.model(g.conv_transpose(g.activation(g.conv(g.pixels, channels, 2, 2)), 1, 2)).save(str(path))
+    return path
+
+
+def pack(build, model, out):
+    return CliRunner().invoke(app, ["pack", "--build", str(build), "--model", str(model), "--out", str(out)])
+
+
+def enhanced(image, **options):
+    with open_enhancer(**options) as enhance:
+        return enhance(image)
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scanner")
+    network(folder / "first.onnx", seed=0)
+    command = f"build {OPTIONS} --loadable --reserve lut=40%,dsp=217 --model first.onnx --out out"
+    done = subprocess.run(
+        [sys.executable, "-m", "sonoflow.cli.main", *command.split()],
+        cwd=folder,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    return folder / "out"
+
+
+def test_the_report_speaks_of_lines_presets_and_what_is_left(build):
+    report = json.loads((build / "report.json").read_text())
+    assert (report["frame"], report["network_frame"]) == ([WIDTH, HEIGHT], [32, 24])
+    assert report["reserve"]["lut"] == 21_280 and report["resources"]["dsp"] <= report["budget"]["dsp"] == 3
+    video = report["rtl"]["video"]
+    assert video["line_period_us"] == pytest.approx(1e6 / FPS / HEIGHT, rel=0.01)
+    assert video["stalled_cycles"] == 0 and 1 < video["latency_lines"] < HEIGHT
+    assert report["rtl"]["load_cycles"] >= report["preset_words"] > 0
+    assert all(figure in (build / "report.html").read_text() for figure in ("Line period", "21,280"))
+
+
+def test_it_gets_an_ip_and_test_vectors_but_no_overlay(build):
+    assert (build / "ip/component.xml").is_file() and not list(build.glob("deploy/*.whl"))
+    for folder in ("rtl", "ip", "deploy"):
+        notices = "".join(path.read_text() for path in (build / folder).rglob("LICENSE*"))
+        assert "Redistributions in binary form" in notices and "Permission is hereby granted" in notices
+    vector = Deployment(build / "deploy").test_frames()[0]
+    assert vector.input.shape == (HEIGHT, WIDTH)
+    np.testing.assert_array_equal(enhanced(vector.input, build=build, on="rtl"), vector.exact)
+    with pytest.raises(SonoflowError, match="has video ports"):
+        enhanced(vector.input, build=build, on="board", virtual=True)
+
+
+@pytest.mark.parametrize("shape", [(HEIGHT, WIDTH), (9, 11), (50, 67)])
+def test_the_engines_agree_at_any_size_and_strength(build, shape):
+    image = noise(*shape)
+    full = enhanced(image, build=build).astype(int)
+    assert np.abs(full - image).mean() > 10
+    for on in ("int", "rtl"):
+        expected = (image.astype(int) * 192 + full * 64 + 128) >> 8
+        np.testing.assert_array_equal(enhanced(image, build=build, on=on, strength=0.25), expected)
+    np.testing.assert_array_equal(enhanced(image, build=build, on="float", strength=0), image)
+
+
+def test_tiles_of_an_odd_frame_meet_without_a_seam(build):
+    image = noise(50, 66)
+    np.testing.assert_array_equal(
+        enhanced(image, build=build), enhanced(image, model=build.parent / "first.onnx")
+    )
+
+
+def test_a_preset_gives_the_pixels_and_the_verilog_of_its_own_build(build, tmp_path):
+    second, preset, image = (
+        network(tmp_path / "second.onnx", seed=1),
+        tmp_path / "liver.preset",
+        noise(HEIGHT, WIDTH),
+    )
+    assert pack(build, second, preset).exit_code == 0
+    own = tmp_path / "own"
+    options = {"interface": "video", "pixels_per_beat": 2, "reserve": {"lut": 21_280, "dsp": 217}, "fps": FPS}
+    report = build_accelerator(
+        "pynq-z2", model=second, frame=(WIDTH, HEIGHT), loadable=True, out=own, until="compile", **options
+    )
+    assert int(report["build_id"], 16) == Preset.load(preset).hardware_id
+    expected = enhanced(image, build=own)
+    assert (expected != enhanced(image, build=build)).mean() > 0.5
+    for on in ("int", "rtl"):
+        np.testing.assert_array_equal(enhanced(image, build=build, on=on, preset=preset), expected)
+
+
+def test_what_does_not_fit_is_refused_and_no_file_is_lost(build, tmp_path):
+    wider, preset = network(tmp_path / "wider.onnx", seed=0, channels=3), tmp_path / "wider.preset"
+    assert "needs other hardware" in str(pack(build, wider, preset).exception) and not preset.exists()
+    before = wider.read_bytes()
+    assert "so it stays" in str(pack(build, build.parent / "first.onnx", wider).exception)
+    assert wider.read_bytes() == before
+
+    own = Deployment(build / "deploy").built_preset()
+    Preset("foreign", own.hardware_id ^ 1, own.words).save(preset)
+    with pytest.raises(SonoflowError, match="fits hardware"):
+        enhanced(noise(8, 8), build=build, preset=preset)
+    with pytest.raises(UsageError, match="no float weights"):
+        enhanced(noise(8, 8), build=build, preset=preset, on="float")
+
+
+@pytest.mark.parametrize(
+    ("model", "frame", "pixels_per_beat", "padded"),
+    [
+        ("ssc-unet", (500, 375), 4, (504, 376)),
+        ("ssc-unet", (2, 1), 2, (16, 16)),
+        ("rdc-gan", (125, 93), 1, (125, 93)),
+    ],
+)
+def test_a_checkpoint_takes_any_video_frame(model, frame, pixels_per_beat, padded):
+    assert ModelFile.find(model).video_frames(frame, pixels_per_beat) == (frame, padded)
