@@ -66,7 +66,7 @@ def patient_and_study(path: Path) -> tuple[str, str]:
             tags = ["PatientID", "PatientName", "StudyInstanceUID"]
             header = pydicom.dcmread(path, force=True, stop_before_pixels=True, specific_tags=[*tags])
             identifier, name, study = (str(header.get(tag) or "").strip("^ ") for tag in tags)
-            return identifier or name, study
+            return identifier or ("" if "anon" in name.casefold() else name), study
     return "", ""
 
 
@@ -91,10 +91,18 @@ class DicomFile:
             self._regions = self._b_mode_regions()
             self._depth = depth
             self._tone = self._tone_of(0)
-            milliseconds = Fraction(str(header.get("FrameTime") or 0))
-            self.rate = (1000 / milliseconds).limit_denominator(1001) if milliseconds > 0 else USUAL_RATE
-            height, width = header.get("PixelAspectRatio") or (1, 1)
-            self.pixel_aspect = Fraction(int(width) or 1, int(height) or 1)
+
+    @property
+    def rate(self) -> Fraction:
+        with decoding(self.path):
+            milliseconds = float(self.header.get("FrameTime") or 0)
+            return Fraction(1000 / milliseconds).limit_denominator(1001) if milliseconds > 0 else USUAL_RATE
+
+    @property
+    def pixel_aspect(self) -> Fraction:
+        with decoding(self.path):
+            height, width = self.header.get("PixelAspectRatio") or (1, 1)
+            return Fraction(int(width) or 1, int(height) or 1)
 
     def pictures(self, step: int = 1) -> Iterator[Picture]:
         varies = "PerFrameFunctionalGroupsSequence" in self.header

@@ -35,15 +35,16 @@ def is_inverted(header: Dataset) -> bool:
 
 def _has_window(display: Dataset) -> bool:
     """Scanners write a width of 0 for none."""
-    given = display.get("WindowCenter") is not None and display.get("WindowWidth") is not None
-    return given and np.ravel(display.WindowWidth)[0] >= 1
+    return "WindowCenter" in display and np.ravel(display.get("WindowWidth") or 0)[0] >= 1
 
 
 def _display_of(header: Dataset, frame: int) -> Dataset:
     """Enhanced multi-frame files keep these settings in groups, for all frames or for each."""
     display = Dataset()
     display.file_meta = header.file_meta
-    display.update(header.group_dataset(0x0028))
+    for element in header.group_dataset(0x0028):
+        if not element.is_empty:
+            display.add(element)
     shared = header.get("SharedFunctionalGroupsSequence") or []
     own = header.get("PerFrameFunctionalGroupsSequence") or []
     for groups in [*shared[:1], *own[frame : frame + 1]]:

@@ -125,8 +125,14 @@ class Source(Protocol):
 
     path: Path
     count: int
-    rate: Fraction  # frames a second
-    pixel_aspect: Fraction  # a pixel's width over its height
+
+    @property
+    def rate(self) -> Fraction:
+        """In frames a second."""
+
+    @property
+    def pixel_aspect(self) -> Fraction:
+        """A pixel's width over its height."""
 
     def pictures(self, step: int = 1) -> Iterator[Picture]: ...
 

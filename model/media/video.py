@@ -20,7 +20,7 @@ from sonoflow.model.media.tone import EIGHT_BITS, WORD, tone_of_depth
 # A file with one of these is a clip or a damaged one. Under any other, a clip is known by its contents.
 SUFFIXES = {
     *(".mp4", ".m4v", ".mov", ".3gp", ".avi", ".mkv", ".webm", ".wmv", ".asf", ".flv", ".ogv", ".mxf"),
-    *(".mpg", ".mpeg", ".vob", ".m2v", ".mts", ".m2ts", ".y4m"),
+    *(".mpg", ".mpeg", ".vob", ".m2v", ".mts", ".m2ts", ".y4m", ".mjpg", ".mjpeg"),
 }
 # FFmpeg goes by content, and would follow a playlist named clip.mp4 to other files and hosts, or draw a
 # text file as a terminal would.
@@ -98,7 +98,8 @@ class VideoFile:
 def is_video(path: Path) -> bool:
     try:
         with _opened(path) as container:
-            return next(container.decode(video=0), None) is not None
+            # FFmpeg takes any document with JPEG pictures in it for a stream of them.
+            return container.format.name != "mjpeg" and next(container.decode(video=0), None) is not None
     except BadFile:
         return False
 

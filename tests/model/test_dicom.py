@@ -133,6 +133,7 @@ SHOWN_AS_SCAN = {
     ),
     "a table": (WIDE + 100, 12, {"VOILUTSequence": [RAMP]}),
     "inverse": (255 - WIDE, 12, BYTE_WINDOW | {"PresentationLUTShape": "INVERSE"}),
+    "empty elements": (WIDE, 12, BYTE_WINDOW | {"VOILUTFunction": "", "RescaleSlope": None}),
     "no width": (SCAN, 8, {"WindowCenter": 0, "WindowWidth": 0}),
     "in a group": (
         WIDE,

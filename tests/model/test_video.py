@@ -1,7 +1,8 @@
 import av
 import numpy as np
 import pytest
-from support.media import SCAN, Negative, enlarged, read, save_video
+from PIL import Image
+from support.media import SCAN, Negative, enlarged, read, save_image, save_video
 
 from sonoflow.model.media.enhancement import enhance_file, enhance_folder
 from sonoflow.model.media.problems import BadFile, Skipped
@@ -44,12 +45,13 @@ def test_every_frame_is_enhanced_at_its_rate(name, codec, pixel_format, clip, tm
     enhance_file(path, out, Negative())  # it knows its own
 
 
-def test_a_clip_is_known_by_its_contents_and_text_is_not_one(tmp_path):
+def test_a_clip_is_known_by_its_contents_and_documents_are_not_clips(tmp_path):
     (tmp_path / "in").mkdir()
     save_video(tmp_path / "in/a.ts", CLIP)
     save_video(tmp_path / "b.mkv", CLIP).rename(tmp_path / "in/b.dat")
     for name in ("notes.txt", "notes.nfo", "dump.bin"):
         (tmp_path / "in" / name).write_text("Eighty columns of text. " * 1000)
+    save_image(tmp_path / "in/report.pdf", save_all=True, append_images=[Image.fromarray(SCAN)] * 5)
     written = enhance_folder(tmp_path / "in", tmp_path / "out", Negative(), Skipped())
     assert [path.name for path in written] == ["a.ts.mp4", "b.dat.mp4"]
     for path in written:
