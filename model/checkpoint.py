@@ -17,7 +17,7 @@ from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.model.architecture import NAMES, Architecture
 
 FORMAT = 2  # format 1 has no `gated` in its architecture, and reads as a network with no gate
-SHIPPED = NAMES
+SHIPPED = (*NAMES, "ssc-unet-small")  # the last is an ssc-unet, narrow enough for 1080p on a PYNQ-Z2
 WEIGHTS = Path(__file__).parent / "weights"
 
 Weights = dict[str, NDArray[Any]]

@@ -10,6 +10,8 @@ from sonoflow.model.patches import Batch
 from sonoflow.model.recipe import Recipe
 
 NEGLIGIBLE_MSE = (5 / 255) ** 2
+WIDE_OPEN = 1.15  # the gate before its clip at one
+WORST_PIXELS = 8
 
 
 def decibel_loss(output: Tensor, target: Tensor) -> Tensor:
@@ -23,10 +25,14 @@ def differential_loss(output: Tensor, target: Tensor) -> Tensor:
     return error.diff(dim=2).abs().mean() + error.diff(dim=3).abs().mean()
 
 
-def flat_loss(output: Tensor, target: Tensor) -> Tensor:
-    """The worst pixel of each patch that is all one grey. A mean would overlook a frame's four corners."""
+def flat_loss(openness: Tensor, target: Tensor) -> Tensor:
+    """How far the gate is from wide open, at the worst pixels of each patch that is all one grey.
+
+    A pixel loss overlooks a frame's four corners, and leaves no margin for rounding to eat into.
+    """
     flat = target.amax((1, 2, 3)) == target.amin((1, 2, 3))
-    return (output[flat] - target[flat]).abs().amax((1, 2, 3)).sum() / len(target)
+    shortfall = (WIDE_OPEN - openness[flat]).relu().flatten(1)
+    return shortfall.topk(WORST_PIXELS).values.mean(1).sum() / len(target)
 
 
 def contrast_loss(output: Tensor, target: Tensor, twins: int) -> Tensor:
@@ -49,7 +55,6 @@ def reconstruction_loss(output: Tensor, batch: Batch, recipe: Recipe) -> Tensor:
         (recipe.differential, differential_loss),
         (recipe.mse, mse_loss),
         (recipe.decibels, decibel_loss),
-        (recipe.flat, flat_loss),
     ]
     total = sum((weight * loss(output, batch.high) for weight, loss in terms if weight), output.new_zeros(()))
     if recipe.contrast and batch.twins:

@@ -16,13 +16,16 @@ from sonoflow.model.evaluation import Trial
 from sonoflow.model.media.problems import Skipped
 from sonoflow.model.probe_fitting import MOST_FRAMES, Fit, fit_probe
 from sonoflow.model.scans import Data, FrameStore, Scan, Unpaired
-from sonoflow.model.screening import has_echoes
+from sonoflow.model.screening import check_quality, has_echoes
 
 T = TypeVar("T")
 
 SMALLEST = 16  # SSIM needs 11 pixels, and the U-Nets a multiple of 8
 ENOUGH_CLEAN_SCANS = 20  # a network would learn fewer by heart, so stand-ins join them
 POOR_FIT = 0.15
+STAND_IN_BLUR = 1.5  # times the size of the speckle
+STAND_IN_SHRINK = (3, 1.5)  # down and across, as tissue lies in layers that are thin in depth
+SMALLEST_STAND_IN = 80  # pixels, which leaves room for a patch
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,8 @@ def prepare_material(folders: Iterable[Path], *, scale: int, skipped: Skipped | 
 
 def material_of(training: Data, held_out: Data, *, scale: int) -> Material:
     frames = [*training.unpaired, *held_out.unpaired]
+    if scale == 1:
+        check_quality([*training.scans, *held_out.scans])
     scans, validation = _with_echoes(training.scans), _with_echoes(held_out.scans)
     if scale == 1 and len(frames) > sum(scan.paired for scan in (*scans, *validation)):
         material = _fitted(scans, validation, training.unpaired, held_out.unpaired)
@@ -153,4 +158,15 @@ def _stand_ins(frames: list[Unpaired], probe: Probe) -> list[Scan]:
 
 
 def stand_in(low: Frame, probe: Probe) -> Frame:
-    return low
+    """A clean scan made from a speckled frame.
+
+    A blur alone would leave no sharp edge to learn from, and blotches as coarse as the probe's own, which
+    the network would learn to keep. Shrinking the blurred frame mends both.
+    """
+    sigma = STAND_IN_BLUR * (probe.pulse_length * probe.beam_width) ** 0.5
+    blurred = Image.fromarray(to_frame(gaussian_filter(low.astype(np.float32), sigma)))
+    height, width = (
+        max(round(side / factor), min(side, SMALLEST_STAND_IN))
+        for side, factor in zip(low.shape, STAND_IN_SHRINK, strict=True)
+    )
+    return np.array(blurred.resize((width, height), Image.Resampling.BICUBIC))

@@ -1,5 +1,8 @@
 """The generators. Each maps pixels / 255 to pixels / 255, and pads with black as the hardware does."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
 import torch
 from torch import Tensor, nn
 
@@ -69,6 +72,16 @@ class Gate(nn.Module):
             levels = levels + CLIP_LEAK * (unclipped - unclipped.detach())
         estimate, gate = levels.split(1, dim=1)
         return estimate + gate * (image - estimate)
+
+
+@contextmanager
+def watching_gates(network: nn.Module) -> Iterator[list[Tensor]]:
+    """Collects the gate's channel, before its clip, from each run of a gated network."""
+    seen: list[Tensor] = []
+    with ExitStack() as hooks:
+        for gate in (module for module in network.modules() if isinstance(module, Gate)):
+            hooks.enter_context(gate.levels.register_forward_pre_hook(lambda _, x: seen.append(x[0][:, 1:])))
+        yield seen
 
 
 class UNet(Generator):

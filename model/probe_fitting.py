@@ -144,8 +144,8 @@ def draw_fit(fit: Fit, path: Path, *, show_scans: bool) -> None:
     sides = (("Your frames", fit.real, "-"), ("The fitted probe", fit.simulated, "--"))
     for row, (title, windows, style) in enumerate(sides):
         speckle = _speckle(windows)
-        # The least peaked windows, as lettering would stand far out from the speckle.
-        plainest = np.argsort(np.abs(speckle).max((1, 2)) / (speckle.std((1, 2)) + 0.01))[:SWATCHES]
+        # Lettering and bright anatomy stand out from the speckle, so these are among the lowest peaks.
+        plainest = np.argsort(speckle.max((1, 2)))[len(windows) // 8 :][:SWATCHES]
         swatches = windows[plainest] if show_scans else to_frame(128 + speckle[plainest])
         axes = figure.add_subplot(grid[row, 0], xticks=[], yticks=[])
         axes.set_title(title if show_scans else f"{title}: the speckle alone", fontsize="medium")

@@ -33,7 +33,7 @@ class Recipe:
     differential: float = 0
     mse: float = 0
     decibels: float = 1.5
-    flat: float = 4
+    flat: float = 3  # of a gate that is not wide open over a flat area
     contrast: float = 2  # of planted findings
     adversarial: float = 0
 
@@ -111,7 +111,7 @@ def further_recipe(network: Architecture) -> Recipe:
     recipe = default_recipe(network)
     if network.paper or network.scale > 1:
         return recipe
-    return replace(recipe, steps=2500, seed=2, learning_rate=4e-3)
+    return replace(recipe, steps=1500, seed=2, learning_rate=4e-3)
 
 
 def fine_tuning_recipe(network: Architecture) -> Recipe:

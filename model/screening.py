@@ -12,7 +12,7 @@ from sonoflow.model.harm import tile_of
 from sonoflow.model.scans import Scan
 
 LEAST_CONTRAST = 4  # grey levels
-# The shipped network returns a clean scan at about 45 dB, and a speckled one at 25 to 33.
+# The shipped networks return a clean scan at about 45 dB, and a speckled one at 25 to 33.
 DEGRADED_DB = 34
 MOST_DEGRADED_SHARE = 0.25
 
@@ -24,7 +24,7 @@ def has_echoes(frame: Frame) -> bool:
 def check_quality(scans: list[Scan]) -> None:
     """Refuses a plain folder of degraded scans, which would teach a network that speckle is the truth.
 
-    The judge is how much the shipped network would change each. A user who has put a scan in a
+    The judge is how much the smallest shipped network would change each. A user who has put a scan in a
     high_quality folder has the last word.
     """
     undeclared = [scan for scan in scans if not (scan.declared or scan.paired)]
@@ -32,7 +32,7 @@ def check_quality(scans: list[Scan]) -> None:
         return
     from sonoflow.model.inference import float_enhancer
 
-    enhance, degraded = float_enhancer(locate("ssc-unet")), []
+    enhance, degraded = float_enhancer(locate("ssc-unet-small")), []
     for scan in tqdm(undeclared, "Checking scans", leave=False, disable=None):
         tile = tile_of(scan.high)
         if has_echoes(tile) and psnr(enhance(tile), tile) < DEGRADED_DB:

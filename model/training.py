@@ -19,9 +19,9 @@ from sonoflow.model.architecture import Architecture
 from sonoflow.model.checkpoint import Checkpoint, Description
 from sonoflow.model.discriminators import create_discriminator
 from sonoflow.model.inference import enhancer, load_float, weights_of
-from sonoflow.model.losses import cross_entropy, reconstruction_loss
+from sonoflow.model.losses import cross_entropy, flat_loss, reconstruction_loss
 from sonoflow.model.material import Material
-from sonoflow.model.networks import create
+from sonoflow.model.networks import create, watching_gates
 from sonoflow.model.optimizers import create_optimizers, learning_rate
 from sonoflow.model.patches import Batch, Patches
 from sonoflow.model.probe_fitting import draw_fit
@@ -75,9 +75,13 @@ class Trainer:
             module.training = not is_norm or (
                 early and module.get_buffer("num_batches_tracked").item() < recipe.norm_steps
             )
-        with torch.autocast(self._team.device.type, torch.bfloat16, enabled=recipe.bfloat16):
+        with (
+            torch.autocast(self._team.device.type, torch.bfloat16, enabled=recipe.bfloat16),
+            watching_gates(self.generator) as gates,
+        ):
             output = self.generator(batch.low).float()
         loss = reconstruction_loss(output, batch, recipe)
+        loss = loss + recipe.flat * sum(flat_loss(openness, batch.high) for openness in gates)
         self.losses.append(loss.item())
         if not math.isfinite(self.losses[-1]):
             raise SonoflowError(

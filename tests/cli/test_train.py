@@ -7,13 +7,14 @@ import pytest
 import typer
 from PIL import Image
 from support.media import save_image
-from support.training import write_scans
+from support.training import smooth_scans, write_scans
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.cli.quantize import quantize
 from sonoflow.cli.train import train
 from sonoflow.model.checkpoint import describe, locate, read
 from sonoflow.model.dataset import hold_out, load_scans
+from sonoflow.model.degradation import TYPICAL_PROBE
 
 QUICK = ["--steps", "3", "--set", "batch=4", "--set", "patch=32"]
 
@@ -38,7 +39,34 @@ def test_train_then_quantize_keeps_the_float_weights(tmp_path, data, capsys):
     assert description.bits["bottleneck.0"] == 4
     assert [recipe["seed"] for recipe in description.history] == [5, 1]
     np.testing.assert_equal(read(second).float_weights, read(first).float_weights)
-    assert "on held-out patients" in capsys.readouterr().out
+    assert f"where the input has {description.history[-1]['input_psnr']:.2f} dB" in capsys.readouterr().out
+
+
+def test_quantizing_again_keeps_a_checkpoints_bits(tmp_path, data):
+    first, second = tmp_path / "first", tmp_path / "second"
+    call(quantize, "--data", data, "--out", first, "--model", "ssc-unet-small", "--bits", "W4A4")
+    call(quantize, "--data", data, "--out", second, "--model", first, "--layer-bits", "encoded.0=8")
+    assert describe(second).bits == describe(first).bits | {"encoded.0": 8}
+
+
+def test_a_handhelds_frames_alone_train_on_a_fitted_probe_and_say_so(tmp_path, capsys):
+    for scan in smooth_scans(4):
+        low = TYPICAL_PROBE.scan(scan.high, np.random.default_rng(0))
+        save_image(tmp_path / f"data/low_quality/{scan.name}.png", low)
+    call(
+        train,
+        "--data",
+        tmp_path / "data",
+        "--out",
+        tmp_path / "out",
+        "--model",
+        "ssc-unet-small",
+        "--pretrained",
+    )
+    printed = capsys.readouterr().out
+    assert "a probe fitted to your frames" in printed and "simulated pairs, not real ones" in printed
+    assert (tmp_path / "out.run/probe-fit.png").exists()
+    assert describe(tmp_path / "out").history[-1]["probe"]["beam_width"] == pytest.approx(1.8, rel=0.3)
 
 
 def test_pretrained_starts_from_the_shipped_weights(tmp_path, data):

@@ -4,6 +4,7 @@ from PIL import Image
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 from support.media import SCAN, Negative, dicom, save_dicom, save_image
 
+from sonoflow.model.demo import demo_scans
 from sonoflow.model.evaluation import EQUAL_DB, evaluate_folder
 from sonoflow.model.media.problems import Skipped
 
@@ -48,3 +49,13 @@ def test_an_enlarging_model_is_set_against_bicubic(tmp_path):
     bicubic = Image.fromarray(SCAN).resize((16, 12), Image.BICUBIC).resize((64, 48), Image.BICUBIC)
     result = evaluate_folder(tmp_path, Negative(4), Skipped())
     assert result.input.psnr == pytest.approx(peak_signal_noise_ratio(SCAN, np.array(bicubic)))
+
+
+def test_pairs_that_do_not_line_up_are_marked(tmp_path):
+    tissue = demo_scans()[0].high
+    for name, low in {"still": tissue, "moved": np.roll(tissue, 20, axis=1)}.items():
+        save_image(tmp_path / f"low_quality/{name}.png", low)
+        save_image(tmp_path / f"high_quality/{name}.png", tissue)
+    result = evaluate_folder(tmp_path, Negative(), Skipped())
+    assert [frame.name for frame in result.frames if frame.misaligned] == ["high_quality/moved.png"]
+    assert len(result.clean_tiles) == 2

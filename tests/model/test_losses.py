@@ -27,10 +27,13 @@ def test_halving_an_error_is_worth_six_decibels_in_a_mild_patch_as_in_a_bad_one(
         assert gain == pytest.approx(6.02 / 2, abs=0.1)
 
 
-def test_the_flat_loss_is_the_worst_pixel_of_flat_patches_alone():
+def test_the_flat_loss_asks_for_an_open_gate_over_flat_patches_alone():
     target = torch.cat([RAMP, torch.zeros_like(RAMP)])
-    assert flat_loss(target + RAMP, target) == pytest.approx(RAMP.max() / 2)
-    assert flat_loss(2 * RAMP, RAMP) == 0
+    openness = torch.cat([torch.zeros_like(RAMP), torch.full_like(RAMP, 2)])
+    assert flat_loss(openness, target) == 0
+    assert flat_loss(openness[:1], RAMP) == 0
+    openness[1, 0, 0, 0] = 1
+    assert flat_loss(openness, target) > 0
 
 
 def test_the_papers_objectives():

@@ -1,0 +1,89 @@
+"""Each figure is checked on an enhancer whose harm is known."""
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy.ndimage import gaussian_filter, maximum_filter
+
+from sonoflow.model.architecture import DEFAULT
+from sonoflow.model.change import ChangeTally
+from sonoflow.model.checkpoint import Description
+from sonoflow.model.degradation import to_frame
+from sonoflow.model.harm import HIGHEST_DB, Harm, measure_harm
+from sonoflow.model.verdict import why_checkpoint_is_worse, why_worse
+
+TISSUE = to_frame(120 + 200 * gaussian_filter(np.random.default_rng(0).standard_normal((170, 200)), 4))
+
+
+def missed(harm):
+    return [row.label for row in harm.rows() if not row.passed]
+
+
+def test_changing_nothing_does_no_harm_and_takes_seven_frames():
+    sizes = []
+    harm = measure_harm(lambda image: sizes.append(image.shape) or image, [TISSUE])
+    assert harm == Harm(0, HIGHEST_DB, 0, 0, 0, 0, 1, 1, 1)
+    assert missed(harm) == [] and sizes == [(480, 640)] * 7
+
+
+def test_halving_the_contrast_halves_findings_and_blotches():
+    harm = measure_harm(lambda image: to_frame(image / 2 + 60), [TISSUE])
+    assert (harm.cyst_kept, harm.spot_kept, harm.blotch) == pytest.approx((0.5, 0.5, 0.5), abs=0.02)
+    assert harm.flat == pytest.approx(255 / 2 - 60, abs=0.5)
+
+
+def test_a_darker_image_shows_in_every_measure_of_grey():
+    harm = measure_harm(lambda image: to_frame(image - 10.0), [TISSUE])
+    assert (harm.brightness, harm.beside_line, harm.flat) == pytest.approx((10, 10, 10))
+    assert harm.clean_db == pytest.approx(20 * np.log10(255 / 10))
+    assert "Change of local brightness" in missed(harm)
+
+
+def test_a_blur_gains_and_ruins_lettering():
+    harm = measure_harm(lambda image: to_frame(gaussian_filter(image / 1, 1.5)), [TISSUE])
+    assert harm.gain_db > 2 and harm.lettering > 20 and harm.flat == 0
+    assert "Change of lettering" in missed(harm)
+
+
+def test_a_shadow_beside_a_line_is_seen_though_clean_scans_are_unharmed():
+    harm = measure_harm(lambda image: to_frame(image - 30.0 * maximum_filter(image == 255, 11)), [TISSUE])
+    assert (harm.beside_line, harm.brightness) == (30, 0)
+
+
+def test_an_enlargement_is_measured_against_bicubic():
+    def brighter(image):
+        return np.asarray(Image.fromarray(image).resize(4 * np.flip(image.shape), Image.BICUBIC)) + 5
+
+    harm = measure_harm(brighter, [TISSUE], scale=4)
+    assert harm.brightness == pytest.approx(5) and harm.gain_db < 0
+    assert len(harm.rows()) == 2
+
+
+def test_scans_with_no_tissue_give_no_figure_for_findings():
+    harm = measure_harm(lambda image: image, [np.zeros((20, 30), np.uint8)])
+    assert (harm.cyst_kept, harm.spot_kept) == (None, None)
+
+
+def test_a_model_is_worse_only_below_its_inputs_score():
+    assert why_worse(26, 26) is None
+    assert "9.70 dB worse than its input" in why_worse(26, 16.3)
+    assert why_worse(26, float("nan"))
+    good, bad = ({"input_psnr": 26, "psnr": psnr} for psnr in (30, 20))
+    verdicts = [
+        why_checkpoint_is_worse(Description(DEFAULT["unet"], history=history))
+        for history in ((), ({"steps": 1},), (bad, good), (good, bad))
+    ]
+    assert [verdict is not None for verdict in verdicts] == [False, False, False, True]
+
+
+def test_a_change_counts_as_next_to_nothing_whatever_the_black_surround():
+    def remark(change):
+        tally = ChangeTally()
+        tally.add(np.pad(TISSUE, 500), np.pad(TISSUE + change, 500))
+        return tally.remark()
+
+    assert "next to nothing to change (1.0 grey levels" in remark(1)
+    assert remark(4) is None
+    enlarged = ChangeTally()
+    enlarged.add(TISSUE, np.tile(TISSUE, (4, 4)))
+    assert enlarged.remark() is None
