@@ -13,6 +13,7 @@ COMMANDS = (
     "build",
     "train",
     "quantize",
+    "search",
     "pack",
     "enhance",
     "evaluate",

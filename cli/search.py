@@ -1,0 +1,81 @@
+"""`sonoflow search`: the best network that a board can run at a given rate."""
+
+import re
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from sonoflow.board.errors import UsageError
+from sonoflow.cli.options import Board, FrameSize, Reserve, parse_frame
+from sonoflow.cli.train import Data, Out, Seed, Settings, Workdir, adjusted, prepare, summarise
+from sonoflow.model.recipe import preset
+
+if TYPE_CHECKING:
+    from sonoflow.flow.search.goal import Goal
+
+
+def search(
+    board: Board,
+    fps: Annotated[float, Option(help="The rate that the network must make.")],
+    data: Data,
+    out: Out,
+    frame: FrameSize = None,
+    clock: Annotated[float | None, Option(metavar="MHZ", show_default="the board's")] = None,
+    reserve: Reserve = None,
+    also: Annotated[
+        list[str] | None,
+        Option(
+            metavar="WxH@FPS[,lut=N,...]",
+            help="Another frame and rate that it must make, within these resources. Repeatable.",
+        ),
+    ] = None,
+    steps: Annotated[
+        int | None, Option(help="Of the winner's training. Each finalist's takes a tenth as many.")
+    ] = None,
+    seed: Seed = None,
+    settings: Settings = None,
+    workdir: Workdir = None,
+) -> None:
+    """Find and train the best network for a board and a rate. Run the same command again to resume."""
+    from sonoflow.flow.models import ModelFile
+    from sonoflow.flow.request import choose_clock
+    from sonoflow.flow.search import results
+    from sonoflow.flow.search.contest import QUANTIZED, Contest, choose_finalists
+    from sonoflow.flow.search.goal import Goal
+    from sonoflow.hw.boards import load_board, parse_reserve
+    from sonoflow.model import checkpoint
+    from sonoflow.model.material import prepare_material
+    from sonoflow.model.media.problems import Skipped
+
+    target = load_board(board)
+    if reserve is not None:
+        target = target.reserving(parse_reserve(reserve, target))
+    goal = Goal(target, ModelFile.find(None).frame(parse_frame(frame)), fps, choose_clock(target, clock))
+    goals = [goal, *(_further_goal(text, goal) for text in also or [])]
+    recipe = adjusted(preset("ssc-unet")[1], settings, steps=steps, seed=seed)
+    workdir = prepare(out, workdir, data)
+
+    with Skipped() as skipped:
+        material = prepare_material(data, scale=1, skipped=skipped)
+        contest = Contest(goals, material, recipe, workdir)
+        trials = contest.trials(choose_finalists(goals, workdir))
+        winner = contest.winner(trials)
+        checkpoint.write(checkpoint.read(winner.folder / QUANTIZED), out)
+        results.write_table(trials, winner, workdir / results.TABLE)
+        results.draw_plot(trials, winner, goal, workdir / results.PLOT)
+        print(f"The winner: {winner}.")
+        summarise(winner.curve, material, out, winner.folder / "quantized")
+        print(f"The plot of quality against rate is {workdir / results.PLOT}, and its figures are beside it.")
+
+
+def _further_goal(text: str, first: "Goal") -> "Goal":
+    from sonoflow.flow.models import ModelFile
+
+    found = re.fullmatch(r"([^@]+)@(\d+(?:\.\d+)?)((?:,(?:lut|ff|bram36|uram|dsp)=\d{1,9})*)", text, re.ASCII)
+    if not found:
+        raise UsageError(f"Give --also as in 640x480@60 or 640x480@60,lut=9000,dsp=36, not {text!r}.")
+    amounts = {name: int(count) for name, count in re.findall(r"(\w+)=(\d+)", found[3])}
+    limits = replace(first.board.budget, **amounts) if amounts else None
+    frame = ModelFile.find(None).frame(parse_frame(found[1]))
+    return replace(first, frame=frame, fps=float(found[2]), limits=limits)

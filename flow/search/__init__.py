@@ -1,0 +1,1 @@
+"""Finds the best network that a board can run at a given rate."""

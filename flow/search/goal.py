@@ -1,0 +1,69 @@
+"""What a network has to achieve, judged by the compiler's models of cycles and resources."""
+
+import tempfile
+from dataclasses import dataclass
+from math import inf
+from pathlib import Path
+
+from sonoflow.board.errors import SonoflowError, UsageError
+from sonoflow.flow.models import Size
+from sonoflow.hw.boards import Board
+from sonoflow.hw.boards.resources import Resources
+from sonoflow.hw.emit.shell import DMA
+from sonoflow.hw.lowering.passes import lower
+from sonoflow.hw.lowering.source import load_qonnx
+from sonoflow.hw.plan.compiler import Compiler
+from sonoflow.quantize.export import export
+
+MOST_PRODUCTS_PER_DSP = 4  # of any candidate, on either family
+
+
+@dataclass(frozen=True)
+class Goal:
+    board: Board
+    frame: Size
+    fps: float
+    clock_mhz: float
+    limits: Resources | None = None  # on the smallest design that makes the rate, besides the board's budget
+
+    def __post_init__(self) -> None:
+        if not 0 < self.fps < inf:
+            raise UsageError(f"A rate must be a positive number, not {self.fps:g}.")
+
+    def __str__(self) -> str:
+        room = f"what is left of {self.board.name}" if any(self.board.reserve.amounts()) else self.board.name
+        where = "within its limits" if self.limits else f"on {room}"
+        return f"{self.frame[0]}×{self.frame[1]} at {self.fps:g} fps {where}"
+
+    @property
+    def most_macs(self) -> float:
+        """For each pixel, if every DSP were always busy."""
+        pixels_per_second = self.frame[0] * self.frame[1] * self.fps
+        return self._most_dsps * MOST_PRODUCTS_PER_DSP * self.clock_mhz * 1e6 / pixels_per_second
+
+    def is_met_by(self, checkpoint: Path) -> bool:
+        compiler = self._compiler_for(checkpoint)
+        if compiler is None or (compiler.dsps_for(self.fps) or inf) > self._most_dsps:
+            return False
+        design = compiler.fit(self.fps)
+        return design is not None and not (self.limits and design.resources.excess(self.limits))
+
+    def highest_fps(self, checkpoint: Path) -> float:
+        """Zero if the network fits at no rate."""
+        compiler = self._compiler_for(checkpoint)
+        design = compiler and compiler.fit(None)
+        return self.clock_mhz * 1e6 / design.cycles if design else 0.0
+
+    @property
+    def _most_dsps(self) -> int:
+        return min(self.board.budget.dsp, (self.limits or self.board.budget).dsp)
+
+    def _compiler_for(self, checkpoint: Path) -> Compiler | None:
+        with tempfile.TemporaryDirectory() as scratch:
+            qonnx = Path(scratch, "network.onnx")
+            export(checkpoint, qonnx, width=self.frame[0], height=self.frame[1])
+            graph = lower(load_qonnx(qonnx))
+        try:
+            return Compiler(graph, self.board, self.clock_mhz, DMA.bus(graph.geometry))
+        except SonoflowError:  # its weights alone are too much for the board
+            return None
