@@ -32,9 +32,9 @@ def example(page, language):
 
 def test_a_users_brevitas_network_compiles_to_the_same_pixels(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(example("compiler.md", "python"), names := {"__name__": "example"})
+    exec(example("networks.md", "python"), names := {"__name__": "example"})
     subprocess.run(
-        [sys.executable, "-m", "sonoflow.cli.main", *shlex.split(example("compiler.md", "sh"))[1:]],
+        [sys.executable, "-m", "sonoflow.cli.main", *shlex.split(example("networks.md", "sh"))[1:]],
         check=True,
     )
     frame = noise(48, 64)
@@ -55,6 +55,10 @@ def test_the_api_example(tmp_path, monkeypatch):
     assert (
         names["report"]["predicted"]["fps"] >= 100 and names["report"]["quality"]["int_vs_brevitas_db"] >= 50
     )
+    manual, report = (ROOT / "docs/api.md").read_text(), names["report"]
+    assert [
+        key for key in [*report, *report["quality"], *report["provenance"]] if f"`{key}`" not in manual
+    ] == []
     assert abs(names["enlarged"][40:-40, 40:-40].mean() - 90) < 2
 
 

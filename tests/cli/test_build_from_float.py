@@ -6,9 +6,12 @@ import torch
 from PIL import Image
 from torch import nn
 
-from sonoflow.board.metrics import psnr
+from sonoflow.board.display import CLASS_COLOURS
+from sonoflow.board.metrics import agreement, psnr
 from sonoflow.cli.api import UsageError, build_accelerator, open_enhancer
 from sonoflow.model.demo import demo_frames
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # of torch's quicker exporter
 
 SMALL = {"frame": (48, 32), "fps": 1000, "steps": 2, "until": "compile"}
 
@@ -46,3 +49,18 @@ def test_the_build_quantizes_it_and_compares_with_it(images, tmp_path):
     model.unlink()
     with open_enhancer(build=out, on="float") as floating, open_enhancer(build=out, on="int") as exact:
         assert psnr(floating(image), expected) > 60 > psnr(exact(image), expected) > 40
+
+
+def test_a_colour_image_becomes_a_class_map_that_the_report_shows_in_colours(images, tmp_path):
+    model, out, image = tmp_path / "float.onnx", tmp_path / "out", np.dstack(demo_frames(70, 45, 3))
+    expected = exported(model, 3, 3)(image).argmax(axis=0).astype(np.uint8)
+    assert len(np.unique(expected)) == 3
+    report = build_accelerator("pynq-z2", model=model, data=images, classes=True, out=out, **SMALL)
+    assert (report["channels"], report["classes"]) == ([3, 1], 3)
+    assert 0.5 < report["quality"]["class_agreement"] < 1 and report["quality"]["harm"] is None
+    shown = np.asarray(Image.open(out / "score/1-3.png"))
+    assert {*map(tuple, shown.reshape(-1, 3))} <= {*map(tuple, CLASS_COLOURS[:3])}
+    with open_enhancer(build=out, on="float") as floating, open_enhancer(build=out) as exact:
+        assert agreement(floating(image), expected) > 0.999 and agreement(exact(image), expected) > 0.5
+    with pytest.raises(UsageError, match="other channels"), open_enhancer(build=out, strength=0.5):
+        pass
