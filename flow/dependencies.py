@@ -1,13 +1,14 @@
 """Works out all the code that a module can reach, by reading its source and without running it.
 
 A module reaches what it imports, inside functions too, and all that those modules reach. It also reaches
-a module that it names in a string, as in `python -m`, and its whole package if it imports by a computed
-name. With each module comes its package's data: the RTL, the templates and the scripts beside it.
+a module that it names in a string, as one does to run it in another process, and its whole package if it
+imports by a computed name. With each module comes its package's data: the RTL and the templates beside it.
 
 An import under `if TYPE_CHECKING:` never runs, so it does not count.
 """
 
 import ast
+import re
 from collections.abc import Iterator
 from functools import cache
 from importlib.metadata import packages_distributions, version
@@ -69,6 +70,7 @@ def imports_of(name: str) -> list[str]:
     return names
 
 
+@cache
 def source_of(name: str) -> Path | None:
     """The file of one of our modules or packages."""
     parts = name.split(".")
@@ -93,8 +95,10 @@ def _names_in(node: ast.AST, package: str) -> Iterator[str]:
             origin = resolve_name("." * level + (module or ""), package)
             yield from (f"{origin}.{alias.name}" for alias in aliases)
         case ast.Constant(value=str(text)):
-            if text.startswith("sonoflow.") and all(map(str.isidentifier, text.split("."))):
+            if re.fullmatch(r"sonoflow(\.\w+)+", text):
                 yield text
+            elif re.fullmatch(r"\w+\.py", text):
+                yield f"{package}.{text.removesuffix('.py')}"
         case _:
             for child in ast.iter_child_nodes(node):
                 yield from _names_in(child, package)

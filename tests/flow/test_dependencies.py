@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -14,13 +15,13 @@ PACKAGES = ("board", "cli", "flow", "hw", "model", "quantize")
 STAGES = {path.stem for path in ROOT.glob("flow/stages/[!_]*.py")} - {"stage", "learning"}
 
 
+@cache
+def files_of(stage):
+    return {path.resolve() for path in dependencies.files_reached(f"sonoflow.flow.stages.{stage}").values()}
+
+
 def reruns(file):
-    return {
-        stage
-        for stage in STAGES
-        if (ROOT / file).resolve()
-        in map(Path.resolve, dependencies.files_reached(f"sonoflow.flow.stages.{stage}").values())
-    }
+    return {stage for stage in STAGES if (ROOT / file).resolve() in files_of(stage)}
 
 
 def test_an_edit_to_any_operator_reruns_all_that_computes_with_it():
@@ -33,13 +34,18 @@ def test_an_edit_to_any_operator_reruns_all_that_computes_with_it():
 @pytest.mark.parametrize(
     ("file", "stages"),
     [
-        ("hw/backends/yosys/worker.py", {"synth"}),  # which only `python -m` runs
+        ("hw/backends/yosys/worker.py", {"synth"}),  # which only another process runs
         ("flow/report/report.html.j2", {"report"}),
         ("cli/build.py", set()),
     ],
 )
 def test_an_edit_reruns_no_more_than_it_must(file, stages):
     assert reruns(file) == stages
+
+
+def test_all_the_rtl_scripts_and_templates_belong_to_some_stage():
+    files = [path for path in ROOT.glob("hw/**/*.*") if path.suffix not in (".py", ".pyc")]
+    assert files and [file for file in files if not reruns(file)] == []
 
 
 @pytest.mark.parametrize("stage", ["train", "quantize", "export"])
