@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.metrics import agreement, psnr
 from sonoflow.board.tiling import Frame, round_up
 from sonoflow.model.checkpoint import replacing
+from sonoflow.model.console import tell
 from sonoflow.quantize.float_import.distillation import fine_tune
 from sonoflow.quantize.float_import.execution import constants_of, run
 from sonoflow.quantize.float_import.graph import PRODUCER, Graph, Size
@@ -45,13 +47,14 @@ class Agreement:
     def good(self) -> bool:
         return self.value >= (GOOD_SHARE if self.of_classes else GOOD_DB)
 
+    @property
+    def figure(self) -> str:
+        return f"on {self.value:.2%} of the pixels' classes" if self.of_classes else f"to {self.value:.1f} dB"
+
     def __str__(self) -> str:
-        figure = (
-            f"on {self.value:.2%} of the pixels' classes" if self.of_classes else f"to {self.value:.1f} dB"
-        )
         images = "images left out of the fine-tuning" if self.held_out else "the image that it was tuned on"
         advice = "" if self.good else " More --bits, more --steps or more varied images bring it closer."
-        return f"The quantized network agrees with the float one {figure}, over {images}.{advice}"
+        return f"The quantized network agrees with the float one {self.figure}, over {images}.{advice}"
 
 
 def quantize_float(
@@ -71,7 +74,8 @@ def quantize_float(
         raise UsageError("--steps and --seed cannot be negative.")
     network.check_frame(frame)
     check_replaceable(out)
-    graph = with_quantizers(network.graph, precision or DEFAULT_PRECISION)
+    teacher = _without_aligned_corners(network, images)
+    graph = with_quantizers(teacher, precision or DEFAULT_PRECISION)
     rng, side = np.random.default_rng(seed or 0), round_up(PATCH, 2 * network.alignment)
 
     def draw() -> Tensor:
@@ -85,7 +89,7 @@ def quantize_float(
         with tempfile.TemporaryDirectory() as scratch:
             onnx.save(graph.to_onnx(frame), draft := Path(scratch, "draft.onnx"))
             check(draft)
-    fine_tune(graph, network.graph, draw, batches[:REVIEW_BATCHES], steps=steps)
+    fine_tune(graph, teacher, draw, batches[:REVIEW_BATCHES], steps=steps)
     with replacing(out) as temporary:
         onnx.save(graph.to_onnx(frame), temporary, format="protobuf")
     return _measure(graph, network, images)
@@ -103,6 +107,24 @@ def check_replaceable(out: Path) -> None:
     raise UsageError(
         f"{out} exists and `sonoflow quantize` did not write it, so it stays. Choose another --out."
     )
+
+
+def _without_aligned_corners(network: FloatNetwork, images: Images) -> Graph:
+    """Many U-Nets enlarge with align_corners=True, whose weights change across the frame."""
+    graph, option = deepcopy(network.graph), "coordinate_transformation_mode"
+    resizes = [node for node in graph.nodes if node.attributes.get(option) == "align_corners"]
+    for node in resizes:
+        node.attributes[option] = "half_pixel"
+    if resizes:
+        kept = _measure(graph, network, images)
+        finding = (
+            "The hardware enlarges as align_corners=False does, and this network has align_corners=True. "
+            f"With the one in place of the other, it agrees with itself {kept.figure}"
+        )
+        if not kept.good:
+            raise SonoflowError(f"{finding}, which is too little. Train it again with align_corners=False.")
+        tell(f"{finding}, so it is imported that way.")
+    return graph
 
 
 def _check_range(network: FloatNetwork, batches: list[Tensor]) -> None:

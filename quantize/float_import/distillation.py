@@ -62,6 +62,8 @@ def fine_tune(
             run(graph, student.constants(), images)[result], run(network, teacher, images)[result]
         )
 
+    if not student.changes:
+        return
     optimizer = torch.optim.Adam(student.changes.values(), eps=1e-12)
     least = torch.inf
     for step in tqdm(range(steps + 1), "Fine-tuning", leave=False, disable=None):

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from sonoflow.quantize.float_import.graph import Graph
 
-Options = Mapping[str, Any]  # a node's attributes, of which ONNX Runtime has filled in the defaults
+Options = Mapping[str, Any]  # a node's attributes
 
 
 def constants_of(graph: Graph) -> dict[str, Tensor]:

@@ -25,8 +25,15 @@ class Node:
     attributes: dict[str, Any] = field(default_factory=dict)
 
     @staticmethod
-    def read(node: onnx.NodeProto, output: str) -> "Node":
-        values = {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
+    def read(node: onnx.NodeProto, output: str, opset: int) -> "Node":
+        """Attributes that are left out get their defaults."""
+        given = {attribute.name: attribute for attribute in node.attribute}
+        if onnx.defs.has(node.op_type, opset):
+            known = onnx.defs.get_schema(node.op_type, opset).attributes
+            given = {
+                name: each.default_value for name, each in known.items() if each.default_value.type
+            } | given
+        values = {name: helper.get_attribute_value(attribute) for name, attribute in given.items()}
         attributes = {
             name: value.decode() if type(value) is bytes else value for name, value in values.items()
         }
@@ -55,7 +62,7 @@ class Graph:
         image = model.graph.input[0]
         opset = next(entry.version for entry in model.opset_import if not entry.domain)
         nodes = [
-            Node.read(node, output)
+            Node.read(node, output, opset)
             for node in model.graph.node
             for output in (node.output if node.op_type == "Split" else node.output[:1])
         ]

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 from tqdm import tqdm
 
 from sonoflow.board.errors import SonoflowError
@@ -71,6 +70,5 @@ def _inputs_in(folder: Path) -> list[Path]:
 
 
 def _seen(picture: Picture, channels: int) -> Frame:
-    mode = ("L", "LA", "RGB", "RGBA")[channels - 1]
-    image = np.asarray(Image.fromarray(picture.shown[picture.window]).convert(mode))
+    image = picture.for_network(channels)
     return window(image, min(image.shape[0], LONGEST_SIDE), min(image.shape[1], LONGEST_SIDE))

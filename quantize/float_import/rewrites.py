@@ -104,11 +104,14 @@ def end_in_classes(graph: Graph, shapes: Shapes, *, asked: bool) -> None:
 
 def build_in_range(graph: Graph, black: float, white: float) -> None:
     """Makes a graph whose pixels run from `black` to `white` take and give pixels from 0 to 1."""
-    span = graph.constant("range.span", white - black), white - black != 1
-    offset = graph.constant("range.black", black), black != 0
-    for op, (constant, needed) in (("Add", offset), ("Mul", span)):  # each goes in front of the one before
-        if needed:
-            graph.interpose(Node(op, f"range/{op}", [graph.input, constant], f"range.{op}"))
-    for op, (constant, needed) in (("Sub", offset), ("Div", span)):
-        if needed and not graph.gives_classes:
-            graph.nodes.append(Node(op, f"range/{op}", [graph.output, constant], f"range.{op}"))
+
+    def step(op: str, tensor: str, operand: float) -> Node:
+        name = f"range/{op}_{len(graph.nodes)}"
+        return Node(op, name, [tensor, graph.constant(f"{name}.operand", operand)], f"{name}.output")
+
+    # At the input each goes in front of the one before, and at the output behind it.
+    for op, inverse, operand, neutral in (("Add", "Sub", black, 0), ("Mul", "Div", white - black, 1)):
+        if operand != neutral:
+            graph.interpose(step(op, graph.input, operand))
+            if not graph.gives_classes:
+                graph.nodes.append(step(inverse, graph.output, operand))

@@ -11,6 +11,8 @@ from torch.nn import functional as F
 
 from sonoflow.model.demo import demo_frames
 
+UNSEEN = slice(16, None)  # the images that save_tissue leaves out
+
 
 def conv_block(inputs, outputs, kernel=3, activation=nn.ReLU, **options):
     convolution = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False, **options)
@@ -115,7 +117,7 @@ def tissue(channels=1):
 
 def save_tissue(folder, channels=1):
     folder.mkdir()
-    for number, image in enumerate(tissue(channels)):
+    for number, image in enumerate(tissue(channels)[: UNSEEN.start]):
         Image.fromarray(image).save(folder / f"{number}.png")
     return folder
 
