@@ -12,12 +12,14 @@ ROOT = Path(__file__).parent.parent
 
 OWN = {
     "board": ["board"],
-    "model": ["model", "board.errors", "board.metrics", "board.tiling"],
+    "model": ["model", "board.display", "board.errors", "board.metrics", "board.tiling"],
     "quantize": ["quantize", "model", "board.errors", "board.metrics", "board.tiling"],
     "hw": ["hw", "board"],
     "flow": ["flow", "hw", "quantize", "model", "board"],
     "cli": ["cli", "flow", "hw", "quantize", "model", "board"],
 }
+# Inside hw/, a folder imports only from itself and from the rows above its own.
+HW_LAYERS = [("boards", "tools"), ("ops",), ("lowering",), ("plan",), ("emit",), ("sim",), ("backends",)]
 JUPYTER = {"IPython", "jupyter_client", "nbclient", "nbformat"}
 ON_THE_BOARD = {"numpy", "PIL", "pynq", "pynqmetadata", *JUPYTER}  # a PYNQ image has these
 BARRED = {
@@ -47,15 +49,40 @@ def allowed(folder, name):
     return top not in BARRED[folder]
 
 
+def allowed_in_hw(folder, name):
+    if not name.startswith("sonoflow.hw."):
+        return True
+    row = next(row for row, folders in enumerate(HW_LAYERS) if folder in folders)
+    return name.split(".")[2] in [folder, *(above for folders in HW_LAYERS[:row] for above in folders)]
+
+
+def imports_of(path):
+    return imports((ROOT / path).read_text(), ".".join(["sonoflow", *path.parent.parts]))
+
+
+def test_the_folders_of_hw_import_only_from_those_above():
+    files = [
+        path.relative_to(ROOT) for path in (ROOT / "hw").rglob("*.py") if path != ROOT / "hw/__init__.py"
+    ]
+    assert {path.parts[1] for path in files} == {folder for folders in HW_LAYERS for folder in folders}
+    offences = [
+        (path, name) for path in files for name in imports_of(path) if not allowed_in_hw(path.parts[1], name)
+    ]
+    assert offences == []
+
+
+@pytest.mark.parametrize(("folder", "other"), [("ops", "plan"), ("emit", "sim"), ("boards", "tools")])
+def test_an_offence_inside_hw_is_noticed(folder, other):
+    (name,) = imports(f"from ..{other} import anything", f"sonoflow.hw.{folder}")
+    assert not allowed_in_hw(folder, name)
+
+
 @pytest.mark.parametrize("folder", OWN)
 def test_a_package_imports_only_what_it_may(folder):
     files = [path.relative_to(ROOT) for path in (ROOT / folder).rglob("*.py")]
     assert files
     offences = [
-        f"{path} imports {name}"
-        for path in files
-        for name in imports((ROOT / path).read_text(), ".".join(["sonoflow", *path.parent.parts]))
-        if not allowed(folder, name)
+        f"{path} imports {name}" for path in files for name in imports_of(path) if not allowed(folder, name)
     ]
     assert offences == []
 

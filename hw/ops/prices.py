@@ -17,3 +17,9 @@ def price(kind: str, terms: Mapping[str, float]) -> Resources:
         lut, ff = prices.get(name, UNFITTED)
         luts, flip_flops = luts + amount * lut, flip_flops + amount * ff
     return Resources(lut=round(luts), ff=round(flip_flops))
+
+
+def write_prices(prices: Mapping[str, Mapping[str, list[float]]], path: Path) -> None:
+    """A line for each kind, with [LUTs, flip-flops] for each of its terms."""
+    lines = [f"  {json.dumps(kind)}: {json.dumps(prices[kind], sort_keys=True)}" for kind in sorted(prices)]
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -11,13 +11,13 @@ module sonoflow_load_port #(
     input  logic [23:0] load_address,
     input  logic [31:0] load_data,
 
-    output logic restart,
-    output logic write,
+    output logic restart = 0,
+    output logic write = 0,
     output logic [31:0] word
 );
     if (COUNT == 0 || FIRST + COUNT > 1 << 24) $error("%0d words from %0d do not fit the bus", COUNT, FIRST);
 
-    logic ours;
+    logic ours = 0;  // these flags start low, since a stray write would spoil the first weights
     logic [31:0] data;
 
     always_ff @(posedge clk) begin

@@ -41,7 +41,7 @@ module sonoflow_weights #(
         initial $readmemh(FILE, rows);
 
         logic [32*WORDS-1:0] gathered;
-        logic last_word, store;
+        logic last_word, store = 0;
         address_t target, offered;
 
         sonoflow_counter #(.N(WORDS)) words (.clk, .rst(load_restart), .step(load_write), .count(), .last(last_word));

@@ -2,17 +2,21 @@ import re
 from dataclasses import replace
 from itertools import product
 
+import numpy as np
 import pytest
-from support.graphs import Graph, skip_network, upscaler
+from support.graphs import Graph, gated_network, skip_network, upscaler
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.hw.boards import load_board
 from sonoflow.hw.lowering.passes import lower
-from sonoflow.hw.ops import cost, graph
+from sonoflow.hw.ops.fifo import Fifo
+from sonoflow.hw.ops.matrix import Matrix
+from sonoflow.hw.ops.tensor import Tensor
+from sonoflow.hw.ops.window import WideWindow, Window
 from sonoflow.hw.plan import baselines
-from sonoflow.hw.plan.blocks import find_blocks
+from sonoflow.hw.plan.bus import Bus
 from sonoflow.hw.plan.capacity import check_weights_fit
-from sonoflow.hw.plan.compiler import Compiler
+from sonoflow.hw.plan.compiler import Compiler, prepare
 from sonoflow.hw.plan.folding import Solver, period
 
 
@@ -30,19 +34,57 @@ def lowered():
     ("weights", "inputs", "lanes"), [(8, 8, 2), (6, 6, 2), (5, 6, 3), (4, 7, 3), (4, 4, 4)]
 )
 def test_lanes_in_a_dsp48e1(weights, inputs, lanes):
-    matrix = {"weightDataType": f"INT{weights}", "inputDataType": f"UINT{inputs}", "narrow_weights": True}
-    assert cost.dsp_lanes(matrix, "zynq7") == lanes
+    pixel = Tensor(1, 1, 1, inputs)
+    matrix = Matrix(inputs=(pixel,), output=pixel, weights=np.ones((1, 1)), weight_bits=weights, narrow=True)
+    assert matrix.dsp_lanes("zynq7") == lanes
 
 
 @pytest.mark.parametrize("dsps", [3, 7, 16])
 def test_the_solver_finds_the_rate_that_exhaustive_search_does(lowered, dsps):
-    blocks, budget = find_blocks(lowered), board_with(dsp=dsps).budget
-    options = [{(f.resources("zynq7").dsp, f.cycles) for f in block.foldings()} for block in blocks]
+    graph, budget = prepare(lowered), board_with(dsp=dsps).budget
+    options = [{(op.cost("zynq7").dsp, op.cycles) for op in node.op.foldings()} for node in graph.nodes]
     fastest_for_each_count = [dict(sorted(pairs, reverse=True)).items() for pairs in options]
     plans = (plan for plan in product(*fastest_for_each_count) if sum(used for used, _ in plan) <= dsps)
-    assert period(Solver(blocks, "zynq7", budget).fastest(budget)) == min(
+    assert period(Solver(graph, "zynq7", budget, Bus()).fastest(budget)) == min(
         max(c for _, c in plan) for plan in plans
     )
+
+
+def test_the_solver_finds_the_area_that_exhaustive_search_does():
+    g, budget = Graph(8, 8), load_board("pynq-z2").budget
+    graph = prepare(lower(g.model(g.depth_to_space(g.conv(g.pixels, 4, 1)))))
+    solver = Solver(graph, "zynq7", budget, Bus())
+
+    def area(folded):
+        return sum(solver.cost(folded).amounts() / np.maximum(budget.amounts(), 1))
+
+    options = [[op for op in node.op.foldings() if op.cycles <= 256] for node in graph.nodes]
+    plans = (graph.with_ops(ops) for ops in product(*options))
+    assert area(solver.smallest(256, budget)) == pytest.approx(min(map(area, plans)), rel=0.01)
+
+
+def test_the_solver_takes_whole_windows_only_where_the_rate_needs_them():
+    compiler = Compiler(lower(gated_network(48, 64)), load_board("kv260"), 100)
+
+    def windows(design):
+        return {type(node.op) for node in design.graph.nodes if isinstance(node.op, Window)}
+
+    slow, fast = compiler.smallest(1e8 / 40_000), compiler.smallest(1e8 / (0.7 * 48 * 64))
+    assert windows(slow) == {Window} and WideWindow in windows(fast)
+    assert fast.cycles < 48 * 64
+
+
+def test_the_gate_and_the_strength_share_one_delay_of_the_image():
+    design = Compiler(lower(gated_network(48, 256)), load_board("pynq-z2"), 100).smallest(1000)
+    delays = [
+        n.op for n in design.graph.nodes if isinstance(n.op, Fifo) and n.op.output == Tensor(48, 256, 1)
+    ]
+    assert sum(fifo.depth * fifo.lanes > 256 for fifo in delays) == 1
+
+
+def test_no_ready_runs_through_two_nodes(lowered):
+    for wire in Compiler(lowered, load_board("pynq-z2"), 100).fastest().graph.wires:
+        assert not (wire.source and wire.sink and wire.source.op.passes_ready and wire.sink.op.passes_ready)
 
 
 def test_a_lower_rate_gives_a_smaller_design(lowered):
@@ -86,14 +128,14 @@ def test_the_skip_fifo_holds_about_the_rows_that_the_other_branch_needs():
     x = skip = g.activation(g.conv(g.pixels, 2, 1), scale=0.05)
     for _ in range(4):
         x = g.activation(g.conv(x, 2), scale=0.05)
-    model = (
-        Compiler(lower(g.model(g.conv(g.concat(skip, x), 1, 1))), load_board("pynq-z2"), 100)
-        .smallest(200)
-        .model
+    design = Compiler(lower(g.model(g.conv(g.concat(skip, x), 1, 1))), load_board("pynq-z2"), 100).smallest(
+        200
     )
-    fifos = [graph.attributes(node) for node in model.get_nodes_by_op_type(graph.FIFO)]
-    rows = max(fifo["depth"] * fifo["folded_shape"][-1] for fifo in fifos) / (256 * 2)
-    assert 4 <= rows <= 9
+    fifos = [
+        node.op for node in design.graph.nodes if isinstance(node.op, Fifo) and node.op.output.channels == 2
+    ]
+    rows = max(fifo.depth * fifo.lanes for fifo in fifos) / (256 * 2)
+    assert 4 <= rows <= 5
 
 
 def test_baselines_keep_to_the_dsp_budget_and_lie_below_the_roof():
@@ -102,9 +144,9 @@ def test_baselines_keep_to_the_dsp_budget_and_lie_below_the_roof():
     qonnx, board = g.model(g.conv_transpose(g.activation(g.conv_transpose(deep, 6)), 1)), board_with(dsp=20)
     roof, ours = baselines.dsp_roof(lower(qonnx), board), Compiler(lower(qonnx), board, 100).fastest()
     by_finn = baselines.folded_by_finn(lower(qonnx, insert_zeros=True), board)
-    by_solver = baselines.folded_by_solver(lower(qonnx, insert_zeros=True), board)
-    assert max(by_finn.dsps, by_solver.dsps) <= 20
-    assert roof.cycles < ours.cycles < by_solver.cycles <= by_finn.cycles
+    at_best = baselines.folded_at_best(lower(qonnx, insert_zeros=True), board)
+    assert max(by_finn.dsps, at_best.dsps) <= 20
+    assert roof.cycles < ours.cycles < at_best.cycles <= by_finn.cycles
 
 
 def test_a_baseline_is_no_faster_than_its_pixels_can_leave():

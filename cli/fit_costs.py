@@ -1,0 +1,42 @@
+"""`sonoflow fit-costs`: refits the solver's cost model."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from sonoflow.board.errors import UsageError
+
+
+def fit_costs(
+    builds: Annotated[list[Path], Argument(metavar="BUILD...", help="Build folders that reached synth.")],
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE", dir_okay=False, help="Write the prices: hw/ops/prices.json uses them."),
+    ] = None,
+) -> None:
+    """Fit the solver's prices of LUTs and flip-flops to Yosys's counts of some builds."""
+    from sonoflow.flow import layout
+    from sonoflow.hw.backends.cost_fit import errors, fit_prices, samples_of
+    from sonoflow.hw.boards.resources import Resources
+    from sonoflow.hw.ops.prices import PRICES, write_prices
+    from sonoflow.hw.plan.design import Design
+
+    samples = []
+    for build in builds:
+        if not (build / layout.SYNTHESIS_RESULTS).is_file():
+            raise UsageError(
+                f"{build} has no counts from Yosys. Run its build with `--until synth` or further."
+            )
+        counted = json.loads((build / layout.SYNTHESIS_RESULTS).read_text())["nodes"]
+        design = Design.load(build / layout.DATAFLOW)
+        samples += samples_of(design, {name: Resources(**amounts) for name, amounts in counted.items()})
+    prices = fit_prices(samples)
+    before, after = errors(samples, PRICES), errors(samples, prices)
+    print(f"The error in the LUTs of {len(samples)} nodes, with the present prices and with the fitted ones:")
+    for kind in before:
+        print(f"  {kind:<14}{before[kind]:>7.1%}{after[kind]:>7.1%}")
+    if out:
+        write_prices(prices, out)
+        print(f"Wrote {out}")
