@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from sonoflow.flow import layout
-from sonoflow.flow.engines import BuildFolder
-from sonoflow.flow.frames import demo_inputs
+from sonoflow.flow.demo import demo_inputs
+from sonoflow.flow.networks import BuildFolder
 from sonoflow.hw.boards import load_board
 from sonoflow.hw.lowering.passes import lower
 from sonoflow.hw.lowering.source import load_qonnx
@@ -17,7 +17,6 @@ HOST_FRAMES = 20
 
 
 def compare(report: dict[str, Any], board_name: str, out: Path) -> list[dict[str, Any]]:
-
     board, qonnx = load_board(board_name), load_qonnx(out / layout.QONNX)
     zero_inserted = lower(qonnx, insert_zeros=True)
     ours = baselines.Estimate(report["rtl"]["cycles_per_frame"], report["predicted"]["resources"]["dsp"])
@@ -41,7 +40,6 @@ def compare(report: dict[str, Any], board_name: str, out: Path) -> list[dict[str
 
 
 def time_host(out: Path) -> dict[str, float]:
-
     built = BuildFolder(out)
     frames = demo_inputs(built.geometry, HOST_FRAMES)
 

@@ -22,7 +22,7 @@ TEMPLATES = Environment(
 
 
 def operands(op: Operator) -> str:
-    """All its inputs as one Verilog vector, the first lowest, with each value as wide as the module takes it."""
+    """Its inputs as one Verilog vector, the first lowest, each value as wide as the module takes it."""
     parts = []
     for port, (tensor, lanes, wanted) in enumerate(
         zip(op.inputs, op.input_lanes, op.operand_bits, strict=True)

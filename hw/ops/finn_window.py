@@ -1,4 +1,4 @@
-"""FINN's padding, zero insertion and window generator. Only the baselines have them, and those are never built."""
+"""FINN's padding, zero insertion and window generator. Only the baselines, never built, have them."""
 
 from dataclasses import dataclass, replace
 from typing import Any

@@ -11,18 +11,24 @@ import numpy as np
 from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.ops.bands import bands
-from sonoflow.hw.ops.memories import STYLES, Style, ram, rom, unconstrained_ram
+from sonoflow.hw.ops.fifo import SHIFT_REGISTER_DEPTH
+from sonoflow.hw.ops.memories import STYLES, Style, distributed_ram, ram, rom, unconstrained_ram
 from sonoflow.hw.ops.operator import FinnNode, Operator, Parameters, divisors
 from sonoflow.hw.ops.rows import Rows, Words
 from sonoflow.hw.ops.tensor import Values
 from sonoflow.hw.ops.trained import Trained
 
 MULTIPLIER_PORT_BITS = {"zynq7": 25, "zynqmp": 27}
+MOST_FILLING = 0.05  # of the products
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Matrix(Trained):
-    """In each cycle it multiplies `simd` input channels into `pe` output channels."""
+    """In each cycle it multiplies `simd` input channels into `pe` output channels.
+
+    Where `simd` does not divide the input's channels, they come `lanes` a beat, and zeros fill the rest.
+    That wastes a few products, but lets a layer take just the DSPs that its share of the work needs.
+    """
 
     kind = "matrix"
     module = "sonoflow_matrix"
@@ -51,15 +57,30 @@ class Matrix(Trained):
         return sums
 
     def foldings(self) -> Iterator[Operator]:
-        for simd, pe, style in product(divisors(len(self.weights)), divisors(self.output.channels), STYLES):
-            yield replace(self, simd=simd, pe=pe, style=style)
+        for (simd, lanes), pe, style in product(
+            self._input_choices(), divisors(self.output.channels), STYLES
+        ):
+            yield replace(self, simd=simd, lanes=lanes, pe=pe, style=style)
         simd, pe = self.weights.shape
         for lanes in self.pixel_lanes():
             yield replace(self, simd=simd, pe=pe, pixels=lanes // pe)
 
+    def _input_choices(self) -> Iterator[tuple[int, int]]:
+        """Pairs of SIMD and lanes."""
+        length = len(self.weights)
+        for lanes in divisors(length):
+            yield lanes, lanes
+            for simd in sorted({ceil(length / lanes / folds) * lanes for folds in range(2, length // lanes)}):
+                if 0 < -length % simd <= MOST_FILLING * length:
+                    yield simd, lanes
+
+    @property
+    def is_filled(self) -> bool:
+        return len(self.weights) % self.simd > 0
+
     @property
     def input_lanes(self) -> tuple[int, ...]:
-        return (self.simd * self.pixels,)
+        return (self.lanes if self.is_filled else self.simd * self.pixels,)
 
     @property
     def output_lanes(self) -> int:
@@ -67,7 +88,7 @@ class Matrix(Trained):
 
     @property
     def input_folds(self) -> int:
-        return len(self.weights) // self.simd
+        return ceil(len(self.weights) / self.simd)
 
     @property
     def output_folds(self) -> int:
@@ -75,12 +96,13 @@ class Matrix(Trained):
 
     @property
     def cycles(self) -> int:
-        return self.output.pixels * self.input_folds * self.output_folds // self.pixels
+        gathering = self.simd // self.lanes if self.is_filled else 1
+        return self.output.pixels * self.input_folds * max(self.output_folds, gathering) // self.pixels
 
     @property
     def burst_beats(self) -> int:
         """It keeps a pixel for each fold of the output, and has room for the next only during the last."""
-        return self.input_folds if self.output_folds > 1 else 0
+        return self.input_folds if self.output_folds > 1 and not self.is_filled else 0
 
     @property
     def useful_macs(self) -> int:
@@ -109,6 +131,13 @@ class Matrix(Trained):
         depth, width = self.input_folds * self.output_folds, self.simd * self.pe * self.weight_bits
         weights = ram(depth, width, self.style, family) if self.loadable else rom(depth, width, self.style)
         total = self.logic() + weights + Resources(dsp=self.dsps(family))
+        if self.is_filled:
+            depth, width = self.input_folds + 4, self.simd * self.inputs[0].bits
+            total += (
+                Resources(lut=width)
+                if depth <= SHIFT_REGISTER_DEPTH
+                else distributed_ram(depth, width, family)
+            )
         if self.output_folds > 1:
             replay_depth = 2 ** max(1, ceil(log2(self.input_folds)))
             total += unconstrained_ram(replay_depth, self.simd * self.inputs[0].bits, family)
@@ -121,6 +150,8 @@ class Matrix(Trained):
             "sum bits": outputs * self.output.bits,
             "products": outputs * self.simd,
             "adder tree bits": outputs * (self.simd - 1) * product_bits,
+            "gatherer": self.is_filled,
+            "gathered bits": self.is_filled * (self.simd + 2 * self.lanes) * self.inputs[0].bits,
             "load port": self.loadable,
             "loaded bits": self.loadable * self.simd * self.pe * self.weight_bits,
         }
@@ -129,6 +160,7 @@ class Matrix(Trained):
         return {
             "INPUTS": len(self.weights),
             "OUTPUTS": self.output.channels,
+            "LANES": self.input_lanes[0] // self.pixels,
             "SIMD": self.simd,
             "PE": self.pe,
             "PIXELS": self.pixels,
@@ -150,9 +182,8 @@ class Matrix(Trained):
     @property
     def _rows(self) -> Rows:
         """One for each cycle of a pixel, with the weights in (PE, SIMD) order."""
-        tiles = self.weights.reshape(self.input_folds, self.simd, self.output_folds, self.pe).transpose(
-            2, 0, 3, 1
-        )
+        filled = np.pad(self.weights, ((0, -len(self.weights) % self.simd), (0, 0)))
+        tiles = filled.reshape(self.input_folds, self.simd, self.output_folds, self.pe).transpose(2, 0, 3, 1)
         return Rows(tiles.reshape(-1, self.pe * self.simd), (self.weight_bits,))
 
     def memory_files(self) -> dict[str, str]:
@@ -163,16 +194,15 @@ class Matrix(Trained):
 
     def with_preset_words(self, words: Words) -> Self:
         tiles = self._rows.read(words).reshape(self.output_folds, self.input_folds, self.pe, self.simd)
-        return replace(
-            self, weights=tiles.transpose(1, 3, 0, 2).reshape(self.weights.shape).astype(np.float32)
-        )
+        filled = tiles.transpose(1, 3, 0, 2).reshape(-1, self.output.channels)
+        return replace(self, weights=filled[: len(self.weights)].astype(np.float32))
 
     def as_finn_node(self) -> FinnNode:
         attributes = {
             "MW": len(self.weights),
             "MH": self.output.channels,
             "PE": self.pe,
-            "SIMD": self.simd,
+            "SIMD": self.input_lanes[0] // self.pixels,  # FINN's own graph knows no filling
             "ram_style": self.style,
             "noActivation": 1,
             "mem_mode": "external",  # sonoflow_weights streams them

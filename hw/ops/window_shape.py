@@ -50,7 +50,7 @@ class WindowShape:
         return self.kernel[0] * self.kernel[1]
 
     def windows(self, values: Values) -> Values:
-        """A view shaped (row, column, kernel row, kernel column, channel): a copy would be most of the work."""
+        """A view shaped (row, column, kernel row, kernel column, channel): a copy would take too long."""
         rows, columns = self.rows, self.columns
         padded = np.pad(values, ((rows.before, rows.after), (columns.before, columns.after), (0, 0)))
         every = sliding_window_view(padded, (rows.span + 1, columns.span + 1), axis=(0, 1))

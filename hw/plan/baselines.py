@@ -34,7 +34,7 @@ def dsp_roof(lowered: Graph, board: Board) -> Estimate:
 
 
 def folded_by_finn(zero_inserted: Graph, board: Board) -> Estimate:
-    """By FINN's own cycle estimates. SetFolding takes a target, so this seeks the lowest that the DSPs allow."""
+    """By FINN's own estimates. SetFolding takes a target, so this seeks the lowest that the DSPs allow."""
     graph = with_finns_windows(zero_inserted)
     model, targets = to_finn(graph), [round(1.005**power) for power in range(1000, 5000)]
 
@@ -67,7 +67,7 @@ def folded_by_finn(zero_inserted: Graph, board: Board) -> Estimate:
 
 
 def folded_at_best(zero_inserted: Graph, board: Board) -> Estimate:
-    """The best of all foldings, with our line buffers, and held to the DSPs alone. Both favour the baseline."""
+    """The best of all foldings, with our line buffers and held to the DSPs alone, which both favour it."""
     nodes = [
         {(op.cycles, op.cost(board.family).dsp) for op in node.op.foldings()} for node in zero_inserted.nodes
     ]

@@ -42,8 +42,8 @@ class Design:
             raise SonoflowError("This design's weights are fixed. Build it with --loadable.")
         if lowered.signature != self.graph.signature:
             raise SonoflowError(
-                "This network differs from the build's in its layers, widths or bit widths, so it needs other "
-                "hardware. Start its training from the build's model, with the same --bits."
+                "This network differs from the build's in its layers, widths or bit widths, so it needs "
+                "other hardware. Start its training from the build's model, with the same --bits."
             )
         theirs = (node.op for node in lowered.nodes if isinstance(node.op, Trained))
         ops = (node.op for node in self.graph.nodes)

@@ -52,7 +52,7 @@ def make_schedule(graph: Graph, bus: Bus, period: float) -> Schedule:
 
 
 def pixels_moved_together(graph: Graph, bus: Bus) -> dict[str, int]:
-    """On each stream that a node reads, a pixel waits for the others that share a beat with it at either end."""
+    """A pixel waits for the others that share a beat with it, at either end of its stream."""
     groups = {}
     for node in graph.nodes:
         for name, tensor, lanes in zip(node.inputs, node.op.inputs, node.op.input_lanes, strict=True):

@@ -79,7 +79,7 @@ def test_the_gate_and_the_strength_share_one_delay_of_the_image():
     delays = [
         n.op for n in design.graph.nodes if isinstance(n.op, Fifo) and n.op.output == Tensor(48, 256, 1)
     ]
-    assert sum(fifo.depth * fifo.lanes > 256 for fifo in delays) == 1
+    assert sum(fifo.depth * fifo.lanes > 3 * 256 for fifo in delays) == 1
 
 
 def test_no_ready_runs_through_two_nodes(lowered):
@@ -151,4 +151,5 @@ def test_baselines_keep_to_the_dsp_budget_and_lie_below_the_roof():
 
 def test_a_baseline_is_no_faster_than_its_pixels_can_leave():
     lowered = lower(upscaler(16, 16), insert_zeros=True)
-    assert baselines.folded_by_finn(lowered, load_board("ultra96-v2")).cycles == 64 * 64
+    pixels_a_cycle = 4  # a row of a block
+    assert baselines.folded_by_finn(lowered, load_board("ultra96-v2")).cycles == 64 * 64 // pixels_a_cycle
