@@ -19,6 +19,8 @@ from sonoflow.quantize.finetune import fine_tune
 FINALISTS_FOR_EACH_PRECISION = 2
 TRIAL_SHARE = 0.1  # of the winner's steps
 FINE_TUNING_SHARE = 1 / 3  # of a run's float steps
+# Fine-tuning follows the float training's recipe in all but these.
+FINE_TUNINGS_OWN = ("seed", "learning_rate", "norm_steps", "adversarial", "bfloat16")
 QUANTIZED = "quantized.safetensors"
 
 
@@ -94,11 +96,11 @@ class Contest:
         training.train(
             candidate.architecture, self.material, floating, workdir=folder / "float", recipe=recipe
         )
+        usual = fine_tuning_recipe(candidate.architecture)
         tuning = replace(
-            fine_tuning_recipe(candidate.architecture),
+            recipe,
             steps=ceil(recipe.steps * FINE_TUNING_SHARE),
-            batch=recipe.batch,
-            patch=recipe.patch,
+            **{name: getattr(usual, name) for name in FINE_TUNINGS_OWN},
         )
         curve = fine_tune(
             floating,
