@@ -19,6 +19,7 @@ COMMANDS = (
     "evaluate",
     "virtual",
     "bench",
+    "fit_costs",
     "study",
     "phantoms",
     "doctor",
