@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+from PIL import Image
+from scipy.ndimage import gaussian_filter
 from tqdm import tqdm
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.tiling import Frame
 from sonoflow.model.console import tell
 from sonoflow.model.dataset import load_split
-from sonoflow.model.degradation import Probe
+from sonoflow.model.degradation import Probe, to_frame
 from sonoflow.model.evaluation import Trial
 from sonoflow.model.media.problems import Skipped
 from sonoflow.model.probe_fitting import MOST_FRAMES, Fit, fit_probe
