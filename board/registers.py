@@ -72,13 +72,17 @@ DESCRIPTIONS = {
     Register.STATUS: Description(
         "read-write", "Bit 0 is set by a framing error in the input. Write 1 to clear it."
     ),
-    Register.FRAMES_IN: Description("read-only", "The frames that have gone in since the reset."),
+    Register.FRAMES_IN: Description(
+        "read-only", "The frames that have gone in since the reset. Video is counted as each frame starts."
+    ),
     Register.FRAMES_OUT: Description("read-only", "The frames that have come out since the reset."),
     Register.CYCLES: Description("read-only", "The clock's cycles. A reset by CONTROL leaves it running."),
     Register.FRAME_CYCLES: Description(
         "read-only", "The cycles between the ends of the last two output frames."
     ),
-    Register.INPUT_SIZE: Description("read-only", "The built input size, as height * 65536 + width."),
+    Register.INPUT_SIZE: Description(
+        "read-only", "The built input size, with the height in the upper half and the width in the lower."
+    ),
     Register.OUTPUT_SIZE: Description("read-only", "The built output size, in the same form."),
     Register.STRENGTH: Description(
         "read-write",

@@ -2,6 +2,7 @@
 
 import struct
 import subprocess
+import tempfile
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
@@ -29,6 +30,7 @@ class Command(IntEnum):
     PORTS = 9
     PACE = 10
     WRITE_MANY = 11
+    IGNORE_READY = 12
 
 
 @dataclass(frozen=True)
@@ -67,9 +69,11 @@ class SimulatedCore:
     def __init__(self, executable: Path, rtl: Path, *, waveform: Waveform | None = None) -> None:
         tracing = [str(waveform.path.resolve()), str(waveform.first_cycle)] if waveform else []
         command = [str(executable.resolve()), *tracing]
+        # A file, since a pipe that nobody reads would block the simulator once the RTL's warnings filled it.
+        self._messages = tempfile.TemporaryFile()  # noqa: SIM115
         # The RTL looks for its memory files in the working folder.
         self._process = subprocess.Popen(
-            command, cwd=rtl, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+            command, cwd=rtl, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._messages
         )
         self.input_beat_bytes, self.output_beat_bytes = struct.unpack("<2Q", self._call(Command.PORTS))
         self.reset()
@@ -83,6 +87,7 @@ class SimulatedCore:
     def close(self) -> None:
         if self._process.returncode is None:
             self._process.communicate()
+        self._messages.close()
 
     def reset(self) -> None:
         """Pulse `aresetn`, and forget the input that was still queued."""
@@ -125,6 +130,10 @@ class SimulatedCore:
         """From now on, begin `packets` in every `cycles`, evenly spaced. With 0 cycles they do not wait."""
         self._call(Command.PACE, cycles, packets)
 
+    def ignore_ready(self) -> None:
+        """From now on, lose the beats that `s_axis` does not take at once, as a beamformer would."""
+        self._call(Command.IGNORE_READY)
+
     def stall(self, *, idle_percent: int, blocked_percent: int) -> None:
         """Leave `s_axis` idle and `m_axis` not ready, at random, in these shares of the cycles."""
         self._call(Command.STALL, idle_percent, blocked_percent)
@@ -147,6 +156,8 @@ class SimulatedCore:
             self._process.stdin.flush()
             (length,) = struct.unpack("<Q", self._process.stdout.read(8))
         except (BrokenPipeError, struct.error):
-            complaint = self._process.communicate()[1].decode(errors="replace").strip()
+            self._process.communicate()
+            self._messages.seek(0)
+            complaint = b"".join(self._messages.readlines()[-10:]).decode(errors="replace").strip()
             raise SonoflowError(f"The simulator stopped: {complaint or 'it was killed'}") from None
         return self._process.stdout.read(length)

@@ -97,11 +97,11 @@ def test_every_command_and_option_in_the_manual_exists():
 
 def test_the_testbench_example(small_core, tmp_path):
     rtl, frame = shutil.copytree(small_core.rtl, tmp_path / "rtl"), noise(48, 64)
-    (rtl / "testbench.sv").write_text(example("architecture.md", "systemverilog"))
+    (rtl / "testbench.sv").write_text(example("scanner.md", "systemverilog"))
     (rtl / "in.hex").write_text("".join(f"{beat:016x}\n" for beat in frame.ravel().view("<u8")))
     unoptimised = {**tools.verilator().environment, "MAKEFLAGS": "OPT_FAST= OPT_GLOBAL= VM_PARALLEL_BUILDS=0"}
     subprocess.run(
-        ["bash", "-ec", example("architecture.md", "sh")], cwd=rtl, env=unoptimised, check=True, timeout=600
+        ["bash", "-ec", example("scanner.md", "sh")], cwd=rtl, env=unoptimised, check=True, timeout=600
     )
     beats = np.array([int(line, 16) for line in (rtl / "out.hex").read_text().split()], "<u8")
     np.testing.assert_array_equal(beats.view(np.uint8).reshape(48, 64), small_core.exact(frame))

@@ -19,11 +19,11 @@ LONGEST_SIDE = 2**16 - 1  # that the size registers hold
 SPARE_BEATS = 32  # in the line buffer, for the registers before and after it
 
 # Yosys's counts, which tests/hw/shell/test_cost.py checks.
-DMA_COST = Resources(lut=350, ff=400)
-VIDEO_COST = Resources(lut=455, ff=415)
+DMA_COST = Resources(lut=335, ff=440)
+VIDEO_COST = Resources(lut=430, ff=400)
 VIDEO_COST_OF_A_BYTE = Resources(lut=9, ff=16)  # of each beat, in and out
 STRENGTH_COST = Resources(lut=67, ff=33)
-LOADER_COST = Resources(lut=288, ff=126)
+LOADER_COST = Resources(lut=250, ff=135)
 
 
 @dataclass(frozen=True)

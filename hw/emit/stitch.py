@@ -17,7 +17,7 @@ CRC_FILE = "sonoflow_preset_crc.dat"
 
 def write_rtl(design: Design, shell: Shell, folder: Path) -> Core:
     graph = design.graph
-    planned = (graph.wires[0].lanes, graph.wires[-1].lanes, getattr(graph, "loadable", False))
+    planned = (graph.wires[0].lanes, graph.wires[-1].lanes, graph.loadable)
     if planned != (*shell.beat_bytes(graph.geometry), shell.loadable):
         raise ValueError(f"The design was not lowered and planned for {shell}")
 

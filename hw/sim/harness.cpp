@@ -24,7 +24,9 @@
 
 namespace {
 
-enum Command : uint64_t { RESET, READ, WRITE, SEND, DROP, RUN, STALL, STREAMS, RECORD, PORTS, PACE, WRITE_MANY };
+enum Command : uint64_t {
+    RESET, READ, WRITE, SEND, DROP, RUN, STALL, STREAMS, RECORD, PORTS, PACE, WRITE_MANY, IGNORE_READY
+};
 
 constexpr uint64_t kWaveformCycles = 100000;  // a whole frame would take gigabytes
 constexpr int kResetCycles = 4;
@@ -114,6 +116,8 @@ public:
 
     void pace(uint64_t cycles, uint64_t packets) { pace_ = {cycles, packets, cycle_, 0}; }
 
+    void ignore_ready() { waits_for_ready_ = false; }
+
     std::string run(uint64_t cycles, uint64_t accept) {
         output_.clear();
         tuser_ = tlast_ = false;
@@ -191,10 +195,10 @@ private:
 
     void tick() {
         settle(0);
-        const bool sent = core_.s_axis_tvalid && core_.s_axis_tready;
+        const bool sent = core_.s_axis_tvalid && (core_.s_axis_tready || !waits_for_ready_);
         const bool read_asked = core_.s_axil_arready, address_taken = core_.s_axil_awready,
                    data_taken = core_.s_axil_wready;
-        stalled_cycles_ += core_.s_axis_tvalid && !sent;
+        stalled_cycles_ += core_.s_axis_tvalid && !core_.s_axis_tready;
         if (core_.m_axis_tvalid && core_.m_axis_tready) receive();
         settle(1);
         if (sent) finish_sending();
@@ -244,6 +248,7 @@ private:
     uint64_t cycle_ = 0, last_movement_ = 0, input_start_ = 0, output_start_ = 0, stalled_cycles_ = 0;
     uint64_t idle_percent_ = 0, blocked_percent_ = 0;
     Pace pace_;
+    bool waits_for_ready_ = true;
     bool in_packet_ = false, out_packet_ = false, tuser_ = false, tlast_ = false;
 };
 
@@ -279,6 +284,7 @@ int main(int argc, char** argv) {
             case RECORD: reply = bench.record(first); break;
             case PORTS: reply = bench.ports(); break;
             case PACE: bench.pace(first, second); break;
+            case IGNORE_READY: bench.ignore_ready(); break;
             case WRITE_MANY: bench.write_many(first, second); break;
         }
         const uint64_t length = reply.size();

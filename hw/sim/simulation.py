@@ -204,12 +204,7 @@ class Simulation:
             if received.data:
                 raise SonoflowError(f"After {frames} frames the core gave more output.")
             quiet_cycles = received.quiet_cycles
-        ahead = set()  # FINN's padding needs no input, so the next frame's top border is on its way
         for wire, state in zip(self._graph.wires, self._core.streams(), strict=True):
-            node = wire.source
-            if node and node.op.only_moves_values and (node.op.kind == "pad" or node.inputs[0] in ahead):
-                ahead.add(wire.name)
-                continue
             if (surplus := state.beats - frames * wire.beats) or state.valid:
                 raise SonoflowError(
                     f"After {frames} frames the stream {wire} is not empty ({surplus:+} beats)."

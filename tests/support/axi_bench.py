@@ -1,73 +1,31 @@
-"""The core's three ports under cocotbext-axi. tests/hw/test_axi_ports.py runs this in Verilator."""
+"""A core's DMA ports and registers under cocotbext-axi. tests/hw/test_axi_ports.py runs this."""
 
-import logging
 import os
 import random
 
 import cocotb
 import numpy as np
-from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, RisingEdge, gather
-from cocotbext.axi import AxiLiteBus, AxiLiteMaster, AxiResp, AxiStreamBus, AxiStreamSink, AxiStreamSource
+from cocotbext.axi import AxiResp
+from support.axi_ports import Ports, output_holds_until_taken, pauses
 
 from sonoflow.board.registers import FRAMING_ERROR, MAGIC, SOFT_RESET, Register
 
 BEAT = 8
-QUIET_CYCLES = 500
 test = cocotb.test(timeout_time=5, timeout_unit="ms")
 
 
-def pauses(longest):
-    """Runs of both kinds, so that single gaps, bursts and full FIFOs all occur."""
-    while True:
-        yield from [True] * random.choice([1, 1, 2, 3, random.randint(1, longest)])
-        yield from [False] * random.choice([1, 1, 2, random.randint(1, 20)])
-
-
-class Bench:
+class Bench(Ports):
     def __init__(self, dut):
-        self.dut = dut
+        super().__init__(dut)
         with np.load(os.environ["SONOFLOW_CASES"]) as cases:
             self.cases = dict(cases)
         self.inputs, self.outputs = ([frame.tobytes() for frame in self.cases[key]] for key in ("in", "out"))
-        logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
-        clocking = {"clock": dut.aclk, "reset": dut.aresetn, "reset_active_level": False}
-        self.source = AxiStreamSource(AxiStreamBus.from_prefix(dut, "s_axis"), **clocking)
-        self.sink = AxiStreamSink(AxiStreamBus.from_prefix(dut, "m_axis"), **clocking)
-        self.control = AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axil"), **clocking)
-
-    @classmethod
-    async def start(cls, dut, *, idle=True, blocked=True):
-        dut.aresetn.value = 0
-        Clock(dut.aclk, 10, "ns").start()
-        await ClockCycles(dut.aclk, 2)
-        bench = cls(dut)
-        await bench.reset()
-        if idle:
-            bench.source.set_pause_generator(pauses(100))
-        if blocked:
-            bench.sink.set_pause_generator(pauses(250))
-        return bench
-
-    async def reset(self):
-        self.dut.aresetn.value = 0
-        await ClockCycles(self.dut.aclk, 4)
-        self.source.clear()
-        self.dut.aresetn.value = 1
-        await RisingEdge(self.dut.aclk)
-
-    async def registers(self, *names):
-        return [await self.control.read_dword(Register[name]) for name in names]
 
     async def expect(self, *packets):
         """The sink ends a packet at tlast, so equal bytes also put tlast on exactly the last beat."""
         for packet in packets:
             assert bytes((await self.sink.recv()).tdata) == packet
-
-    async def expect_nothing_more(self):
-        await ClockCycles(self.dut.aclk, QUIET_CYCLES)
-        assert self.source.idle() and self.sink.idle() and self.sink.empty()
-        assert not self.dut.m_axis_tvalid.value
 
     async def run_into_a_frame(self):
         """Leaves the core full: output has begun, and nothing takes the rest."""
@@ -78,17 +36,6 @@ class Bench:
         self.sink.pause = True
         await ClockCycles(self.dut.aclk, 200)
         assert self.sink.empty()
-
-
-async def output_holds_until_taken(dut):
-    def offer():
-        return dut.m_axis_tvalid.value, dut.m_axis_tdata.value, dut.m_axis_tlast.value
-
-    waiting = None
-    while True:
-        await RisingEdge(dut.aclk)
-        assert waiting is None or offer() == waiting
-        waiting = offer() if dut.m_axis_tvalid.value and not dut.m_axis_tready.value else None
 
 
 @test

@@ -26,7 +26,7 @@ class BuiltCore:
 
 
 def design_for(qonnx, cycles, board="pynq-z2", shell=DMA) -> Design:
-    lowered = lower(qonnx, loadable=True) if shell.loadable else lower(qonnx)
+    lowered = lower(qonnx, loadable=shell.loadable)
     return Compiler(lowered, load_board(board), 100, shell.bus(lowered.geometry)).smallest(1e8 / cycles)
 
 

@@ -45,6 +45,7 @@ module sonoflow_control
     output logic load_start,  // these three are pulses, with their value in s_axil_wdata
     output logic load_write,
     output logic load_finish,
+    input  logic load_settling,  // a write to LOAD_FINISH waits for this to end
     input  logic [31:0] load_status,
     input  logic [31:0] preset_crc
 );
@@ -57,8 +58,9 @@ module sonoflow_control
     // A write is decoded in the cycle in which both its halves are offered, and taken in the next.
     logic writing, soft_reset, clears_status, sets_strength, sets_size;
 
-    wire offered = aresetn && s_axil_awvalid && s_axil_wvalid && !writing && !s_axil_bvalid;
     wire [11:0] write_offset = {s_axil_awaddr[11:2], 2'b00};
+    wire must_wait = writing || s_axil_bvalid || (load_settling && write_offset == LOAD_FINISH_OFFSET);
+    wire offered = aresetn && s_axil_awvalid && s_axil_wvalid && !must_wait;
     wire [31:0] strobed = {{8{s_axil_wstrb[3]}}, {8{s_axil_wstrb[2]}}, {8{s_axil_wstrb[1]}}, {8{s_axil_wstrb[0]}}};
     wire [31:0] written_bits = s_axil_wdata & strobed;
     wire [31:0] new_strength = written_bits | (32'(strength) & ~strobed);

@@ -15,8 +15,9 @@ module sonoflow_loader
 
     input  logic start,  // with the preset's hardware id in `value`
     input  logic write,  // with a word
-    input  logic finish,  // with the CRC-32
+    input  logic finish,  // with the CRC-32, and not while `settling`
     input  logic [31:0] value,
+    output logic settling,
     output logic [31:0] status,
     output logic [31:0] preset_crc,
 
@@ -80,6 +81,17 @@ module sonoflow_loader
         end else if (draining && !network_busy) begin
             {draining, open} <= 2'b01;
         end
+    end
+
+    // A threshold travels down its search pipeline to its memory, two cycles for each bit of the result, and
+    // a reset on the way would lose it. So a load is not finished until its last word must have arrived.
+    logic [6:0] cycles_since_write = '1;
+
+    assign settling = !cycles_since_write[6];
+
+    always_ff @(posedge clk) begin
+        if (writes) cycles_since_write <= 0;
+        else if (settling) cycles_since_write <= cycles_since_write + 1'b1;
     end
 
     (* ram_style = "distributed" *) logic [31:0] built_crc[1];

@@ -80,7 +80,7 @@ module sonoflow_shell
 
     wire clk = aclk;
     logic reset_asked, frame_start, frame_in, frame_out, framing_error;
-    logic load_start, load_write, load_finish, weights_whole, weights_in_use, room_for_frame;
+    logic load_start, load_write, load_finish, load_settling, weights_whole, weights_in_use, room_for_frame;
     logic [8:0] strength;
     logic [15:0] active_width, active_height;
     logic [31:0] load_status, preset_crc;
@@ -98,11 +98,11 @@ module sonoflow_shell
     if (FEATURES[LOADABLE_BIT]) begin : loadable
         sonoflow_loader #(.HARDWARE_ID(BUILD_ID), .WORDS(PRESET_WORDS), .CRC_FILE(CRC_FILE)) loader (
             .start(load_start), .write(load_write), .finish(load_finish), .value(s_axil_wdata),
-            .status(load_status), .network_busy(weights_in_use || rst), .*
+            .settling(load_settling), .status(load_status), .network_busy(weights_in_use || rst), .*
         );
     end else begin : fixed
         assign weights_whole = 1;
-        assign {load_status, preset_crc, load_valid, load_address, load_data} = '0;
+        assign {load_settling, load_status, preset_crc, load_valid, load_address, load_data} = '0;
     end
 
     if (FEATURES[VIDEO_BIT]) begin : video
@@ -118,7 +118,7 @@ module sonoflow_shell
         } beat_t;
 
         beat_t checked, buffered;
-        logic push, room_for_beat, buffered_valid, buffered_ready;
+        logic push, room_for_beat, buffered_valid, buffered_ready, backlog;
 
         wire [BEAT_BITS-1:0] active_beats = BEAT_BITS'(active_width / PIXELS_PER_BEAT);
         wire [LINE_BITS-1:0] active_lines = LINE_BITS'(active_height);
@@ -128,12 +128,12 @@ module sonoflow_shell
         always_ff @(posedge clk) s_axis_tready <= !rst && room_for_beat && room_for_frame;
 
         sonoflow_video_check #(.WIDTH(IN_BITS), .BEAT_BITS(BEAT_BITS), .LINE_BITS(LINE_BITS)) check (
-            .taken(s_axis_tvalid && s_axis_tready), .wanted(frame_can_pass), .odat(checked.data),
+            .wanted(frame_can_pass), .odat(checked.data),
             .starts_frame(checked.starts_frame), .ends_line(checked.ends_line), .ends_frame(checked.ends_frame), .*
         );
 
-        // The late pushes are for the register on tready and the check's two stages.
-        sonoflow_queue #(.WIDTH(IN_BITS + 3), .DEPTH(BUFFER_BEATS), .LATE_PUSHES(3), .STYLE("block")) lines (
+        // The late pushes are for the register on tready, the check's two stages, and the end of an overrun frame.
+        sonoflow_queue #(.WIDTH(IN_BITS + 3), .DEPTH(BUFFER_BEATS), .LATE_PUSHES(4), .STYLE("block")) lines (
             .clk, .rst, .idat(checked), .push, .room(room_for_beat),
             .odat(buffered), .ovld(buffered_valid), .ordy(buffered_ready)
         );
@@ -141,7 +141,7 @@ module sonoflow_shell
         sonoflow_video_pad #(.WIDTH(IN_BITS), .BEATS(BEATS), .LINES(NETWORK_HEIGHT)) pad (
             .clk, .rst, .idat(buffered.data), .ivld(buffered_valid), .irdy(buffered_ready),
             .starts_frame(buffered.starts_frame), .ends_line(buffered.ends_line), .ends_frame(buffered.ends_frame),
-            .odat(pixels_data), .ovld(pixels_valid), .ordy(pixels_ready)
+            .odat(pixels_data), .ovld(pixels_valid), .ordy(pixels_ready), .busy(backlog)
         );
 
         sonoflow_video_crop #(

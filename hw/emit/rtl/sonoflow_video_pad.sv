@@ -18,7 +18,9 @@ module sonoflow_video_pad #(
 
     output logic [WIDTH-1:0] odat,
     output logic ovld,
-    input  logic ordy
+    input  logic ordy,
+
+    output logic busy  // a frame is under way, or waits
 );
     if (BEATS == 0 || LINES == 0) $error("A frame of %0d beats by %0d lines is empty", BEATS, LINES);
 
@@ -31,6 +33,7 @@ module sonoflow_video_pad #(
     wire push = passed || (filling && room);
 
     assign irdy = room && !filling && !cut_short;
+    assign busy = state != BETWEEN || ivld;
 
     always_ff @(posedge clk) begin
         if (rst || (push && last_beat && last_line)) state <= BETWEEN;

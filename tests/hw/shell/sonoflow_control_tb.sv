@@ -7,7 +7,7 @@ module sonoflow_control_case #(bit [31:0] FEATURES, int PIXELS_PER_BEAT);
     localparam bit BLENDS = FEATURES[STRENGTH_BIT], VIDEO = FEATURES[VIDEO_BIT];
 
     bit aclk, aresetn, s_axil_awvalid, s_axil_wvalid, s_axil_bready, s_axil_arvalid, s_axil_rready;
-    bit frame_in, frame_out, framing_error;
+    bit frame_in, frame_out, framing_error, load_settling;
     logic s_axil_awready, s_axil_wready, s_axil_bvalid, s_axil_arready, s_axil_rvalid;
     logic reset_asked, rst, load_start, load_write, load_finish;
     logic [11:0] s_axil_awaddr, s_axil_araddr;
@@ -114,7 +114,12 @@ module sonoflow_control_case #(bit [31:0] FEATURES, int PIXELS_PER_BEAT);
         settings_are(255, {16'd9, PIXELS_PER_BEAT == 4 ? 16'd500 : 16'd498});
 
         write(LOAD_START_OFFSET, 1);
+        load_settling = 1;
         write(LOAD_DATA_OFFSET, 2);
+        {s_axil_awaddr, s_axil_awvalid, s_axil_wvalid} = {LOAD_FINISH_OFFSET, 2'b11};
+        tick(5);
+        `CHECK(!s_axil_bvalid);
+        load_settling = 0;
         write(LOAD_FINISH_OFFSET, 3);
         `CHECK(load_commands.size() == 3 && load_commands[0] == {3'b100, 32'd1});
         `CHECK(load_commands[1] == {3'b010, 32'd2} && load_commands[2] == {3'b001, 32'd3});

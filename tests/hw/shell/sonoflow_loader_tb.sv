@@ -11,10 +11,15 @@ module sonoflow_loader_case #(int WORDS, parameter FILE);
     bit clk, reset_asked, start, write, finish, network_busy;
     logic [31:0] value, status, preset_crc, load_data, preset[WORDS + 1], memory[WORDS];
     logic [23:0] load_address;
-    logic weights_whole, load_valid;
-    int written = 0;
+    logic settling, weights_whole, load_valid;
+    int written = 0, cycles_since_word = 100;
 
     sonoflow_loader #(.HARDWARE_ID(ID), .WORDS(WORDS), .CRC_FILE("built_crc.dat")) loader (.*);
+
+    always @(posedge clk) begin
+        cycles_since_word = load_valid ? 0 : cycles_since_word + 1;
+        `CHECK(settling == (cycles_since_word < 64));
+    end
 
     always @(posedge clk) if (load_valid) begin
         `CHECK(load_address < WORDS && !weights_whole && !network_busy);
@@ -25,6 +30,10 @@ module sonoflow_loader_case #(int WORDS, parameter FILE);
     typedef enum bit [3:0] { RESET = 8, START = 4, WRITE = 2, FINISH = 1, WAIT = 0 } command_t;
 
     task automatic give(command_t command, bit [31:0] argument = 0);
+        while (command == FINISH && settling) begin
+            #1 clk = 1;
+            #1 clk = 0;
+        end
         {reset_asked, start, write, finish, value} = {command, argument};
         repeat ($urandom_range(2, 4)) begin
             #1 clk = 1;
@@ -85,6 +94,9 @@ module sonoflow_loader_case #(int WORDS, parameter FILE);
         give(RESET);
         `CHECK(status == INCOMPLETE && !weights_whole);
         refused(WRONG_LENGTH, 0);
+        begin_load(0);
+        give(FINISH, 0);  // which is the right CRC-32 of no words
+        `CHECK(status == (WRONG_LENGTH | INCOMPLETE));
         begin_load(1, 0);  // abandoned
         load_well();
         give(RESET);

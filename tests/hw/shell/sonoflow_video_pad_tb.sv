@@ -4,9 +4,11 @@ module sonoflow_video_pad_case #(int WIDTH, int BEATS, int LINES);
     bit clk, rst, offer, accept, flat_out, calm, over;
     traffic #("sonoflow_video_pad") traffic (.*);
 
+    localparam int QUEUE_BEATS = 9;
+
     logic [WIDTH+2:0] stream[$];
     logic [WIDTH-1:0] idat, odat, expected[$];
-    logic starts_frame, ends_line, ends_frame, ivld, irdy, ovld;
+    logic starts_frame, ends_line, ends_frame, ivld, irdy, ovld, busy;
     bit disturbed = 0, broken_off;
 
     sonoflow_video_pad #(.WIDTH(WIDTH), .BEATS(BEATS), .LINES(LINES)) pad (.ordy(accept), .*);
@@ -36,6 +38,7 @@ module sonoflow_video_pad_case #(int WIDTH, int BEATS, int LINES);
             expected.delete();
             ivld <= 0;
         end else begin
+            if (ivld || (stream.size() == 0 && expected.size() > QUEUE_BEATS)) `CHECK(busy);
             if (!ivld || irdy) begin
                 if (stream.size() == 0 && (!calm || broken_off)) make_frame();
                 ivld <= offer && stream.size() > 0;
@@ -45,7 +48,7 @@ module sonoflow_video_pad_case #(int WIDTH, int BEATS, int LINES);
             if (ovld) `CHECK(expected.size() > 0 && odat == expected[0]);
             if (ovld && accept) void'(expected.pop_front());
             if (flat_out) `CHECK(ovld);
-            if (over) `CHECK(expected.size() == 0);
+            if (over) `CHECK(expected.size() == 0 && !busy);
         end
     end
 endmodule

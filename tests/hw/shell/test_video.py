@@ -1,0 +1,89 @@
+"""Whole cores with video ports."""
+
+import numpy as np
+import pytest
+from support.video import drain, images, random_image, troubled_video
+
+from sonoflow.board.errors import SonoflowError
+from sonoflow.board.registers import FRAMING_ERROR, Register, size_word
+from sonoflow.board.simulated_core import SimulatedCore
+from sonoflow.hw.sim.simulation import Simulation, expected_output, prove
+
+
+def test_the_registers_describe_the_ports(any_video_core):
+    described = any_video_core.core
+    with SimulatedCore(any_video_core.simulator, any_video_core.rtl) as core:
+        assert core.read(Register.FEATURES) == described.features
+        assert core.read(Register.INPUT_SIZE) == core.read(Register.ACTIVE_SIZE)
+        assert core.read(Register.INPUT_SIZE) == size_word(*described.input_size)
+        assert core.read(Register.OUTPUT_SIZE) == size_word(*described.output_size)
+
+
+@pytest.mark.parametrize("slowdown", [None, 1.01, 3])
+def test_evenly_spaced_lines_never_wait(any_video_core, slowdown):
+    built, frames = any_video_core, images(any_video_core, 3 if slowdown == 3 else 8)
+    period = slowdown and int(slowdown * built.design.cycles)
+    run = prove(built.graph, built.rtl, built.simulator, frames, frame_cycles=period)
+    assert run.video.stalled_cycles == 0
+    assert run.video.line_cycles * len(frames[0]) == pytest.approx(period or built.design.cycles, rel=0.03)
+    assert 0 < run.video.latency_lines < len(frames[0])
+
+
+def test_a_source_that_has_to_wait_fails_the_proof(video_core):
+    class Hurried(SimulatedCore):
+        def pace(self, *, cycles, packets=1):
+            super().pace(cycles=cycles // 2, packets=packets)
+
+    with (
+        Hurried(video_core.simulator, video_core.rtl) as core,
+        pytest.raises(SonoflowError, match="source wait"),
+    ):
+        Simulation(video_core.graph, core).prove(images(video_core, 3))
+
+
+@pytest.mark.parametrize("stalls", [0, 70])
+def test_each_frame_keeps_its_own_size_and_strength_through_faults(any_video_core, stalls):
+    built = any_video_core
+    frames = list(troubled_video(built.graph, built.core))
+    outputs = []
+    with SimulatedCore(built.simulator, built.rtl) as core:
+        core.stall(idle_percent=stalls, blocked_percent=stalls)
+        core.send(frames[0].lines[0])
+        for count, frame in enumerate(frames, 1):
+            core.write(Register.ACTIVE_SIZE, size_word(*frame.size))
+            core.write(Register.STRENGTH, frame.strength)
+            for row, line in enumerate(frame.lines):
+                core.send(line, starts_frame=row == 0)
+            while core.read(Register.FRAMES_IN) < count:
+                outputs.append(core.run(50, accept=10**6).data)
+        while core.read(Register.FRAMES_OUT) < len(frames):
+            received = core.run(1000, accept=10**6)
+            assert received.quiet_cycles < 10_000
+            outputs.append(received.data)
+        assert core.read(Register.STATUS) == FRAMING_ERROR
+    assert b"".join(outputs) == b"".join(frame.output.tobytes() for frame in frames)
+
+
+def test_many_tiny_frames_wait_their_turn(video_core):
+    frames = [random_image(2, 1, seed=seed) for seed in range(36)]
+    with SimulatedCore(video_core.simulator, video_core.rtl) as core:
+        core.write(Register.ACTIVE_SIZE, size_word(2, 1))
+        outputs = Simulation(video_core.graph, core).run(frames).outputs
+    np.testing.assert_array_equal(outputs, [expected_output(video_core.graph, frame) for frame in frames])
+
+
+def test_a_source_that_cannot_wait_loses_two_frames_at_most_after_a_short_one(video_core):
+    frames, period = images(video_core, 6), int(1.02 * video_core.design.cycles)
+    height = len(frames[0])
+    with SimulatedCore(video_core.simulator, video_core.rtl) as core:
+        simulation = Simulation(video_core.graph, core)
+        core.ignore_ready()
+        core.pace(cycles=period, packets=height)
+        simulation.send(frames[0][:2])
+        for frame in frames[1:]:
+            simulation.send(frame)
+        outputs = drain(core, 9 * period)
+        assert core.read(Register.STATUS) == FRAMING_ERROR
+        assert core.run(0, accept=0).stalled_cycles > 0
+    assert outputs[-3:] == [expected_output(video_core.graph, frame).tobytes() for frame in frames[3:]]
+    assert {len(output) for output in outputs} == {frames[0].size}
