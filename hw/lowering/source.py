@@ -135,7 +135,7 @@ class Source:
             retrained("use one value for each channel"),
         )
         require(
-            values.size in (1, channels) and values.size == prod(values.shape[-3:]),
+            values.size in (1, channels) and values.size == prod(values.shape[-3:]) and values.ndim <= 4,
             "it broadcasts the image over more channels",
             "repeat the image with torch.cat first",
         )

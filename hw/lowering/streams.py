@@ -93,7 +93,7 @@ class StreamBuilder:
         require(
             result.magnitude < EXACT_LIMIT,
             "its sums can exceed 24 bits",
-            retrained("use fewer bits or input channels"),
+            retrained("put a quantizer before it or, if it has one, use fewer bits or input channels"),
         )
         result = replace(result, name=f"stream{len(self._nodes)}")
         op = operator(inputs=tuple(stream.tensor for stream in inputs), output=result.tensor, **settings)

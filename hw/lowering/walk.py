@@ -24,8 +24,11 @@ LAYERS = ("Conv", "ConvTranspose", "MaxPool", "AveragePool", "ArgMax")
 def walk(context: Context) -> Graph:
     source, problems = context.source, []
     for node in with_gate_fused(context):
-        if node.op_type in LAYERS or sum(not source.is_constant(name) for name in node.input) > 1:
+        images = [name for name in node.input if not source.is_constant(name)]
+        if node.op_type in LAYERS or len(images) > 1:
             context.build.layer = layer_name(node)
+        if problems and node.op_type in RULES and any(len(source.shape(name)) != 4 for name in images):
+            continue  # no rule can judge what follows a Flatten, as in a classifier
         try:
             _lower_node(context, node)
         except Refusal as refusal:

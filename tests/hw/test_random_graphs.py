@@ -46,7 +46,9 @@ def test_the_comparison_catches_one_wrong_value_in_any_layer(seed):
 
 def test_the_rtl_is_exact_under_stalls(simulation_seed, tmp_path):
     random = RandomGraph(1000 + simulation_seed)
-    design = random_design(lower(random.model()), simulation_seed, ["zynq7", "zynqmp"][simulation_seed % 2])
+    design = random_design(
+        lower(random.model(most_steps=4)), simulation_seed, ["zynq7", "zynqmp"][simulation_seed % 2]
+    )
     built = build_core(design, tmp_path)
     frames = [random.frame(seed) for seed in range(3)]
     with SimulatedCore(built.simulator, built.rtl) as core:

@@ -165,9 +165,9 @@ class RandomGraph:
                 steps.append(lambda x, factor=factor: self.up(x, factor))
         return self.pick(*steps)(x)
 
-    def model(self):
+    def model(self, most_steps=7):
         g, x = self.g, self.g.pixels
-        for _ in range(self.between(2, 7)):
+        for _ in range(self.between(2, most_steps)):
             self.earlier.append(x := self.step(x))
         while (rest := self.scale(x).denominator) > 1:
             self.earlier.append(x := self.up(x, 3 if rest % 3 == 0 else 2))
@@ -183,15 +183,17 @@ class RandomGraph:
         return g.model(self.quantize(y) if ending == "quantized" else y)
 
 
-def random_design(lowered, seed, family="zynq7", max_dsps=8, max_luts=1500):
-    """Small foldings, so that the simulator builds quickly."""
+def random_design(lowered, seed, family="zynq7"):
+    """Foldings that are neither large nor slow, where there are any, so that a simulation is quick."""
     rng, graph = np.random.default_rng(seed), prepare(lowered)
+
+    def excess(op):
+        cost = op.cost(family)
+        return max(1, cost.dsp / 8, cost.lut / 1500, op.cycles / 8000)
 
     def folded(op):
         foldings = list(op.foldings())
-        small = [
-            each for each in foldings if (cost := each.cost(family)).dsp <= max_dsps and cost.lut <= max_luts
-        ]
-        return small[rng.integers(len(small))] if small else foldings[0]
+        excesses = np.array([excess(each) for each in foldings])
+        return foldings[rng.choice(np.flatnonzero(excesses == excesses.min()))]
 
     return realise(graph.with_ops(folded(node.op) for node in graph.nodes), family, Bus())

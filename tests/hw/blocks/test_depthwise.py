@@ -17,6 +17,10 @@ def depthwise(shape, bits, signed, weight_bits, **folding):
     return Depthwise(inputs=(source,), output=output, weights=weights, weight_bits=weight_bits, **folding)
 
 
+def weighed_by(weights):
+    return lambda x: (x.reshape(2, 4, *weights.shape) * weights).sum(axis=3).reshape(2, 4, -1)
+
+
 @on_the_bench(
     Case(op)
     for op in [
@@ -27,8 +31,15 @@ def depthwise(shape, bits, signed, weight_bits, **folding):
     ]
 )
 def test_each_channel_weighs_its_own_taps(case, bench):
-    weights = case.op.weights
-    bench.check(case, lambda x: (x.reshape(2, 4, *weights.shape) * weights).sum(axis=3).reshape(2, 4, -1))
+    bench.check(case, weighed_by(case.op.weights))
+
+
+BUILT = depthwise((2, 3, 4), 6, False, 5, lanes=2)
+
+
+@on_the_bench([Case(BUILT, retrained=replace(BUILT, weights=BUILT.weights[::-1]))])
+def test_its_weights_can_be_loaded(case, bench):
+    bench.check(case, weighed_by(BUILT.weights))
 
 
 def test_taps_that_do_not_fill_their_beats_are_refused():

@@ -71,6 +71,13 @@ def test_the_true_cause_is_named(cause):
     assert cause in line
 
 
+def test_a_classifier_is_refused_only_for_what_is_wrong_with_it():
+    g = Graph(16, 16)
+    scores = g.node("Gemm", [g.node("Flatten", [g.pixels]), g.constant(np.ones((256, 3)))])
+    lines = refusal(g.model(g.node("Softmax", [scores]))).splitlines()[1:]
+    assert [line.split()[0] for line in lines] == ["Flatten", "Gemm"]
+
+
 @pytest.mark.parametrize("join", ["concat", "add"])
 def test_a_join_of_unlike_scales_names_both_tensors_and_the_remedy(join):
     g = Graph(16, 16)
