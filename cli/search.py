@@ -44,6 +44,7 @@ def search(
     from sonoflow.flow.search.contest import QUANTIZED, Contest, choose_finalists
     from sonoflow.flow.search.goal import Goal
     from sonoflow.hw.boards import load_board, parse_reserve
+    from sonoflow.hw.emit.shell import DMA
     from sonoflow.model import checkpoint
     from sonoflow.model.material import prepare_material
     from sonoflow.model.media.problems import Skipped
@@ -51,7 +52,8 @@ def search(
     target = load_board(board)
     if reserve is not None:
         target = target.reserving(parse_reserve(reserve, target))
-    goal = Goal(target, ModelFile.find(None).frame(parse_frame(frame)), fps, choose_clock(target, clock))
+    size = ModelFile.find(None).frame(parse_frame(frame))
+    goal = Goal(target, size, fps, choose_clock(target, DMA, clock))
     goals = [goal, *(_further_goal(text, goal) for text in also or [])]
     recipe = adjusted(preset("ssc-unet")[1], settings, steps=steps, seed=seed)
     workdir = prepare(out, workdir, data)
