@@ -166,7 +166,12 @@ command synth_design {-top= -part= -mode=} {} {
     verilog_of $option(-top)
     set memories [steered UNREAD ""]
     foreach path [lsearch -all -inline -regexp $files {\.s?v$}] {
-        foreach {- name} [regexp -all -inline {"(?:\./)?(\w+\.dat)"} [contents $path]] {
+        # A block either is given a whole name, or adds endings of its own to the prefix in FILES.
+        set names [lmap {- name} [regexp -all -inline {[(=] *"(?:\./)?(\w+\.dat)"} [contents $path]] {set name}]
+        foreach {- prefix} [regexp -all -inline {\.FILES\("(\w+)"\)} [contents $path]] {
+            lappend names {*}[glob -nocomplain $prefix*.dat]
+        }
+        foreach name $names {
             if {[file normalize $name] ni $files} { lappend memories $name }
         }
     }
