@@ -43,6 +43,8 @@ class Accelerator:
         self.measured_clock_mhz = measure_clock(self._hardware, manifest)
         self._transport = Transport(self._hardware, manifest, self.clock_mhz)
         self._in_use, self._drained = threading.Lock(), True
+        if self._preset and self._core.read(Register.PRESET_CRC) != self._preset.checksum:
+            self.load(self._preset)  # the bitstream is the same hardware, from another training
 
     def __repr__(self) -> str:
         manifest, geometry = self.manifest, self.manifest.geometry

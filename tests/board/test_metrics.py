@@ -28,6 +28,12 @@ def test_ssim_equals_scikit_images(pair):
     assert metrics.ssim(*pair) == pytest.approx(expected, abs=1e-9)
 
 
+def test_ssim_of_colour_equals_scikit_images(pair):
+    a, b = (np.dstack([side, side[::-1], side // 2]) for side in pair)
+    options = {"gaussian_weights": True, "use_sample_covariance": False, "channel_axis": 2}
+    assert metrics.ssim(a, b) == pytest.approx(skimage.structural_similarity(a, b, **options), abs=1e-9)
+
+
 def test_mutual_information_equals_scikit_images(pair):
     image, reference = pair
     image[0, :2] = reference[0, :2] = 0, 255  # scikit-image spreads its bins from the minimum to the maximum

@@ -1,0 +1,158 @@
+"""The C driver, compiled with warnings as errors, on the registers of the Verilated video core."""
+
+from ctypes import byref
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from support.c_driver import CDriver
+from support.graphs import noise
+from support.retrained import retrained
+
+from sonoflow.board.registers import MAGIC, SOFT_RESET, Feature, Register, size_word
+from sonoflow.board.simulated_core import SimulatedCore
+from sonoflow.hw.backends.ip import write_ip
+from sonoflow.hw.boards import load_board
+from sonoflow.hw.sim.simulation import Simulation, expected_output
+
+pytestmark = pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")  # from a callback
+
+
+@pytest.fixture(scope="module")
+def compiled(video_core, tmp_path_factory):
+    ip = tmp_path_factory.mktemp("ip")
+    write_ip(ip, rtl=video_core.rtl, board=load_board("pynq-z2"), clock_mhz=100)
+    return CDriver(ip)
+
+
+@pytest.fixture(scope="module")
+def other(video_core):
+    return retrained(video_core, "thyroid")
+
+
+@pytest.fixture
+def core(video_core):
+    with SimulatedCore(video_core.simulator, video_core.rtl) as core:
+        yield core
+
+
+@pytest.fixture
+def driver(compiled, core):
+    assert compiled.connect(core) == "OK"
+    return compiled
+
+
+@pytest.fixture
+def frame(video_core):
+    width, height = video_core.core.input_size
+    return noise(height, width)
+
+
+@pytest.fixture
+def enhance(video_core, core):
+    return lambda frame: Simulation(video_core.graph, core).run([frame]).outputs[0]
+
+
+def test_it_identifies_the_core(driver, video_core):
+    found, built = driver.core, video_core.core
+    assert (found.build_id, tuple(found.input)) == (built.build_id, built.input_size)
+    assert found.features == Feature.STRENGTH | Feature.VIDEO | Feature.LOADABLE
+    assert driver.status().preset_crc == built.preset_crc
+
+
+def test_registers_in_memory_and_a_core_without_features(compiled, other):
+    memory = np.zeros(32, np.uint32)
+    assert compiled.call("open", memory.ctypes.data) == "NO_CORE"
+    memory[[Register.MAGIC // 4, Register.OUTPUT_SIZE // 4]] = MAGIC, size_word(640, 480)
+    assert compiled.call("open", memory.ctypes.data) == "OK" and tuple(compiled.core.output) == (640, 480)
+    results = compiled.call("set_strength", 0), compiled.call("set_size", 8, 8)
+    assert {*results, compiled.load(other.preset.to_bytes())} == {"UNSUPPORTED"}
+    memory[Register.FEATURES // 4] = Feature.STRENGTH
+    assert compiled.call("open", memory.ctypes.data) == compiled.call("set_strength", 77) == "OK"
+    assert memory[Register.STRENGTH // 4] == 77
+
+
+def test_strength_and_size_reach_the_pixels_until_a_reset(driver, video_core, enhance, frame):
+    assert driver.call("set_strength", 77) == driver.call("set_size", 20, 9) == "OK"
+    assert driver.call("set_strength", 257) == "BAD_VALUE"
+    for width, height in [(21, 9), (0, 9), (20, 0), (20, 9 + 2**16), (frame.shape[1] + 2, 9)]:
+        assert driver.call("set_size", width, height) == "BAD_VALUE"
+    assert_array_equal(enhance(frame[:9, :20]), expected_output(video_core.graph, frame[:9, :20], 77))
+    status = driver.status()
+    assert (status.strength, tuple(status.size), status.frames_in, status.frames_out) == (77, (20, 9), 1, 1)
+    assert driver.call("reset") == "OK"
+    assert_array_equal(enhance(frame), expected_output(video_core.graph, frame))
+
+
+def test_a_framing_error_is_reported_and_cleared(driver, core):
+    assert not driver.status().framing_error
+    core.send(bytes(8), starts_frame=True)
+    core.run(100, accept=0)
+    assert driver.status().framing_error
+    driver.library.sonoflow_clear_error(byref(driver.core))
+    assert not driver.status().framing_error
+
+
+def test_a_preset_gives_its_own_networks_pixels(driver, other, video_core, enhance, frame):
+    in_flash = other.preset.to_bytes() + b"\xff" * 101
+    assert driver.load(in_flash) == "OK"
+    assert driver.library.sonoflow_preset_name(in_flash) == b"thyroid"
+    assert driver.status().preset_crc == other.preset.checksum
+    assert_array_equal(enhance(frame), expected_output(other.graph, frame))
+    assert not np.array_equal(expected_output(other.graph, frame), expected_output(video_core.graph, frame))
+
+
+def test_a_bad_file_leaves_the_old_weights_in_use(driver, other, video_core, enhance, frame):
+    preset, file = other.preset, other.preset.to_bytes()
+    for bad, result in [
+        (b"", "NOT_A_PRESET"),
+        (b"\xff" * len(file), "NOT_A_PRESET"),
+        (file[:4] + b"\2" + file[5:], "NEWER_PRESET"),
+        (file.replace(b"thyroid", b"thyroix"), "DAMAGED_PRESET"),
+        (file[:-1], "DAMAGED_PRESET"),
+        (file[:-1] + bytes([file[-1] ^ 1]), "DAMAGED_PRESET"),
+        (replace(preset, hardware_id=preset.hardware_id ^ 1).to_bytes(), "OTHER_HARDWARE"),
+        (replace(preset, words=preset.words[1:]).to_bytes(), "OTHER_HARDWARE"),
+    ]:
+        assert driver.load(bad) == result
+    assert_array_equal(enhance(frame), expected_output(video_core.graph, frame))
+
+
+def test_a_word_lost_on_the_bus_gives_a_bypass_until_the_next_load(
+    driver, core, other, enhance, frame, monkeypatch
+):
+    write, lost = core.write, [Register.LOAD_DATA]
+    monkeypatch.setattr(core, "write", lambda at, value: lost.pop() if at in lost else write(at, value))
+    assert driver.load(other.preset.to_bytes()) == "LOAD_FAILED"
+    assert not driver.status().enhancing
+    assert_array_equal(enhance(frame), frame)
+    assert driver.load(other.preset.to_bytes()) == "OK" and driver.status().enhancing
+    assert_array_equal(enhance(frame), expected_output(other.graph, frame))
+
+
+def test_a_reset_at_the_start_of_a_load_is_no_success(driver, core, other, monkeypatch):
+    write = core.write
+
+    def interrupted(address, value):
+        write(address, value)
+        if address == Register.LOAD_START:
+            write(Register.CONTROL, SOFT_RESET)
+
+    monkeypatch.setattr(core, "write", interrupted)
+    assert driver.load(other.preset.to_bytes()) == "LOAD_FAILED"
+
+
+def test_a_load_waits_for_the_frame_in_the_core_but_not_for_ever(driver, core, other, video_core, frame):
+    simulation = Simulation(video_core.graph, core)
+    simulation.send(frame)
+    core.run(1_000, accept=0)
+    driver.core.patience_cycles = 2_000
+    assert driver.load(other.preset.to_bytes()) == "TIMED_OUT"
+    assert_array_equal(simulation.receive([frame.shape]).outputs[0], expected_output(video_core.graph, frame))
+    assert driver.load(other.preset.to_bytes()) == "OK"
+
+
+def test_every_result_has_its_own_sentence(compiled):
+    sentences = {compiled.library.sonoflow_explain(result) for result in range(len(compiled.results) + 1)}
+    assert len(sentences) == len(compiled.results) + 1
