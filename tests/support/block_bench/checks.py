@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from support.block_bench.cases import FRAMES, from_beats
 from support.block_bench.rig import FAMILY, Rig, verilate, write_sources
-from support.block_bench.traffic import FULL_SPEED, PACED, TRAFFIC, play
+from support.block_bench.traffic import BACK_PRESSURE, FULL_SPEED, PACED, TRAFFIC, play
 
 
 class Bench:
@@ -31,6 +31,12 @@ class Bench:
         _check_cycles(case.op, self._records[FULL_SPEED][case.name])
         for traffic in PACED if case.scheduled else ():
             _check_schedule(case, self._records[traffic][case.name], traffic)
+
+    def most_held(self, case):
+        """The most beats that had gone in and not yet come out, under back-pressure."""
+        record = self._records[BACK_PRESSURE][case.name]
+        taken, given = record.taken[0], record.given[0]
+        return (np.arange(1, len(taken) + 1) - np.searchsorted(given, taken, side="right")).max()
 
 
 def _check_values(case, record, expected, when):

@@ -27,11 +27,12 @@ class Traffic:
 MOODS = (0.03, 0.3, 0.7, 1)
 FULL_SPEED = Traffic("at full speed")
 PACED = (Traffic("paced at its own rate", slowness=1), Traffic("paced slowly", slowness=2.5))
+BACK_PRESSURE = Traffic("under back-pressure", accepts=(0.03, 0.3, 0.5), waits_for_valid=True)
 TRAFFIC = (
     FULL_SPEED,
     *PACED,
     Traffic("with idle inputs", offers=MOODS),
-    Traffic("under back-pressure", accepts=(0.03, 0.3, 0.5), waits_for_valid=True),
+    BACK_PRESSURE,
     Traffic("with idles and back-pressure", MOODS, MOODS),
     Traffic("after a reset in mid-stream", (0.7, 1), (0.3, 0.7), interrupted=True),
     Traffic("after a preset is loaded", loads=True),  # the last, as a reset does not undo it
