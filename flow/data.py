@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sonoflow.flow.digests import folder_digest
+from sonoflow.model.media.files import input_files
 from sonoflow.model.media.problems import Skipped
 from sonoflow.model.scans import Data
 from sonoflow.quantize.float_import.images import Images, read_images
@@ -17,13 +18,12 @@ class UserData:
     def __init__(self, folder: Path, skipped: Skipped, *, scale: int) -> None:
         """`skipped` takes the files that cannot be read, and `scale` is the network's."""
         self.folder, self._skipped, self._scale = folder, skipped, scale
+        self._files = input_files(folder)  # now, so that a folder with none is refused at once
         self._images: dict[int, Images] = {}
 
     @cached_property
     def digest(self) -> str:
-        from sonoflow.model.media.files import input_files
-
-        return folder_digest(self.folder, input_files(self.folder))
+        return folder_digest(self.folder, self._files)
 
     @cached_property
     def whole(self) -> Data:
