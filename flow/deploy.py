@@ -34,7 +34,7 @@ Then, in a root login shell there (`sudo -i`, or a terminal in Jupyter):
     pip install --no-index {wheel}
     python3 -m sonoflow.board
 
-The second command tests the accelerator and prints its frame rate. Then open {notebook}.
+The last command tests the accelerator and prints its frame rate. Then open {notebook}.
 """
 VIDEO_INSTRUCTIONS = """\
 This core has video ports, so it has no overlay. The ip folder beside this one puts it in your design.

@@ -30,6 +30,7 @@ class Samples:
     origin: str  # what the scores rest on, in words
     names: Sequence[str]
     make: Callable[[int], Sample]
+    real_pairs: bool = False  # whether two scanners made each input and its reference
 
     def __len__(self) -> int:
         return len(self.names)
@@ -93,4 +94,5 @@ def _of_scans(scans: list[Scan], origin: str, geometry: Geometry, probe: Probe |
             *(interleave([grey] * channels) for grey in (trial.input, trial.baseline, trial.reference))
         )
 
-    return Samples(origin, [scan.name for scan in scans], make)
+    real_pairs = geometry.scale == 1 and all(scan.paired for scan in scans)
+    return Samples(origin, [scan.name for scan in scans], make, real_pairs)

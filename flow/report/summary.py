@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sonoflow.hw.boards.resources import LABELS
+from sonoflow.model.evaluation import EQUAL_DB
 from sonoflow.model.harm import Harm, Row
 
 Report = Mapping[str, Any]
@@ -63,7 +64,9 @@ def ports(report: Report) -> str:
 def headlines(report: Report) -> list[Figure]:
     rtl, quality = report["rtl"], report["quality"]
     if rtl:
-        wrong, latency = rtl["mismatched_pixels"], rtl["latency_cycles"]
+        wrong, video = rtl["mismatched_pixels"], rtl["video"]
+        # Frames sent back to back queue in a video core's line buffer, which a scanner's never do.
+        latency = video["latency_lines"] * video["line_cycles"] if video else rtl["latency_cycles"]
         figures = [
             Figure("Frame rate", f"{rtl['fps']:,.1f} fps", f"simulated, {rtl['cycles_per_frame']:,} cycles"),
             Figure(
@@ -110,9 +113,9 @@ def _scanner_figures(report: Report) -> list[Figure]:
 def _quality(quality: Mapping[str, Any]) -> Figure:
     if quality["int"]:
         before, after = quality["input"]["psnr"], quality["int"]["psnr"]
-        return Figure(
-            "PSNR", f"{after:.2f} dB", f"{after - before:+.2f} dB against the input", after < before
-        )
+        pairs = "real" if quality["real_pairs"] else "simulated"
+        basis = f"{after - before:+.2f} dB over the input, on {pairs} pairs"
+        return Figure("PSNR", f"{after:.2f} dB", basis, after < before)
     if quality["class_agreement"] is not None:
         return Figure("Same class", f"{quality['class_agreement']:.2%}", "of the pixels, as the float model")
     return Figure("PSNR", f"{quality['int_vs_float_db']:.1f} dB", "against the float model")
@@ -173,6 +176,10 @@ def harm(report: Report) -> list[Row]:
 
 def bottleneck(report: Report) -> Mapping[str, Any]:
     return next(node for node in report["nodes"] if node["name"] == report["bottleneck"])
+
+
+def likeness(decibels: float) -> str:
+    return "exactly" if decibels == EQUAL_DB else f"to {decibels:.1f} dB"
 
 
 def training_run(run: Mapping[str, Any]) -> str:

@@ -19,8 +19,8 @@ def print_report(report: Report) -> None:
     for figure in summary.headlines(report):
         row(figure.label, figure.value, figure.basis, figure.failed)
     for each in summary.usage(report):
-        left = f" in the {number(each.left)} left" if each.reserved else ""
-        basis = f"of a budget of {number(each.budget)}{left}, {summary.usage_basis(report)}"
+        budget = f"of a budget of {number(each.budget)}{' after the reserve' if each.reserved else ''}"
+        basis = f"{budget}, {summary.usage_basis(report)}"
         row(each.label, number(each.used), basis, each.failed)
     slowest = summary.bottleneck(report)
     row("Bottleneck", f"{slowest['cycles']:,}", f"cycles in {slowest['name']}, calculated")

@@ -44,6 +44,7 @@ class Score(BuildStage):
                 "frames": len(scored),
                 "frame_names": list(scored.names) if scored is shown else [],
                 "reference": scored.origin,
+                "real_pairs": scored.real_pairs,
                 **judge.score(scored),
                 "harm": judge.harm(),
             },

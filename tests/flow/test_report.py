@@ -76,6 +76,7 @@ REPORT = {
         "int_vs_float_db": 44.0,
         "int_vs_brevitas_db": 71.0,
         "class_agreement": None,
+        "real_pairs": False,
         "harm": {"lettering": 1.25},
     },
     "timing": {
@@ -125,7 +126,16 @@ def test_the_page_holds_its_pictures_and_figures(tmp_path):
     ]
     pngs = [base64.b64decode(link.removeprefix("data:image/png;base64,"), validate=True) for link in links]
     assert [Image.open(io.BytesIO(png)).getpixel((0, 0)) for png in pngs] == [100, 102]
-    for figure in ("62.5 fps", "1.50 ms", "30,123", "88.5", "1,234", "counted by Yosys", "is unproven"):
+    for figure in (
+        "62.5 fps",
+        "on simulated pairs",
+        "1.50 ms",
+        "30,123",
+        "88.5",
+        "1,234",
+        "counted by Yosys",
+        "is unproven",
+    ):
         assert figure in page.text
 
 
