@@ -15,7 +15,7 @@ from sonoflow.board.tiling import Frame
 from sonoflow.model.console import tell
 from sonoflow.model.media.files import open_source
 from sonoflow.model.media.pairs import Pair, find_layout, named_pictures
-from sonoflow.model.media.patients import Evidence, Identity, identify, unclear
+from sonoflow.model.media.patients import NOBODY, Evidence, Identity, identify, unclear
 from sonoflow.model.media.problems import Skipped
 from sonoflow.model.scans import Data, FrameStore, Scan, StoredFrame, Traces, Unpaired
 from sonoflow.model.split import HOW_TO_NAME, Split, folds, hold_out, split_data, thumbnails
@@ -90,7 +90,7 @@ class _Folder:
             for side in (highs, lows)
             for relative in unclear({path.relative_to(folder): side[path] for path in side})
         ]
-        self._identities |= {folder / relative: Identity("", Evidence.NONE) for relative in self._unclear}
+        self._identities |= {folder / relative: NOBODY for relative in self._unclear}
 
     def check_patients(self) -> None:
         if self._unclear:
@@ -98,14 +98,12 @@ class _Folder:
                 f"The layout of {self._folder} does not show which patient {len(self._unclear)} of its files "
                 f"are from, such as {self._unclear[0]}, so none can safely be held out. {HOW_TO_NAME}"
             )
-        if numbered := sum(identity.patient.isdecimal() for identity in self._serial()):
+        serial = [each.patient for each in self._identities.values() if each.evidence == Evidence.SERIAL]
+        if numbered := sum(map(str.isdecimal, serial)):
             tell(
                 f"Each of the {numbered} files named by a number alone counts as a patient. "
                 "If a patient has several, say so in a scans.toml."
             )
-
-    def _serial(self) -> list[Identity]:
-        return [identity for identity in self._identities.values() if identity.evidence == Evidence.SERIAL]
 
     def load(self, align: bool) -> Data:
         pairs: list[tuple[_Side, _Side]] = []
@@ -157,10 +155,11 @@ class _Folder:
         aligned: dict[int, Scan] = {}
         failed: list[str] = []
         for index in tqdm(order, "Aligning pairs", unit="pair", leave=False, disable=None if order else True):
-            if scan := self._paired(*pairs[index], align):
+            high, low = pairs[index]
+            if scan := self._paired(high, low, align):
                 aligned[index] = scan
             else:
-                failed.append(pairs[index][0].name)
+                failed.append(high.name)
             tried = len(aligned) + len(failed)
             if tried >= POLL and len(failed) > HOPELESS * tried:
                 break

@@ -4,7 +4,7 @@ import os
 import weakref
 from dataclasses import dataclass, field
 from tempfile import TemporaryFile
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 
@@ -56,7 +56,9 @@ class _Pixels(Generic[T]):
         if instance is None and not self._optional:
             raise AttributeError(self._name)  # how a dataclass learns that a field has no default
         pixels: Any = None if instance is None else vars(instance)[self._name]
-        return pixels.store.read(pixels.offset, pixels.shape) if isinstance(pixels, StoredFrame) else pixels
+        if isinstance(pixels, StoredFrame):
+            pixels = pixels.store.read(pixels.offset, pixels.shape)
+        return cast(T, pixels)
 
 
 @dataclass(frozen=True)
