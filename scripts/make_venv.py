@@ -55,6 +55,8 @@ def main() -> None:
     # pip's cache would keep a second copy of everything, and most modules are never imported.
     pip: list[str | Path] = [PYTHON, "-m", "pip", "install", "--no-cache-dir", "--no-compile"]
     run(*pip, "--constraint", CONSTRAINTS.name, "--editable", ".[dev]", cwd=ROOT)
+    # Left by setuptools, it would hide the installed metadata from a Python that starts in the checkout.
+    shutil.rmtree(ROOT / "sonoflow.egg-info", ignore_errors=True)
     for debug_build in (VENV / PACKAGES).glob("cbcbox/cbc_dist_debug*"):
         shutil.rmtree(debug_build)  # 400 MB of a solver that FINN brings, loaded only on request
     STAMP.write_text(wanted)
