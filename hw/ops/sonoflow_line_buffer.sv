@@ -75,14 +75,20 @@ module sonoflow_line_buffer #(
     wire ends_kernel_row = last_word && last_j;
     wire ends_window = ends_kernel_row && last_i;
     wire ends_row = ends_window && last_x;
-    wire place_t step = place_t'(
-        !last_word ? 1
-        : !last_j ? (COLUMN_DILATION - 1) * FOLD + 1
-        : !last_i ? ROW_DILATION * ROW - ACROSS_KERNEL
-        : !last_x ? COLUMN_STRIDE * FOLD - OVER_KERNEL
-        : !last_y ? ROW_STRIDE * ROW - ACROSS_FRAME
-        : ROWS * ROW - OVER_FRAME
-    );
+
+    function automatic int step_after(bit ends_pixel, bit right_tap, bit bottom_tap, bit right_window, bit bottom_window);
+        if (!ends_pixel) return 1;
+        if (!right_tap) return (COLUMN_DILATION - 1) * FOLD + 1;
+        if (!bottom_tap) return ROW_DILATION * ROW - ACROSS_KERNEL;
+        if (!right_window) return COLUMN_STRIDE * FOLD - OVER_KERNEL;
+        if (!bottom_window) return ROW_STRIDE * ROW - ACROSS_FRAME;
+        return ROWS * ROW - OVER_FRAME + PADDING;
+    endfunction
+
+    // A frame's first tap stands at its first word, so that even padding waits for the frame.
+    localparam int FIRST_STEP =
+        step_after(FOLD == 1, KERNEL_COLUMNS == 1, SERIAL_ROWS == 1, WINDOW_COLUMNS == 1, WINDOW_ROWS == 1) - PADDING;
+    wire place_t step = place_t'(starts_frame ? FIRST_STEP : step_after(last_word, last_j, last_i, last_x, last_y));
 
     sonoflow_counter #(.N(FOLD)) words (.clk, .rst, .step(advance), .count(), .last(last_word));
     sonoflow_counter #(.N(KERNEL_COLUMNS)) js (.clk, .rst, .step(advance && last_word), .count(j), .last(last_j));
@@ -92,7 +98,7 @@ module sonoflow_line_buffer #(
 
     always_ff @(posedge clk) begin
         if (rst) begin
-            place <= place_t'(-PADDING);
+            place <= 0;
             {starts_window, starts_frame} <= '1;
         end else if (advance) begin
             place <= place + step;
@@ -129,16 +135,24 @@ module sonoflow_line_buffer #(
 
     for (genvar port = 0; port < PORTS; port++) begin : ports
         (* ram_style = STYLE *) logic [WIDTH-1:0] ring[DEPTH];
+        localparam int BELOW = port * ROW_DILATION * ROW;
         place_t wanted;
-        logic is_real;
-        wire place_t early_by = wanted - written;
+        logic is_real, must_wait, has_come;
 
-        // A frame's first tap stands for its first word, so that even padding waits for the frame.
-        assign missing[port] = (is_real || (port == 0 && at_frame_start)) && !early_by[PLACE_BITS-1];
+        wire place_t upcoming = port == 0 ? place : place + place_t'(starts_frame ? BELOW - PADDING : BELOW);
+        wire upcoming_is_real = row_is_real[port+i] && column_is_real[j];
+        wire place_t wanted_ahead = wanted - written, upcoming_ahead = upcoming - written;
 
-        always_ff @(posedge clk) if (advance) begin
-            wanted <= place + place_t'(port == 0 && starts_frame ? PADDING : port * ROW_DILATION * ROW);
-            is_real <= row_is_real[port+i] && column_is_real[j];
+        assign missing[port] = must_wait && !has_come;
+
+        // Both places are compared a cycle early, which keeps the carry chains out of `advance`.
+        always_ff @(posedge clk) begin
+            has_come <= advance ? upcoming_ahead[PLACE_BITS-1] : wanted_ahead[PLACE_BITS-1];
+            if (advance) begin
+                wanted <= upcoming;
+                is_real <= upcoming_is_real;
+                must_wait <= upcoming_is_real || (port == 0 && starts_frame);
+            end
         end
 
         always_ff @(posedge clk) if (write) ring[written[ADDRESS_BITS-1:0]] <= idat;
