@@ -155,9 +155,14 @@ class SimulatedCore:
             self._process.stdin.write(struct.pack("<3Q", command, first, second) + payload)
             self._process.stdin.flush()
             (length,) = struct.unpack("<Q", self._process.stdout.read(8))
+            return self._process.stdout.read(length)
+        except KeyboardInterrupt:
+            # The next call would take this one's reply for its own.
+            self._process.kill()
+            self._process.communicate()
+            raise
         except (BrokenPipeError, struct.error):
             self._process.communicate()
             self._messages.seek(0)
             complaint = b"".join(self._messages.readlines()[-10:]).decode(errors="replace").strip()
             raise SonoflowError(f"The simulator stopped: {complaint or 'it was killed'}") from None
-        return self._process.stdout.read(length)

@@ -34,5 +34,7 @@ def write_licences(folder: Path) -> None:
 
 def licence_of(package: str) -> str:
     installed = metadata.files(package) or []
-    licence = next(f for f in installed if f.stem == "LICENSE" and f.parts[0].endswith(".dist-info"))
+    # A wheel keeps it in its .dist-info folder, and a checkout at its top.
+    licences = [file for file in installed if file.stem == "LICENSE"]
+    licence = min(licences, key=lambda file: not file.parts[0].endswith(".dist-info"))
     return licence.read_text("utf-8")

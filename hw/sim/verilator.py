@@ -22,8 +22,8 @@ BUILD_FLAGS = shlex.split(
 LARGE_CORE_FLAGS = shlex.split("-MAKEFLAGS OPT_FAST=-O1")
 SMALL_CORE_FLAGS = shlex.split("--assert -MAKEFLAGS 'OPT_FAST= VM_PARALLEL_BUILDS=0'")
 WAVEFORM_FLAGS = shlex.split("--trace-vcd --trace-depth 2")
-# Below this many multiplications, optimising the C++ takes longer than it saves.
-WORTH_OPTIMISING_MACS = 20_000_000
+# Below this many cycles of a frame, times the nodes, optimising the C++ takes longer than it saves.
+WORTH_OPTIMISING = 2_000_000
 
 
 def recorded_wires(graph: Graph) -> list[Wire]:
@@ -42,7 +42,7 @@ def build_simulator(
 ) -> None:
     """`sources` define `sonoflow_accel`, which is `graph` in `shell`."""
     verilator = tools.verilator()
-    large = graph.useful_macs > WORTH_OPTIMISING_MACS
+    large = max(node.op.cycles for node in graph.nodes) * len(graph.nodes) > WORTH_OPTIMISING
     probe = TEMPLATES.get_template("probe.sv.j2").render(
         wires=graph.wires, recorded=recorded_wires(graph), video=shell.video
     )
