@@ -40,7 +40,8 @@ def rom(depth: int, width: int, style: Style) -> Resources:
     if style == "block":
         return block_ram(depth, width)
     distinct = min(width, 2**depth) if depth < 16 else width  # shallow columns repeat, and share their LUT
-    return Resources(lut=round(distinct * max(1, depth / 52)) if depth > 2 else 0, ff=distinct)
+    banks = ceil(depth / 64)
+    return Resources(lut=distinct * (banks + ceil((banks - 1) / 3)) if depth > 2 else 0, ff=distinct)
 
 
 def unconstrained_ram(depth: int, width: int, family: Family) -> Resources:

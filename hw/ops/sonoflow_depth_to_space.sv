@@ -52,7 +52,8 @@ module sonoflow_depth_to_space #(
         assign aligned = idat;
     end
 
-    assign irdy = has_room[i] || cropped;
+    // The schedule leaves every FIFO some room, so waiting for all of them loses nothing, and is a short path.
+    assign irdy = &has_room;
 
     sonoflow_counter #(.N(FOLD)) beats (.clk, .rst, .step(take), .count(), .last(last_beat));
     sonoflow_counter #(.N(BLOCK / PIXELS)) js (.clk, .rst, .step(pixel_done), .count(), .last(last_j));
@@ -72,7 +73,7 @@ module sonoflow_depth_to_space #(
         localparam int unsigned TURN = (row + CROP) % BLOCK;
         sonoflow_fifo #(.WIDTH(BEAT), .DEPTH(DEPTHS[row]), .IN_BRAM(IN_BRAM[row])) queue (
             .clk, .rst,
-            .idat(aligned), .ivld(ivld && !cropped && i == row), .irdy(has_room[row]),
+            .idat(aligned), .ivld(take && !cropped && i == row), .irdy(has_room[row]),
             .odat(row_data[TURN]), .ovld(row_valid[TURN]), .ordy(row_ready[TURN])
         );
     end
