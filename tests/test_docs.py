@@ -88,7 +88,7 @@ def test_every_command_and_option_in_the_manual_exists():
         name: {"--help", *(option for parameter in command.params for option in parameter.opts)}
         for name, command in get_command(app).commands.items()
     }
-    used = re.findall(r"(?:^ {4,}|`|^(?=.* --))sonoflow ([a-z]+)([^`#\n]*)", manual, re.MULTILINE)
+    used = re.findall(r"(?:^ {4,}|`|^(?=.* --))sonoflow ([a-z][a-z-]*)([^`#\n]*)", manual, re.MULTILINE)
     assert len(used) > 40
     for name, arguments in used:
         ours = arguments.partition(".py")[0]  # what follows a script is the script's

@@ -243,7 +243,7 @@ def test_a_design_that_yosys_finds_too_large_fails(rebuild, monkeypatch):
 
 
 def test_a_refused_rate_costs_nothing(rebuild, capsys):
-    with pytest.raises(SonoflowError, match="more than one pixel a cycle"):
+    with pytest.raises(SonoflowError, match="out of reach"):
         rebuild(fps=1e6)
     capsys.readouterr()
     rebuild()

@@ -33,9 +33,9 @@ def stages_run(capsys):
 
 @pytest.fixture
 def scans(tmp_path):
-    (tmp_path / "scans").mkdir()
+    (tmp_path / "scans/high_quality").mkdir(parents=True)
     for patient, frame in enumerate(demo_frames(96, 96, 4)):
-        Image.fromarray(frame).save(tmp_path / "scans" / f"patient{patient}_0.png")
+        Image.fromarray(frame).save(tmp_path / "scans/high_quality" / f"patient{patient}_0.png")
     return tmp_path / "scans"
 
 
@@ -54,7 +54,7 @@ def test_training_reruns_for_a_changed_scan_and_its_weights_are_never_lost(scans
     with pytest.raises(UsageError, match="would replace"):
         build_accelerator("pynq-z2", model=out / "model.safetensors", out=out)
 
-    for scan in list(scans.iterdir())[:2]:
+    for scan in sorted(scans.rglob("*.png"))[:2]:
         Image.open(scan).rotate(180).save(scan)
     build_accelerator("pynq-z2", data=scans, out=out, until="train", **SMALL)
     assert stages_run(capsys) == ["train"]
