@@ -14,6 +14,7 @@ from sonoflow.board.errors import SonoflowError
 from sonoflow.cli.enhance import enhance
 from sonoflow.cli.evaluate import evaluate
 from sonoflow.model.degradation import degrade
+from sonoflow.model.demo import demo_scans
 
 
 def run(command, *arguments):
@@ -37,7 +38,17 @@ def test_evaluate_scores_what_enhance_writes_and_a_bad_file_stops_neither(tmp_pa
     assert scores["images"] == 1 and scores["output"]["psnr"] > scores["input"]["psnr"]
     written = peak_signal_noise_ratio(high, read(tmp_path / "out/a.png")[0])
     assert scores["output"]["psnr"] == pytest.approx(written)
-    assert f"{written:.2f}" in run(evaluate, tmp_path / "pairs", "--on", "float").stdout
+    assert scores["harm"]["lettering"] < 2.5 < scores["harm"]["clean_db"]
+    assert f"{written:.2f}" in run(evaluate, tmp_path / "pairs", "--on", "float", "--no-harm").stdout
+
+
+def test_evaluate_prints_the_harm_and_says_when_pairs_do_not_line_up(tmp_path):
+    high = demo_scans()[0].high
+    save_image(tmp_path / "high_quality/a.png", high)
+    save_image(tmp_path / "low_quality/a.png", np.roll(high, 25, axis=0))
+    result = run(evaluate, tmp_path, "--model", "ssc-unet-small", "--on", "float")
+    assert "1 of the 1 pairs do not line up" in result.stderr
+    assert "Change of lettering" in result.stdout
 
 
 def test_a_dicom_file_is_enlarged_into_a_new_folder(tmp_path):

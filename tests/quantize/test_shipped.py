@@ -1,22 +1,46 @@
 """The shipped weights, on scans from scanners that they never saw."""
 
+from functools import cache
+
 import numpy as np
 import pytest
-from PIL import Image
-from scipy.ndimage import uniform_filter
+from pydicom import examples
+from scipy.ndimage import gaussian_filter, uniform_filter
 
 from sonoflow.board.metrics import psnr
 from sonoflow.model.architecture import DEFAULT, SKIPS
 from sonoflow.model.checkpoint import SHIPPED, describe, locate
-from sonoflow.model.degradation import Probe, degrade, reduce
+from sonoflow.model.degradation import TYPICAL_PROBE, degrade, to_frame
 from sonoflow.model.demo import demo_scans
+from sonoflow.model.harm import measure_harm
 from sonoflow.model.inference import float_enhancer
+from sonoflow.model.media.files import open_source
+from sonoflow.model.verdict import why_checkpoint_is_worse
 from sonoflow.quantize.inference import brevitas_enhancer
+
+SAME_SIZE = [*SKIPS, "ssc-unet-small"]
+
+
+@cache
+def quantized(name):
+    return brevitas_enhancer(locate(name))
+
+
+def whole_blocks(image):
+    return image[: len(image) // 8 * 8, : image.shape[1] // 8 * 8]
+
+
+def example(name):
+    return next(open_source(examples.get_path(name)).pictures())
+
+
+def change(name, image):
+    return quantized(name)(image) - image.astype(float)
 
 
 @pytest.fixture(scope="module")
-def scans():
-    return [scan.high[: len(scan.high) // 8 * 8, : scan.high.shape[1] // 8 * 8] for scan in demo_scans()[:3]]
+def hearts():
+    return [whole_blocks(scan.high) for scan in demo_scans()[:3]]
 
 
 def mean_psnr(images, references):
@@ -24,33 +48,70 @@ def mean_psnr(images, references):
 
 
 @pytest.mark.parametrize("name", SHIPPED)
-def test_each_is_the_default_network_quantized(name):
-    assert describe(locate(name)).architecture == DEFAULT[name]
-    assert describe(locate(name)).quantized
+def test_each_is_quantized_and_better_than_its_input(name):
+    description = describe(locate(name))
+    assert description.quantized and why_checkpoint_is_worse(description) is None
+    if name in DEFAULT:
+        assert description.architecture == DEFAULT[name]
 
 
-@pytest.mark.parametrize("load", [float_enhancer, brevitas_enhancer])
-@pytest.mark.parametrize("name", SKIPS)
-def test_the_enhancers_undo_some_of_a_probes_harm(scans, name, load):
-    lows = [degrade(high, np.random.default_rng(seed)) for seed, high in enumerate(scans)]
-    assert mean_psnr(map(load(locate(name)), lows), scans) > mean_psnr(lows, scans) + 1.5
+@pytest.mark.parametrize("name", SAME_SIZE)
+def test_the_float_weights_undo_some_of_a_probes_harm(hearts, name):
+    lows = [degrade(high, np.random.default_rng(seed)) for seed, high in enumerate(hearts)]
+    assert mean_psnr(map(float_enhancer(locate(name)), lows), hearts) > mean_psnr(lows, hearts) + 1.5
 
 
-def test_rdc_gan_beats_bicubic(scans):
-    lows = [reduce(high, 4) for high in scans]
-    bicubic = [np.asarray(Image.fromarray(low).resize(4 * np.flip(low.shape), Image.BICUBIC)) for low in lows]
-    assert mean_psnr(map(brevitas_enhancer(locate("rdc-gan")), lows), scans) > mean_psnr(bicubic, scans) + 0.3
+@pytest.mark.parametrize("name", SAME_SIZE)
+def test_each_gains_on_unknown_probes_within_the_limits_of_harm(name):
+    harm = measure_harm(quantized(name))
+    assert [row for row in harm.rows() if not row.passed] == []
+    assert harm.gain_db > 3
 
 
-@pytest.mark.parametrize(("side", "contrast", "kept"), [(11, -50, 0.85), (4, 60, 0.7)])
-def test_the_default_keeps_small_findings(side, contrast, kept):
-    probe, enhance = Probe(1, 2, 4, -18, 12, -50, 10, 0, 55, 1), brevitas_enhancer(locate("ssc-unet"))
-    inside = np.logical_and.outer(*[(np.arange(256) + 10) % 43 < side] * 2)
-    lows = [
-        probe.scan((120 + step * inside).astype(np.uint8), np.random.default_rng(0)) for step in (0, contrast)
-    ]
-    plain, planted = map(enhance, lows)
-    assert (planted[inside].mean() - plain[inside].mean()) / np.diff(
-        [low[inside].mean() for low in lows]
-    ) > kept
-    assert uniform_filter(plain / 1, 12).std() < uniform_filter(lows[0] / 1, 12).std()
+def test_rdc_gan_beats_bicubic_and_keeps_its_brightness():
+    harm = measure_harm(quantized("rdc-gan"), scale=4)
+    assert harm.gain_db > 0.3 and harm.brightness <= 8
+
+
+@pytest.mark.parametrize("name", SAME_SIZE)
+@pytest.mark.parametrize("scan", ["jpeg2k", "palette_color", "ybr_color", "rgb_color"])
+def test_a_real_scan_gets_no_shadow_beside_its_doppler_box_or_anywhere_else(name, scan):
+    picture = example(scan)
+    grey = whole_blocks(picture.grey)
+    tissue = ~whole_blocks(picture.coloured)  # `enhance` puts the coloured pixels back
+    assert np.abs(uniform_filter(change(name, grey) * tissue, 16)).max() <= 8
+
+
+@pytest.mark.parametrize("name", SAME_SIZE)
+def test_a_flow_bar_gets_no_halo(hearts, name):
+    image, yellow = hearts[0].copy(), 226
+    image[96:104, 70:140] = yellow
+    drift = change(name, image)[:, 70:140].mean(axis=1)
+    assert np.abs(drift[84:116]).max() < 4
+
+
+@pytest.mark.parametrize("name", SAME_SIZE)
+def test_fine_grain_in_a_black_surround_keeps_its_grey(name):
+    grain = gaussian_filter(np.random.default_rng(1).standard_normal((128, 128)), (0.3, 1.2))
+    output = quantized(name)(np.pad(to_frame(50 + 9 * grain / grain.std()), 24))
+    assert np.abs(uniform_filter(output[24:-24, 24:-24] / 1, 16) - 50).max() < 5
+    assert output[:20].max() <= 1
+
+
+@pytest.mark.parametrize("name", SAME_SIZE)
+def test_a_scanners_own_lettering_and_calipers_are_unchanged(name):
+    image = whole_blocks(example("palette_color").grey)
+    measurement, calipers, indices = np.s_[84:104, 124:306], np.s_[282:310, 452:508], np.s_[6:54, 570:645]
+    for window in (measurement, calipers, indices):
+        ink = image[window] > 180
+        assert ink.sum() > 20
+        assert np.abs(change(name, image)[window][ink]).mean() < 2.5
+
+
+def test_speckle_on_its_side_is_cleaned_as_well_as_upright(hearts):
+    lows = [TYPICAL_PROBE.scan(high, np.random.default_rng(0)) for high in hearts]
+    upright, sideways = (
+        mean_psnr([turn(quantized("ssc-unet")(turn(low))) for low in lows], hearts) - mean_psnr(lows, hearts)
+        for turn in (np.asarray, np.transpose)
+    )
+    assert sideways > 0.8 * upright > 1.5
