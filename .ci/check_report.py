@@ -16,17 +16,16 @@ promises = {
     "three exact frames of 640×480": rtl["frames"] >= 3
     and not rtl["mismatched_pixels"]
     and report["frame"] == [640, 480],
-    "60 fps at 100 MHz": rtl["fps"] >= 60 and report["clock_mhz"] == 100,
+    "65 fps at 100 MHz": rtl["fps"] >= 65 and report["clock_mhz"] == 100,
     "the first pixel within 3 ms": rtl["latency_cycles"] <= 300_000,
-    "80% DSP utilisation": rtl["dsp_utilization"] >= 0.8,
+    "92% DSP utilisation": rtl["dsp_utilization"] >= 0.92,
     "within the budget": all(counted[name] <= limit for name, limit in report["budget"].items()),
     "cycles predicted to 3%": near(predicted["cycles_per_frame"], rtl["cycles_per_frame"], 0.03),
     "DSPs predicted exactly": predicted["resources"]["dsp"] == counted["dsp"],
     "LUTs and BRAM predicted to 15%": all(
         near(predicted["resources"][name], counted[name], 0.15) for name in ("lut", "bram36")
     ),
-    "no logic deeper than FINN's": max(timing["deepest_own_levels"], timing["deepest_between_nodes_levels"])
-    <= timing["deepest_finn_levels"],
+    "15% of the period in hand, by the estimate": timing["estimated_ns"] <= 8.5,
     "50 dB from Brevitas": report["quality"]["int_vs_brevitas_db"] >= 50,
 }
 for promise, kept in promises.items():
