@@ -48,6 +48,9 @@ class Probe:
     dynamic_range_db: float = 55
     smoothing: float = 0  # of the finished image, as scan conversion does
     jpeg_quality: int | None = None
+    ripple: float = (
+        0  # the height of a one-pixel spike on the beam, as no real beam is as smooth as a Gaussian
+    )
 
     @classmethod
     def random(cls, rng: np.random.Generator) -> "Probe":
@@ -69,6 +72,7 @@ class Probe:
             self,
             pulse_length=self.pulse_length * rng.lognormal(0, 0.08),
             beam_width=self.beam_width * rng.lognormal(0, 0.08),
+            ripple=self.ripple * rng.uniform(0.5, 1.5),
             tilt_degrees=self.tilt_degrees + rng.normal(0, 3),
             dynamic_range_db=self.dynamic_range_db * rng.lognormal(0, 0.05),
         )
@@ -105,8 +109,13 @@ class Probe:
         down, right = np.meshgrid(*(fft.fftfreq(n, 1 / n).astype(np.float32) for n in shape), indexing="ij")
         cos, sin = (float(f(np.radians(self.tilt_degrees))) for f in (np.cos, np.sin))
         along = (down * cos + right * sin) / float(self.pulse_length)
-        across = (right * cos - down * sin) / float(self.beam_width)
-        return np.exp(-np.minimum(along**2 + across**2, 60) / 2)  # the limit keeps out slow denormal numbers
+        across = right * cos - down * sin
+
+        def lobe(width: float) -> Field:
+            return np.exp(-np.minimum(along**2 + (across / width) ** 2, 60) / 2)  # denormal numbers are slow
+
+        beam = lobe(float(self.beam_width))
+        return beam + self.ripple * lobe(0.7) if self.ripple else beam
 
 
 TYPICAL_PROBE = Probe(pulse_length=1.0, beam_width=1.8, looks=4)

@@ -30,8 +30,8 @@ TISSUE_GREYS = (24, 230)  # every block of a window lies between these, clear of
 DISTANCES = (1, 2, 4, 8)
 LOOKS = (1, 2, 3, 5, 8, 14)
 SKEW_WEIGHT = 0.3
-# The pulse length, the beam width, the dynamic range and the smoothing.
-LOWEST, HIGHEST = (0.3, 0.3, 35, 0.2), (10, 10, 90, 3)
+# The pulse length, the beam width, the dynamic range, the smoothing and the ripple.
+LOWEST, HIGHEST = (0.3, 0.3, 35, 0.2, 0.01), (10, 10, 90, 3, 1)
 SWATCHES = 5
 
 
@@ -105,8 +105,8 @@ def fit_probe(lows: Sequence[Frame], cleans: Sequence[Frame]) -> Fit:
     wanted = _signature(real)
 
     def candidate(values: Field, looks: int) -> Probe:
-        pulse_length, beam_width, dynamic_range_db, smoothing = (round(float(each), 3) for each in values)
-        return Probe(pulse_length, beam_width, looks, 0, dynamic_range_db, smoothing)
+        length, width, range_db, smoothing, ripple = (round(float(each), 3) for each in values)
+        return Probe(length, width, looks, dynamic_range_db=range_db, smoothing=smoothing, ripple=ripple)
 
     def simulated(probe: Probe) -> Windows:
         view = probe.scan(sheet, np.random.default_rng(0))
@@ -116,7 +116,7 @@ def fit_probe(lows: Sequence[Frame], cleans: Sequence[Frame]) -> Fit:
         return _signature(simulated(candidate(values, looks))) - wanted
 
     start = TYPICAL_PROBE
-    values = np.array([start.pulse_length, start.beam_width, start.dynamic_range_db, 0.4])
+    values = np.array([start.pulse_length, start.beam_width, start.dynamic_range_db, 0.4, 0.1])
     best, least_cost = start, np.inf
     for looks in tqdm(LOOKS, "Fitting the probe", leave=False, disable=None):
         # The steps are long, to stand clear of the simulation's own noise.
@@ -126,7 +126,7 @@ def fit_probe(lows: Sequence[Frame], cleans: Sequence[Frame]) -> Fit:
             bounds=(LOWEST, HIGHEST),
             x_scale=values,
             diff_step=0.12,
-            max_nfev=8,
+            max_nfev=12,
             args=(looks,),
         )
         if result.cost > least_cost:

@@ -66,7 +66,8 @@ def test_a_handhelds_frames_alone_train_on_a_fitted_probe_and_say_so(tmp_path, c
     printed = capsys.readouterr().out
     assert "a probe fitted to your frames" in printed and "simulated pairs, not real ones" in printed
     assert (tmp_path / "out.run/probe-fit.png").exists()
-    assert describe(tmp_path / "out").history[-1]["probe"]["beam_width"] == pytest.approx(1.8, rel=0.3)
+    recorded = describe(tmp_path / "out").history[-1]["probe"]  # three tiny frames give only its rough shape
+    assert 0.5 < recorded["pulse_length"] < 1.5 < recorded["beam_width"] < 3
 
 
 def test_pretrained_starts_from_the_shipped_weights(tmp_path, data):

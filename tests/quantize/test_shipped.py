@@ -77,8 +77,8 @@ def test_rdc_gan_beats_bicubic_and_keeps_its_brightness():
 @pytest.mark.parametrize("scan", ["jpeg2k", "palette_color", "ybr_color", "rgb_color"])
 def test_a_real_scan_gets_no_shadow_beside_its_doppler_box_or_anywhere_else(name, scan):
     picture = example(scan)
-    grey = whole_blocks(picture.grey)
-    tissue = ~whole_blocks(picture.coloured)  # `enhance` puts the coloured pixels back
+    grey, colours = whole_blocks(picture.grey), whole_blocks(picture.shown)
+    tissue = np.ptp(colours, axis=2) <= 8  # `enhance` puts the coloured pixels back
     assert np.abs(uniform_filter(change(name, grey) * tissue, 16)).max() <= 8
 
 
@@ -93,9 +93,10 @@ def test_a_flow_bar_gets_no_halo(hearts, name):
 @pytest.mark.parametrize("name", SAME_SIZE)
 def test_fine_grain_in_a_black_surround_keeps_its_grey(name):
     grain = gaussian_filter(np.random.default_rng(1).standard_normal((128, 128)), (0.3, 1.2))
-    output = quantized(name)(np.pad(to_frame(50 + 9 * grain / grain.std()), 24))
-    assert np.abs(uniform_filter(output[24:-24, 24:-24] / 1, 16) - 50).max() < 5
-    assert output[:20].max() <= 1
+    changed = change(name, np.pad(to_frame(50 + 9 * grain / grain.std()), 24))
+    assert np.abs(changed[24:-24, 24:-24].mean()) < 1.5
+    assert np.abs(uniform_filter(changed, 16)).max() < 5
+    assert changed[:20].max() <= 1
 
 
 @pytest.mark.parametrize("name", SAME_SIZE)
