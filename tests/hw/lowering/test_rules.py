@@ -107,6 +107,13 @@ def test_dead_saturated_and_negatively_scaled_channels():
         assert -limit <= op.thresholds.min() and op.thresholds.max() < limit
 
 
+def test_sums_that_are_also_read_as_they_are_keep_their_signs():
+    g = Graph(16, 16)
+    sums = g.conv(g.pixels, 2)
+    falling, rising = g.quant(g.batch_norm(sums, gains=[-1, 1]), 6), g.quant(sums, 6)
+    assert_exact(g.model(g.add(falling, rising)))
+
+
 def test_a_prelu_needs_a_table_only_if_a_slope_is_negative():
     def tables(slopes):
         g = Graph(16, 16)

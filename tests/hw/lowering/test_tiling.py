@@ -28,6 +28,10 @@ def padded_once_for_two_layers(g):
     return g.conv(g.activation(first), 1, dilation=2, pads=[0] * 4)
 
 
+def half_a_pixel_ahead(g):
+    return g.conv(g.resize(g.pixels), 1, 2)
+
+
 def bilinear(g):
     return g.resize(g.average_pool(g.pixels), mode="linear")
 
@@ -39,6 +43,7 @@ def bilinear(g):
         (a_half_beside_a_third, 6, 3),
         (a_row_then_a_column, 1, 3),
         (padded_once_for_two_layers, 1, 3),
+        (half_a_pixel_ahead, 1, 1),
         (bilinear, 2, 2),
     ],
 )
