@@ -51,6 +51,10 @@ class Context:
         self._in_shape[tensor] = values.in_shape(self.build, self.value(tensor))
         return self._in_shape[tensor]
 
+    def forms(self, tensor: str) -> list[Value]:
+        """As its rule gave it and, if a reader has needed that, in shape."""
+        return [known[tensor] for known in (self.values, self._in_shape) if tensor in known]
+
     def on_line(self, tensor: str) -> Value:
         """In shape, and with no activation function left to apply."""
         value = self.in_shape(tensor)

@@ -1,6 +1,7 @@
 """Batch norm, and sums and products with a constant or of two tensors."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 from onnx import NodeProto
@@ -48,9 +49,9 @@ def arithmetic(context: Context, node: NodeProto) -> Value:
         f"it broadcasts {shapes[0]} against {shapes[1]} over the image",
         "enlarge the smaller one first, with Upsample",
     )
-    a, b = context.values.get(left), context.values.get(right)
-    if a and b and (a.stream, a.moves) == (b.stream, b.moves):  # two functions of one stream are one function
-        return replace(a, curve=a.curve.combined(OPERATIONS[node.op_type], b.curve))
+    for a, b in product(context.forms(left), context.forms(right)):
+        if (a.stream, a.moves) == (b.stream, b.moves):  # two functions of one stream are one function
+            return replace(a, curve=a.curve.combined(OPERATIONS[node.op_type], b.curve))
     a, b = (_broadcast(context, name, source.shape(node.output[0])[1]) for name in node.input)
     if node.op_type == "Mul":
         return _product(context, a, b)

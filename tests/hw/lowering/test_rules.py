@@ -114,6 +114,13 @@ def test_sums_that_are_also_read_as_they_are_keep_their_signs():
     assert_exact(g.model(g.add(falling, rising)))
 
 
+def test_a_silu_of_a_tensor_that_another_reader_has_put_in_shape():
+    g = Graph(16, 16)
+    x = g.resize(g.conv(g.pixels, 1))
+    pooled = g.max_pool(x, 3, 1, 1)
+    assert_exact(g.model(g.concat(pooled, g.mul(x, g.node("Sigmoid", [x])))))
+
+
 def test_a_prelu_needs_a_table_only_if_a_slope_is_negative():
     def tables(slopes):
         g = Graph(16, 16)
