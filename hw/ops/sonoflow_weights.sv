@@ -49,7 +49,7 @@ module sonoflow_weights #(
 
         always_ff @(posedge clk) begin
             if (load_write) gathered <= (32 * WORDS)'({load_word, gathered} >> 32);
-            store <= load_write && last_word;
+            store <= load_write && last_word && !load_restart;  // or it would count towards the new load
             if (store) rows[target] <= gathered[WIDTH-1:0];
         end
 

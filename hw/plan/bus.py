@@ -11,7 +11,7 @@ from sonoflow.hw.plan.links import Inlet, Outlet
 class Bus:
     input_lanes: int = 8  # the values in a beat, at each end of the graph
     output_lanes: int = 8
-    cost: Resources = field(default_factory=lambda: Resources(lut=185, ff=240))  # of the shell itself
+    cost: Resources = field(default_factory=Resources)  # of the shell itself
 
     @property
     def outlet(self) -> Outlet:
