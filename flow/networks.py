@@ -1,5 +1,6 @@
 """A network at one frame size, and the ways to run it on this machine."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -28,15 +29,18 @@ if TYPE_CHECKING:
 Enhance = Callable[[Frame], Frame]
 
 
-class Network:
+class Network(ABC):
     """Each way gives a function for images of any size, and all pad and tile them alike."""
 
     checkpoint: Path | None
     float_network: FloatNetwork | None
     qonnx: Path
-    graph: Graph
     geometry: Geometry  # with the frame that the core's ports take
     padded: Geometry  # with the network's own frame, up to which a video core pads that with black
+
+    @cached_property
+    @abstractmethod
+    def graph(self) -> Graph: ...
 
     @property
     def has_float_model(self) -> bool:

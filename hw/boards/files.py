@@ -117,7 +117,11 @@ def _explain(error: Any) -> str:
     if error["type"] == "missing":
         return f"{key} is missing"
     if error["type"] == "extra_forbidden":
-        tables = {"": _BoardFile, "resources.": _ResourcesTable, "pynq.": _LoginTable}
+        tables: dict[str, type[BaseModel]] = {
+            "": _BoardFile,
+            "resources.": _ResourcesTable,
+            "pynq.": _LoginTable,
+        }
         known = [prefix + name for prefix, table in tables.items() for name in table.model_fields]
         return f"{key} is not a known key{_suggestion(key, known)}"
     return f"{key} = {error['input']!r}: {error['msg'].lower()[0]}{error['msg'][1:]}"

@@ -22,7 +22,7 @@ LAYERS = ("Conv", "ConvTranspose", "MaxPool", "AveragePool", "ArgMax")
 
 
 def walk(context: Context) -> Graph:
-    source, problems = context.source, []
+    source, problems = context.source, list[str]()
     for node in with_gate_fused(context):
         images = [name for name in node.input if not source.is_constant(name)]
         if node.op_type in LAYERS or len(images) > 1:

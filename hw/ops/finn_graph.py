@@ -56,7 +56,7 @@ def to_finn(graph: Graph) -> ModelWrapper:
     }
     ends = [streams.pop(INPUT)], [streams.pop(graph.output)]
     model = ModelWrapper(
-        qonnx_make_model(helper.make_graph([], "sonoflow", *ends, value_info=streams.values()))
+        qonnx_make_model(helper.make_graph([], "sonoflow", *ends, value_info=[*streams.values()]))
     )
     for name, tensor in graph.tensors.items():
         model.set_tensor_datatype(name, tensor.datatype)

@@ -45,7 +45,10 @@ def split(context: Context, node: NodeProto) -> list[Value]:
 def slice_channels(context: Context, node: NodeProto) -> Value:
     shape = context.source.shape(node.input[0])
     starts, ends, axes, steps = (
-        context.source.numbers(optional_input(node, port)) or option(node, name, [])
+        [
+            int(number)
+            for number in context.source.numbers(optional_input(node, port)) or option(node, name, [])
+        ]
         for port, name in enumerate(["starts", "ends", "axes", "steps"], 1)
     )
     kept = [range(side) for side in shape]

@@ -57,7 +57,8 @@ def pad(context: Context, node: NodeProto) -> Value:
 def _pads(context: Context, node: NodeProto) -> Pads:
     given = context.source.numbers(optional_input(node, 1)) or option(node, "pads", [])
     pads = np.zeros((2, 4), int)
-    pads[:, context.source.numbers(optional_input(node, 3)) or [0, 1, 2, 3]] = np.reshape(given, (2, -1))
+    axes = np.array(context.source.numbers(optional_input(node, 3)) or [0, 1, 2, 3], int)
+    pads[:, axes] = np.reshape(given, (2, -1))
     require(
         not pads[:, :2].any(),
         "it pads the channels",

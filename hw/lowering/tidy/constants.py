@@ -23,7 +23,9 @@ MAX_SHAPE_VALUES = 4096  # a larger constant is weights, which no shape depends 
 
 
 def evaluate(node: NodeProto, inputs: Mapping[str, NDArray[Any]], opset: int) -> list[NDArray[Any]]:
-    return list(ReferenceEvaluator(node, opsets={"": opset}).run(None, dict(inputs)))
+    results = ReferenceEvaluator(node, opsets={"": opset}).run(None, dict(inputs))
+    assert isinstance(results, list)
+    return results
 
 
 def fold_constants(draft: Draft) -> None:

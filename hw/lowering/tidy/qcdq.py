@@ -6,13 +6,14 @@ QONNX's own QCDQToQuant leaves out weights that are stored as clipped integers, 
 from itertools import product
 
 import numpy as np
+from numpy.typing import ArrayLike
 from onnx import NodeProto, TensorProto, helper
 from qonnx.custom_op.general.intquant import max_int, min_int
 
 from sonoflow.hw.lowering.nodes import option, optional_input
 from sonoflow.hw.lowering.tidy.draft import QONNX_DOMAIN, Draft
 
-TYPE_RANGES = {TensorProto.INT8: (-128, 127), TensorProto.UINT8: (0, 255)}
+TYPE_RANGES: dict[int, tuple[int, ...]] = {TensorProto.INT8: (-128, 127), TensorProto.UINT8: (0, 255)}
 KINDS = {
     (min_int(signed, narrow, bits), max_int(signed, narrow, bits)): (signed, narrow, bits)
     for signed, narrow, bits in product((0, 1), (0, 1), range(2, 9))
@@ -49,7 +50,7 @@ def _fused(draft: Draft, node: NodeProto, producers: dict[str, NodeProto]) -> No
     if ends not in KINDS:
         return node
     signed, narrow, bits = KINDS[ends]
-    settings = {"scale": scale, "zero_point": zero_point, "bits": np.float32(bits)}
+    settings: dict[str, ArrayLike] = {"scale": scale, "zero_point": zero_point, "bits": np.float32(bits)}
     inputs = [reals, *(draft.set_constant(f"{name}.{key}", values) for key, values in settings.items())]
     return helper.make_node(
         "Quant", inputs, [name], node.name, domain=QONNX_DOMAIN, signed=signed, narrow=narrow
