@@ -77,7 +77,7 @@ def _pad(
     options: Options, x: Tensor, pads: Tensor, value: Tensor | None = None, _axes: None = None
 ) -> Tensor:
     _, _, top, left, _, _, bottom, right = pads.tolist()
-    mode = {"edge": "replicate", "wrap": "circular"}.get(options["mode"], options["mode"])
+    mode = {"edge": "replicate", "wrap": "circular"}.get(options["mode"], str(options["mode"]))
     return functional.pad(x, (left, right, top, bottom), mode, None if value is None else value.item())
 
 

@@ -114,7 +114,7 @@ class FloatNetwork:
 
 
 def to_planes(frame: Frame) -> NDArray[np.float32]:
-    return np.atleast_3d(frame).transpose(2, 0, 1) / np.float32(255)
+    return np.divide(np.atleast_3d(frame).transpose(2, 0, 1), 255, dtype=np.float32)
 
 
 def to_frame(planes: NDArray) -> Frame:

@@ -7,8 +7,8 @@ import numpy as np
 from sonoflow.board.errors import SonoflowError
 from sonoflow.quantize.float_import.graph import CONVOLUTIONS, Graph, Node
 
-ACTIVATIONS = ("Relu", "LeakyRelu", "PRelu", "Clip", "Sigmoid", "Tanh", "HardSigmoid")
-ACTIVATIONS += ("Gelu", "Elu", "Softplus", "Mish", "Abs")
+RECTIFIERS = ("Relu", "LeakyRelu", "PRelu", "Clip", "Abs", "Gelu", "Elu", "Softplus", "Mish")
+ACTIVATIONS = (*RECTIFIERS, "Sigmoid", "Tanh", "HardSigmoid")
 ARITHMETIC = ("Add", "Sub", "Mul", "Div")
 REARRANGEMENTS = ("MaxPool", "DepthToSpace", "SpaceToDepth", "Gather", "Slice", "Pad", "Resize")
 OPERATORS = (
