@@ -17,8 +17,8 @@ from sonoflow.hw.lowering.streams import EXACT_LIMIT, Stream, StreamBuilder
 from sonoflow.hw.ops.table import Table
 from sonoflow.hw.ops.tensor import integer_type
 
-# Tensors with unrelated scales meet on a grid of this many steps, about as fine as float32 itself.
-FINE_STEPS = 1 << 22
+# Tensors with unrelated scales meet on a grid of this many steps: the finest on which a sum of two is exact.
+FINE_STEPS = EXACT_LIMIT // 2 - 8
 FINE_LIMIT = FINE_STEPS + 2  # with room for rounding
 MAX_TABLE_ENTRIES = 1024  # for each channel
 
