@@ -37,7 +37,7 @@ class Marking:
     grey: float
 
     def over(self, frame: Frame) -> Frame:
-        return to_frame(frame + self.cover * (np.float32(self.grey) - frame))
+        return to_frame(np.asarray(frame + self.cover * (np.float32(self.grey) - frame), np.float32))
 
 
 @cache
@@ -75,7 +75,7 @@ def _box(pen: Pen, x: int, y: int, rng: np.random.Generator) -> None:
 
 
 def _caliper(pen: Pen, x: int, y: int, rng: np.random.Generator) -> None:
-    arm, width = rng.integers(3, 9), int(rng.integers(1, 3))
+    arm, width = int(rng.integers(3, 9)), int(rng.integers(1, 3))
     for right, down in ((arm, 0), (0, arm)) if rng.random() < 0.5 else ((arm, arm), (arm, -arm)):
         pen.line((x - right, y - down, x + right, y + down), fill=255, width=width)
 

@@ -1,6 +1,6 @@
 """Decides how to learn from what a user has: pairs, high-quality scans alone, or a handheld's frames."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -11,7 +11,8 @@ from scipy.ndimage import gaussian_filter
 from tqdm import tqdm
 
 from sonoflow.board.errors import SonoflowError, UsageError
-from sonoflow.board.tiling import Frame
+from sonoflow.board.tiling import Frame, pad, round_up
+from sonoflow.model.checkpoint import locate
 from sonoflow.model.console import tell
 from sonoflow.model.dataset import load_split
 from sonoflow.model.degradation import Probe, to_frame
@@ -26,8 +27,9 @@ T = TypeVar("T")
 SMALLEST = 16  # SSIM needs 11 pixels, and the U-Nets a multiple of 8
 ENOUGH_CLEAN_SCANS = 20  # a network would learn fewer by heart, so stand-ins join them
 POOR_FIT = 0.15
-STAND_IN_BLUR = 1.5  # times the size of the speckle
-STAND_IN_SHRINK = (3, 1.5)  # down and across, as tissue lies in layers that are thin in depth
+MOST_STAND_INS = 500
+STAND_IN_BLUR = 0.5  # times the size of the speckle
+STAND_IN_SHRINK = (1.8, 1.2)  # down and across, as tissue lies in layers that are thin in depth
 SMALLEST_STAND_IN = 80  # pixels, which leaves room for a patch
 
 
@@ -152,22 +154,25 @@ def spread_over(items: Sequence[T], most: int) -> Sequence[T]:
 
 
 def _stand_ins(frames: list[Unpaired], probe: Probe) -> list[Scan]:
-    store = FrameStore()
+    from sonoflow.model.inference import float_enhancer
+
+    store, enhance = FrameStore(), float_enhancer(locate("ssc-unet"))
     return [
-        Scan(frame.name, frame.patient, store.put(stand_in(frame.low, probe)), None, declared=True)
-        for frame in tqdm(frames, "Smoothing frames", leave=False, disable=None)
+        Scan(frame.name, frame.patient, store.put(_stand_in(frame.low, probe, enhance)), None, declared=True)
+        for frame in tqdm(spread_over(frames, MOST_STAND_INS), "Smoothing frames", leave=False, disable=None)
         if has_echoes(frame.low)
     ]
 
 
-def stand_in(low: Frame, probe: Probe) -> Frame:
+def _stand_in(low: Frame, probe: Probe, enhance: Callable[[Frame], Frame]) -> Frame:
     """A clean scan made from a speckled frame.
 
-    A blur alone would leave no sharp edge to learn from, and blotches as coarse as the probe's own, which
-    the network would learn to keep. Shrinking the blurred frame mends both.
+    The shipped network removes most of the speckle and keeps the edges. What it leaves is as coarse as the
+    probe's own speckle, and would be learned as tissue, so a light blur and a reduction follow.
     """
+    cleaned = enhance(pad(low, *(round_up(side, 8) for side in low.shape)))[: len(low), : low.shape[1]]
     sigma = STAND_IN_BLUR * (probe.pulse_length * probe.beam_width) ** 0.5
-    blurred = Image.fromarray(to_frame(gaussian_filter(low.astype(np.float32), sigma)))
+    blurred = Image.fromarray(to_frame(gaussian_filter(cleaned.astype(np.float32), sigma)))
     height, width = (
         max(round(side / factor), min(side, SMALLEST_STAND_IN))
         for side, factor in zip(low.shape, STAND_IN_SHRINK, strict=True)
