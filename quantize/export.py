@@ -3,6 +3,7 @@
 import warnings
 from pathlib import Path
 
+import onnx
 import torch
 from brevitas.export import export_qonnx
 
@@ -30,3 +31,7 @@ def export(checkpoint: Path, out: Path, *, width: int, height: int) -> None:
             input_names=["image"],
             output_names=["enhanced"],
         )
+        # A stored checkpoint must always give the same bytes, and its sums were first made on this grid.
+        model = onnx.load(temporary)
+        model.metadata_props.add(key="sonoflow.grid_bits", value="22")
+        onnx.save(model, temporary)

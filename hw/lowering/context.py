@@ -29,7 +29,9 @@ class Context:
 
     def __init__(self, source: Source, options: Options) -> None:
         self.source, self.options = source, options
-        self.build = StreamBuilder(*source.shape(source.input)[1:], loadable=options.loadable)
+        self.build = StreamBuilder(
+            *source.shape(source.input)[1:], loadable=options.loadable, grid_bits=source.grid_bits
+        )
         self.black, white = options.pixel_range
         self.pixel_step = (white - self.black) / 255
         image = Value.of(self.build.input, Curve.line(self.pixel_step, self.black, self.build.input.channels))

@@ -78,9 +78,12 @@ def meeting(*parts: Stream) -> Stream:
 class StreamBuilder:
     """If `loadable`, no range or type depends on a weight, a threshold or a multiplier."""
 
-    def __init__(self, channels: int, height: int, width: int, *, loadable: bool) -> None:
+    def __init__(self, channels: int, height: int, width: int, *, loadable: bool, grid_bits: int) -> None:
         self.input = Stream(INPUT, height, width, channels, 0, 255)
         self.loadable = loadable
+        # Tensors with unrelated scales meet on a grid of this many steps. A sum of two must stay exact.
+        self.fine_steps = min(1 << grid_bits, EXACT_LIMIT // 2 - 8)
+        self.fine_limit = self.fine_steps + 2  # with room for rounding
         self.layer = "input"
         self.negations: set[str] = set()  # the streams that `negate` gave
         self._alignment = 1

@@ -17,9 +17,6 @@ from sonoflow.hw.lowering.streams import EXACT_LIMIT, Stream, StreamBuilder
 from sonoflow.hw.ops.table import Table
 from sonoflow.hw.ops.tensor import integer_type
 
-# Tensors with unrelated scales meet on a grid of this many steps: the finest on which a sum of two is exact.
-FINE_STEPS = EXACT_LIMIT // 2 - 8
-FINE_LIMIT = FINE_STEPS + 2  # with room for rounding
 MAX_TABLE_ENTRIES = 1024  # for each channel
 
 Move = Callable[[Stream], Stream]
@@ -82,8 +79,8 @@ def in_shape(build: StreamBuilder, value: Value) -> Value:
 def on_one_line(build: StreamBuilder, value: Value) -> Value:
     """The same tensor, with one fine scale and no offset for all the stream's channels."""
     stream, curve = value.stream, value.curve
-    unit = max((abs(curve.gain) * stream.magnitude + abs(curve.offset)).max(), 1e-30) / FINE_STEPS
-    stream = build.scale(stream, curve.gain / unit, curve.offset / unit, limit=FINE_LIMIT)
+    unit = max((abs(curve.gain) * stream.magnitude + abs(curve.offset)).max(), 1e-30) / build.fine_steps
+    stream = build.scale(stream, curve.gain / unit, curve.offset / unit, limit=build.fine_limit)
     return replace(value, stream=stream, curve=curve.with_line(unit, 0))
 
 
@@ -157,9 +154,9 @@ def summed(build: StreamBuilder, a: Value, b: Value, *, may_share_scale: bool) -
     # A power of two times the wider stream's own gain: then its multiplier is a shift, and ties stay ties.
     wider = max(a, b, key=lambda part: part.stream.magnitude).curve.gain
     unit = np.where(wider, abs(wider), 1)
-    unit *= 2 ** np.ceil(np.log2(np.maximum(span, 1e-30) / (unit * FINE_STEPS)))
+    unit *= 2 ** np.ceil(np.log2(np.maximum(span, 1e-30) / (unit * build.fine_steps)))
     first, second = (
-        build.scale(part.stream, part.curve.gain / unit, np.zeros_like(unit), limit=FINE_LIMIT)
+        build.scale(part.stream, part.curve.gain / unit, np.zeros_like(unit), limit=build.fine_limit)
         for part in (a, b)
     )
     return Value.of(build.add(first, second), Curve.line(unit, offset, len(offset)))

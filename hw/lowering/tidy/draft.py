@@ -28,6 +28,7 @@ class Draft:
         self.outputs = [info.name for info in proto.graph.output]
         self.constants: dict[str, NDArray[Any]] = {}
         self.types: dict[str, TypeProto] = {}
+        self._metadata = proto.metadata_props
         self._ir_version = proto.ir_version
         for tensor in proto.graph.initializer:
             self.set_constant(tensor.name, numpy_helper.to_array(tensor))
@@ -91,4 +92,5 @@ class Draft:
         )
         opsets = [helper.make_opsetid(*opset) for opset in sorted(self.opsets.items())]
         proto = helper.make_model(graph, opset_imports=opsets, ir_version=self._ir_version)
+        proto.metadata_props.extend(self._metadata)
         return ModelWrapper(proto, fix_missing_initializer_valueinfo=False)
