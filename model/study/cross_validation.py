@@ -52,13 +52,12 @@ def cross_validate(
             scan_figures(trials, [trial.baseline for trial in trials])
             | phantom_figures(phantoms, lambda image: image)
         )
+        for_curves = Material(training, material.scored[:PICTURES], scale)  # a few, as they choose nothing
         for method, row in zip(methods, rows, strict=True):
             row.network = method.untrained()
             fit(
                 row.network,
-                Material(
-                    training, material.scored[:PICTURES], scale
-                ),  # for its curves and samples, which choose nothing
+                for_curves,
                 recipe=method.recipe,
                 workdir=workdir / method.name.lower().replace(",", "").replace(" ", "-") / f"fold-{fold}",
                 label=f"Fold {fold} of {len(splits)}, {method.name}",

@@ -37,7 +37,7 @@ def scans(tmp_path):
 @pytest.fixture(autouse=True)
 def no_curves(monkeypatch):
     """Drawing a run's curves takes longer than these runs do."""
-    monkeypatch.setattr(training.Validation, "draw", lambda *_: None)
+    monkeypatch.setattr(training, "draw_curves", lambda *_: None)
 
 
 @pytest.fixture
@@ -45,9 +45,12 @@ def fits(monkeypatch):
     """Each run's network, and the patients that it trained on and held out."""
     calls = []
 
-    def watched(network, trained, held_out, **options):
-        calls.append((network, {scan.patient for scan in trained}, {scan.patient for scan in held_out}))
-        return training.fit(network, trained, held_out, **options)
+    def watched(network, material, **options):
+        trained, held_out = (
+            {scan.patient for scan in side} for side in (material.training, material.validation)
+        )
+        calls.append((network, trained, held_out))
+        return training.fit(network, material, **options)
 
     monkeypatch.setattr(cross_validation, "fit", watched)
     return calls

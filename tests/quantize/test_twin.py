@@ -15,6 +15,10 @@ from sonoflow.quantize.twin import assign_bits, quantized_twin
 def test_the_twin_nears_its_float_network_as_bits_are_added(architecture):
     network, errors = create(architecture), []
     images = torch.randint(256, (2, 1, 32, 32), generator=torch.Generator().manual_seed(0)) / 255
+    if architecture.gated:
+        # With fresh batch norms the inner layers are nearly silent, and only the gate's own rounding shows.
+        for _ in range(20):
+            network(images)
     for precision in (Precision(3, 3), Precision(8, 8, last_input=8)):
         bits = assign_bits(network, precision)
         twin = quantized_twin(network, bits, calibrate(network, bits, images))
