@@ -70,7 +70,9 @@ class Source:
     def __init__(self, model: ModelWrapper) -> None:
         tidied = tidy(model)
         graph = tidied.graph
-        self.grid_bits = 22 if model.get_metadata_prop("sonoflow.grid_bits") == "22" else 23  # see the export
+        # An exported checkpoint asks for the coarser grid, so that its bytes stay the same in every release.
+        metadata = {entry.key: entry.value for entry in model.model.metadata_props}
+        self.grid_bits = 22 if metadata.get("sonoflow.grid_bits") == "22" else 23
         self.input, self.output = graph.input[0].name, graph.output[0].name
         self.producers = {name: node for node in graph.node for name in node.output}
         self.readers: dict[str, list[NodeProto]] = defaultdict(list)
