@@ -1,26 +1,20 @@
 """Decides how to learn from what a user has: pairs, high-quality scans alone, or a handheld's frames."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
-from PIL import Image
-from scipy.ndimage import gaussian_filter
-from tqdm import tqdm
-
 from sonoflow.board.errors import SonoflowError, UsageError
-from sonoflow.board.tiling import Frame, pad, round_up
-from sonoflow.model.checkpoint import locate
 from sonoflow.model.console import tell
 from sonoflow.model.dataset import load_split
-from sonoflow.model.degradation import Probe, to_frame
+from sonoflow.model.degradation import Probe
 from sonoflow.model.evaluation import Trial
 from sonoflow.model.media.problems import Skipped
 from sonoflow.model.probe_fitting import MOST_FRAMES, Fit, fit_probe
-from sonoflow.model.scans import Data, FrameStore, Scan, Unpaired
+from sonoflow.model.scans import Data, Scan, Unpaired
 from sonoflow.model.screening import check_quality, has_echoes
+from sonoflow.model.stand_ins import stand_ins
 
 T = TypeVar("T")
 
@@ -28,9 +22,6 @@ SMALLEST = 16  # SSIM needs 11 pixels, and the U-Nets a multiple of 8
 ENOUGH_CLEAN_SCANS = 20  # a network would learn fewer by heart, so stand-ins join them
 POOR_FIT = 0.15
 MOST_STAND_INS = 500
-STAND_IN_BLUR = 0.5  # times the size of the speckle
-STAND_IN_SHRINK = (1.8, 1.2)  # down and across, as tissue lies in layers that are thin in depth
-SMALLEST_STAND_IN = 80  # pixels, which leaves room for a patch
 
 
 @dataclass(frozen=True)
@@ -142,39 +133,12 @@ def _fitted(
             f"With {len(scans)} high-quality scans, your own frames, smoothed, serve as clean ones. "
             f"{ENOUGH_CLEAN_SCANS} or more scans from any good scanner in --data would gain more."
         )
-        scans = scans + _stand_ins(frames, fit.probe)
+        scans = scans + stand_ins(spread_over(frames, MOST_STAND_INS), fit.probe)
     scorable = any(min(scan.shape) >= SMALLEST for scan in validation)
-    return Material(
-        scans, validation if scorable else _stand_ins(held_out_frames, fit.probe), 1, fit, not scorable
-    )
+    if not scorable:
+        validation = stand_ins(spread_over(held_out_frames, MOST_STAND_INS), fit.probe)
+    return Material(scans, validation, 1, fit, not scorable)
 
 
 def spread_over(items: Sequence[T], most: int) -> Sequence[T]:
     return items[:: max(1, -(-len(items) // most))]
-
-
-def _stand_ins(frames: list[Unpaired], probe: Probe) -> list[Scan]:
-    from sonoflow.model.inference import float_enhancer
-
-    store, enhance = FrameStore(), float_enhancer(locate("ssc-unet"))
-    return [
-        Scan(frame.name, frame.patient, store.put(_stand_in(frame.low, probe, enhance)), None, declared=True)
-        for frame in tqdm(spread_over(frames, MOST_STAND_INS), "Smoothing frames", leave=False, disable=None)
-        if has_echoes(frame.low)
-    ]
-
-
-def _stand_in(low: Frame, probe: Probe, enhance: Callable[[Frame], Frame]) -> Frame:
-    """A clean scan made from a speckled frame.
-
-    The shipped network removes most of the speckle and keeps the edges. What it leaves is as coarse as the
-    probe's own speckle, and would be learned as tissue, so a light blur and a reduction follow.
-    """
-    cleaned = enhance(pad(low, *(round_up(side, 8) for side in low.shape)))[: len(low), : low.shape[1]]
-    sigma = STAND_IN_BLUR * (probe.pulse_length * probe.beam_width) ** 0.5
-    blurred = Image.fromarray(to_frame(gaussian_filter(cleaned.astype(np.float32), sigma)))
-    height, width = (
-        max(round(side / factor), min(side, SMALLEST_STAND_IN))
-        for side, factor in zip(low.shape, STAND_IN_SHRINK, strict=True)
-    )
-    return np.array(blurred.resize((width, height), Image.Resampling.BICUBIC))

@@ -111,7 +111,7 @@ def further_recipe(network: Architecture) -> Recipe:
     recipe = default_recipe(network)
     if network.paper or network.scale > 1:
         return recipe
-    return replace(recipe, steps=1500, seed=2, learning_rate=4e-3)
+    return replace(recipe, steps=4500, seed=2, learning_rate=4e-3, contrast=3)
 
 
 def fine_tuning_recipe(network: Architecture) -> Recipe:
