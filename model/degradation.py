@@ -48,9 +48,9 @@ class Probe:
     dynamic_range_db: float = 55
     smoothing: float = 0  # of the finished image, as scan conversion does
     jpeg_quality: int | None = None
-    ripple: float = (
-        0  # the height of a one-pixel spike on the beam, as no real beam is as smooth as a Gaussian
-    )
+    # No real beam is as smooth as a Gaussian. A narrow side lobe on either side gives speckle a fine ripple.
+    ripple: float = 0  # their height, where the main lobe's is one
+    side_lobe_distance: float = 2  # in beam widths. Off the axis, they say nothing of the tissue on it
 
     @classmethod
     def random(cls, rng: np.random.Generator) -> "Probe":
@@ -73,6 +73,7 @@ class Probe:
             pulse_length=self.pulse_length * rng.lognormal(0, 0.08),
             beam_width=self.beam_width * rng.lognormal(0, 0.08),
             ripple=self.ripple * rng.uniform(0.5, 1.5),
+            side_lobe_distance=rng.uniform(1.5, 3),
             tilt_degrees=self.tilt_degrees + rng.normal(0, 3),
             dynamic_range_db=self.dynamic_range_db * rng.lognormal(0, 0.05),
         )
@@ -111,11 +112,12 @@ class Probe:
         along = (down * cos + right * sin) / float(self.pulse_length)
         across = right * cos - down * sin
 
-        def lobe(width: float) -> Field:
-            return np.exp(-np.minimum(along**2 + (across / width) ** 2, 60) / 2)  # denormal numbers are slow
+        def lobe(width: float, centre: float = 0) -> Field:
+            distances = along**2 + ((across - centre) / width) ** 2
+            return np.exp(-np.minimum(distances, 60) / 2)  # denormal numbers are slow
 
-        beam = lobe(float(self.beam_width))
-        return beam + self.ripple * lobe(0.7) if self.ripple else beam
+        beam, side = lobe(float(self.beam_width)), float(self.side_lobe_distance * self.beam_width)
+        return beam + self.ripple * (lobe(0.7, -side) + lobe(0.7, side)) if self.ripple else beam
 
 
 TYPICAL_PROBE = Probe(pulse_length=1.0, beam_width=1.8, looks=4)

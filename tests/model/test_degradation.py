@@ -43,6 +43,16 @@ def test_a_beam_spreads_power_as_a_gaussian_filter_does():
     assert replace(RAW, pulse_length=1.5, beam_width=3).spread(power) == pytest.approx(expected, abs=1e-3)
 
 
+def test_side_lobes_lie_off_the_axis_and_do_not_sharpen_the_main_lobe():
+    point = np.zeros((41, 41))
+    point[20, 20] = 1
+    wide = replace(RAW, beam_width=4, side_lobe_distance=3)
+    plain, rippled = (probe.spread(point)[20] for probe in (wide, replace(wide, ripple=0.3)))
+    added = rippled / rippled[20] - plain / plain[20]
+    assert added[[8, 32]].min() > 0.05
+    assert added[14:27] == pytest.approx(0, abs=1e-3)
+
+
 def test_the_generator_decides_the_probe():
     first, again, other = (degrade(UNIFORM, np.random.default_rng(seed)) for seed in (1, 1, 2))
     assert first.dtype == np.uint8
