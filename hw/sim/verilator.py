@@ -14,7 +14,10 @@ from sonoflow.hw.emit.nodes import TEMPLATES
 from sonoflow.hw.emit.shell import DMA, Shell
 from sonoflow.hw.ops.graph import Graph, Wire
 
-VERILATOR_FLAGS = shlex.split("--no-timing --no-assert -Wno-fatal -Wno-lint -Wno-style --timescale 1ns/1ns")
+VERILATOR_FLAGS = shlex.split(
+    "--no-timing --no-assert -Wno-fatal -Wno-lint -Wno-style --timescale 1ns/1ns "
+    "--fslice-element-limit 65536"  # at the usual 256, it cannot compile FINN's converter for a larger ratio
+)
 BUILD_FLAGS = shlex.split(
     "--cc --exe --build --top-module probe --x-assign 0 --x-initial 0 --output-groups 2 "
     "-LDFLAGS '-static-libstdc++ -static-libgcc' -MAKEFLAGS VM_GLOBAL_FAST="  # the harness has the runtime

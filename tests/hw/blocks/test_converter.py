@@ -4,6 +4,7 @@ from sonoflow.hw.ops.converter import Converter
 from sonoflow.hw.ops.tensor import Tensor
 
 TENSOR = Tensor(4, 8, 6, bits=5, signed=True)
+DEEP = Tensor(2, 2, 300, bits=2, signed=False)
 
 
 @on_the_bench(
@@ -11,6 +12,14 @@ TENSOR = Tensor(4, 8, 6, bits=5, signed=True)
     for before, after in [(1, 2), (2, 1), (2, 6), (6, 2), (1, 24), (24, 3)]
 )
 def test_values_keep_their_order(case, bench):
+    bench.check(case, lambda x: x)
+
+
+@on_the_bench(
+    Case(Converter(inputs=(DEEP,), output=DEEP, lanes=before, lanes_out=after), scheduled=False)
+    for before, after in [(300, 1), (1, 300)]
+)
+def test_a_ratio_may_be_in_the_hundreds(case, bench):
     bench.check(case, lambda x: x)
 
 

@@ -11,10 +11,11 @@ import numpy as np
 from sonoflow.hw import tools
 from sonoflow.hw.emit.nodes import TEMPLATES, write_nodes
 from sonoflow.hw.ops.graph import INPUT, Graph, Node
+from sonoflow.hw.sim.verilator import VERILATOR_FLAGS
 
 HERE = Path(__file__).parent
 FAMILY = "zynq7"
-LENIENT = shlex.split("--no-timing -Wno-fatal -Wno-lint -Wno-style -Werror-USERERROR --timescale 1ns/1ns")
+LENIENT = [*VERILATOR_FLAGS, "-Werror-USERERROR"]
 BUILD = shlex.split(
     "--cc --exe --build --top-module rig --assert --x-assign 0 --x-initial unique -o rig.so "
     "-CFLAGS '-fPIC -O0' -LDFLAGS '-shared -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL' "
