@@ -13,8 +13,8 @@ from sonoflow.board.errors import UsageError
 from sonoflow.cli.options import Build, Model, On, Preset, Range, Strength, Virtual
 
 if TYPE_CHECKING:
-    from sonoflow.model.evaluation import Evaluation
-    from sonoflow.model.harm import Harm
+    from sonoflow.model.evaluation.folder import Evaluation
+    from sonoflow.model.evaluation.harm import Harm
 
 
 def evaluate(
@@ -38,8 +38,8 @@ def evaluate(
     """Score a model against high-quality scans, and measure the harm that it does."""
     from sonoflow.cli.api import open_enhancer
     from sonoflow.model.console import tell
-    from sonoflow.model.evaluation import evaluate_folder
-    from sonoflow.model.harm import measure_harm
+    from sonoflow.model.evaluation.folder import evaluate_folder
+    from sonoflow.model.evaluation.harm import measure_harm
     from sonoflow.model.media.problems import Skipped
 
     engine = partial(

@@ -21,7 +21,7 @@ def pack(
     from sonoflow.flow.networks import BuildFolder
     from sonoflow.flow.pack import pack_preset
     from sonoflow.model.console import printable, tell
-    from sonoflow.model.verdict import why_checkpoint_is_worse
+    from sonoflow.model.evaluation.verdict import why_checkpoint_is_worse
 
     source = ModelFile.find(model, pixel_range)
     preset = pack_preset(BuildFolder(build), source, out)

@@ -30,7 +30,7 @@ def phantoms(
 
     from tqdm import trange
 
-    from sonoflow.model.phantoms.pairs import save_phantoms, simulate
+    from sonoflow.model.simulation.phantoms.pairs import save_phantoms, simulate
 
     save_phantoms(
         (simulate(index, seed=seed) for index in trange(count, desc="Simulating", disable=None)), folder
@@ -49,8 +49,8 @@ def print_score(
     from tqdm import tqdm
 
     from sonoflow.cli.api import open_enhancer
-    from sonoflow.model.phantoms.pairs import load_phantoms
-    from sonoflow.model.phantoms.score import score
+    from sonoflow.model.simulation.phantoms.pairs import load_phantoms
+    from sonoflow.model.simulation.phantoms.score import score
 
     pairs = load_phantoms(folder)
     with open_enhancer(model=model, build=build, on=on) as enhance:

@@ -8,7 +8,7 @@ import typer
 from sonoflow.board.errors import UsageError
 from sonoflow.cli.options import FrameSize, Range, ShowScans, parse_frame
 from sonoflow.cli.train import Seed, Settings, Steps, Workdir, adjusted, prepare, summarise
-from sonoflow.model.recipe import fine_tuning_recipe
+from sonoflow.model.training.recipe import fine_tuning_recipe
 from sonoflow.quantize.precision import Precision
 
 
@@ -44,7 +44,7 @@ def quantize(
     ] = False,
 ) -> None:
     """Quantize a network and fine-tune it on your scans. Run the same command again to resume."""
-    from sonoflow.model.checkpoint import describe, locate
+    from sonoflow.model.networks.checkpoint import describe, locate
 
     parent = locate(model)
     if parent.suffix.lower() == ".onnx":
@@ -65,16 +65,22 @@ def quantize(
     recipe = adjusted(fine_tuning_recipe(description.architecture), settings, steps=steps, seed=seed)
     workdir = prepare(out, workdir, data)
 
-    from sonoflow.model.material import prepare_material
+    from sonoflow.model.data.training_set import load_training_set
     from sonoflow.model.media.problems import Skipped
     from sonoflow.quantize.finetune import fine_tune
 
     with Skipped() as skipped:
-        material = prepare_material(data, scale=description.scale, skipped=skipped)
+        training_set = load_training_set(data, scale=description.scale, skipped=skipped)
         curve = fine_tune(
-            parent, material, out, recipe=recipe, precision=precision, workdir=workdir, show_scans=show_scans
+            parent,
+            training_set,
+            out,
+            recipe=recipe,
+            precision=precision,
+            workdir=workdir,
+            show_scans=show_scans,
         )
-        summarise(curve, material, out, workdir)
+        summarise(curve, training_set, out, workdir)
 
 
 def _quantize_onnx(

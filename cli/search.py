@@ -9,7 +9,7 @@ from typer import Option
 from sonoflow.board.errors import UsageError
 from sonoflow.cli.options import Board, FrameSize, Reserve, parse_frame
 from sonoflow.cli.train import Data, Out, Seed, Settings, Workdir, adjusted, prepare, summarise
-from sonoflow.model.recipe import preset
+from sonoflow.model.training.recipe import preset
 
 if TYPE_CHECKING:
     from sonoflow.flow.search.goal import Goal
@@ -45,9 +45,9 @@ def search(
     from sonoflow.flow.search.goal import Goal
     from sonoflow.hw.boards import load_board, parse_reserve
     from sonoflow.hw.emit.shell import DMA
-    from sonoflow.model import checkpoint
-    from sonoflow.model.material import prepare_material
+    from sonoflow.model.data.training_set import load_training_set
     from sonoflow.model.media.problems import Skipped
+    from sonoflow.model.networks import checkpoint
 
     target = load_board(board)
     if reserve is not None:
@@ -59,15 +59,15 @@ def search(
     workdir = prepare(out, workdir, data)
 
     with Skipped() as skipped:
-        material = prepare_material(data, scale=1, skipped=skipped)
-        contest = Contest(goals, material, recipe, workdir)
+        training_set = load_training_set(data, scale=1, skipped=skipped)
+        contest = Contest(goals, training_set, recipe, workdir)
         trials = contest.trials(choose_finalists(goals, workdir))
         winner = contest.winner(trials)
         checkpoint.write(checkpoint.read(winner.folder / QUANTIZED), out)
         results.write_table(trials, winner, workdir / results.TABLE)
         results.draw_plot(trials, winner, goal, workdir / results.PLOT)
         print(f"The winner: {winner}.")
-        summarise(winner.curve, material, out, winner.folder / "quantized")
+        summarise(winner.curve, training_set, out, winner.folder / "quantized")
         print(f"The plot of quality against rate is {workdir / results.PLOT}, and its figures are beside it.")
 
 

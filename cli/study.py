@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from sonoflow.board.errors import UsageError
 from sonoflow.cli.train import Data, Seed, Settings, Steps, adjusted
-from sonoflow.model.recipe import Preset
+from sonoflow.model.training.recipe import Preset
 
 FORMAT = 1
 PHANTOM_SEED = 2**31  # far from the seeds that people give `sonoflow phantoms` for training
@@ -35,10 +35,10 @@ def study(
 
     import rich
 
-    from sonoflow.model import dataset
+    from sonoflow.model.data import dataset
     from sonoflow.model.media.files import mark_output
     from sonoflow.model.media.problems import Skipped
-    from sonoflow.model.phantoms.pairs import KINDS, simulate
+    from sonoflow.model.simulation.phantoms.pairs import KINDS, simulate
     from sonoflow.model.study import methods, results
     from sonoflow.model.study.cross_validation import cross_validate
 

@@ -8,13 +8,13 @@ import typer
 
 from sonoflow.board.errors import UsageError
 from sonoflow.cli.options import ShowScans
-from sonoflow.model.architecture import NAMES, Architecture
-from sonoflow.model.recipe import Preset, Recipe, further_recipe
-from sonoflow.model.recipe import preset as find_preset
+from sonoflow.model.networks.architecture import NAMES, Architecture
+from sonoflow.model.training.recipe import Preset, Recipe, further_recipe
+from sonoflow.model.training.recipe import preset as find_preset
 
 if TYPE_CHECKING:
-    from sonoflow.model.material import Material
-    from sonoflow.model.validation import Point
+    from sonoflow.model.data.training_set import TrainingSet
+    from sonoflow.model.training.validation import Point
 
 Data = Annotated[
     list[Path],
@@ -59,7 +59,7 @@ def train(
     show_scans: ShowScans = False,
 ) -> None:
     """Train a float network on your scans. Run the same command again to resume."""
-    from sonoflow.model import checkpoint
+    from sonoflow.model.networks import checkpoint
 
     start: Architecture | Path
     if model in checkpoint.SHIPPED and not pretrained:
@@ -79,15 +79,15 @@ def train(
     recipe = adjusted(recipe, settings, steps=steps, seed=seed)
     workdir = prepare(out, workdir, data)
 
-    from sonoflow.model import training
-    from sonoflow.model.material import prepare_material
+    from sonoflow.model.data.training_set import load_training_set
     from sonoflow.model.media.problems import Skipped
+    from sonoflow.model.training import loop
 
     scale = (checkpoint.describe(start) if isinstance(start, Path) else start).scale
     with Skipped() as skipped:
-        material = prepare_material(data, scale=scale, skipped=skipped)
-        curve = training.train(start, material, out, recipe=recipe, workdir=workdir, show_scans=show_scans)
-        summarise(curve, material, out, workdir)
+        training_set = load_training_set(data, scale=scale, skipped=skipped)
+        curve = loop.train(start, training_set, out, recipe=recipe, workdir=workdir, show_scans=show_scans)
+        summarise(curve, training_set, out, workdir)
 
 
 def adjusted(recipe: Recipe, settings: list[str] | None, **options: int | None) -> Recipe:
@@ -109,8 +109,8 @@ def adjusted(recipe: Recipe, settings: list[str] | None, **options: int | None) 
 
 def prepare(out: Path, workdir: Path | None, data: list[Path]) -> Path:
     """Finds out now, not after the training, whether the results can be written. Returns the work folder."""
-    from sonoflow.model.checkpoint import check_replaceable
     from sonoflow.model.media.files import mark_output
+    from sonoflow.model.networks.checkpoint import check_replaceable
 
     check_replaceable(out)
     workdir = workdir or out.with_name(f"{out.name}.run")
@@ -122,9 +122,9 @@ def prepare(out: Path, workdir: Path | None, data: list[Path]) -> Path:
     return workdir
 
 
-def summarise(curve: "list[Point]", material: "Material", out: Path, workdir: Path) -> None:
-    from sonoflow.model.processes import is_leader
-    from sonoflow.model.verdict import why_worse
+def summarise(curve: "list[Point]", training_set: "TrainingSet", out: Path, workdir: Path) -> None:
+    from sonoflow.model.evaluation.verdict import why_worse
+    from sonoflow.model.training.processes import is_leader
 
     if not is_leader():
         return
@@ -133,8 +133,8 @@ def summarise(curve: "list[Point]", material: "Material", out: Path, workdir: Pa
         f"Wrote {out}: {last.psnr:.2f} dB and SSIM {last.ssim:.3f} on held-out patients, "
         f"where the input has {last.input_psnr:.2f} dB and {last.input_ssim:.3f}."
     )
-    print(f"It learned from {material.way}. It was scored on {material.reference}.")
-    pictures = ["curves.png", "samples.png", *(["probe-fit.png"] if material.fit else [])]
+    print(f"It learned from {training_set.way}. It was scored on {training_set.reference}.")
+    pictures = ["curves.png", "samples.png", *(["probe-fit.png"] if training_set.fit else [])]
     print(f"See {', '.join(pictures)} in {workdir}.")
     if problem := why_worse(last.input_psnr, last.psnr):
         print(f"{problem} As it is, a build will not deploy it.")

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sonoflow.flow.digests import folder_digest
+from sonoflow.model.data.scans import Data
 from sonoflow.model.media.files import input_files
 from sonoflow.model.media.problems import Skipped
-from sonoflow.model.scans import Data
 from sonoflow.quantize.float_import.images import Images, read_images
 
 if TYPE_CHECKING:
-    from sonoflow.model.material import Material
+    from sonoflow.model.data.training_set import TrainingSet
 
 
 class UserData:
@@ -27,16 +27,16 @@ class UserData:
 
     @cached_property
     def whole(self) -> Data:
-        from sonoflow.model.dataset import load_data
+        from sonoflow.model.data.dataset import load_data
 
         return load_data([self.folder], align=self._scale == 1, skipped=self._skipped)
 
     @cached_property
-    def material(self) -> "Material":
+    def training_set(self) -> "TrainingSet":
         """Split by patient, for training."""
-        from sonoflow.model.material import prepare_material
+        from sonoflow.model.data.training_set import load_training_set
 
-        return prepare_material([self.folder], scale=self._scale, skipped=self._skipped)
+        return load_training_set([self.folder], scale=self._scale, skipped=self._skipped)
 
     def images(self, channels: int) -> Images:
         """As plain images, for a network that is neither grey nor trained on pairs."""

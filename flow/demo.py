@@ -3,9 +3,9 @@
 import numpy as np
 
 from sonoflow.board.tiling import Frame, Geometry
-from sonoflow.model.demo import demo_cine, demo_frames
-from sonoflow.model.evaluation import Trial
-from sonoflow.model.scans import Scan
+from sonoflow.model.data.demo import demo_cine, demo_frames
+from sonoflow.model.data.scans import Scan
+from sonoflow.model.data.trials import Trial
 
 
 def demo_inputs(geometry: Geometry, count: int) -> list[Frame]:

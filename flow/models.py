@@ -9,8 +9,8 @@ from sonoflow.board.errors import UsageError
 from sonoflow.board.tiling import round_up
 from sonoflow.flow.digests import file_digest
 from sonoflow.hw.lowering.source import frame_size, load_qonnx
-from sonoflow.model import checkpoint
-from sonoflow.model.checkpoint import Description
+from sonoflow.model.networks import checkpoint
+from sonoflow.model.networks.checkpoint import Description
 from sonoflow.quantize.float_import.network import FloatNetwork, is_float
 
 DEFAULT_MODEL = "ssc-unet"

@@ -49,7 +49,7 @@ class Network(ABC):
     def floating(self, strength: int = FULL) -> Enhance:
         """The float model. For a QONNX file, the quantized network is all that there is."""
         if self.checkpoint:
-            from sonoflow.model.inference import float_enhancer
+            from sonoflow.model.networks.inference import float_enhancer
 
             return _blended(self._tiled(float_enhancer(self.checkpoint)), strength)
         if self.float_network:

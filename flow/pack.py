@@ -10,7 +10,7 @@ from sonoflow.flow.models import ModelFile
 from sonoflow.flow.networks import BuildFolder
 from sonoflow.hw.lowering.passes import lower
 from sonoflow.hw.lowering.source import load_qonnx
-from sonoflow.model.checkpoint import replacing
+from sonoflow.model.networks.checkpoint import replacing
 
 
 def pack_preset(build: BuildFolder, model: ModelFile, out: Path) -> Preset:

@@ -8,7 +8,7 @@ from typing import Any
 from sonoflow.flow import layout
 from sonoflow.flow.digests import file_digest
 from sonoflow.hw.tools import VERILATOR_VERSION
-from sonoflow.model import checkpoint
+from sonoflow.model.networks import checkpoint
 
 LIBRARIES = ("torch", "brevitas", "qonnx", "finn-plus")
 

@@ -15,8 +15,8 @@ from sonoflow.board.metrics import SSIM_WINDOW, agreement, psnr
 from sonoflow.board.tiling import Frame, pad
 from sonoflow.flow.networks import Network
 from sonoflow.flow.samples import Sample, Samples, is_grey
-from sonoflow.model.evaluation import EQUAL_DB, Score
-from sonoflow.model.harm import measure_harm
+from sonoflow.model.evaluation.folder import EQUAL_DB, Score
+from sonoflow.model.evaluation.harm import measure_harm
 
 PICTURES = 4
 DIFFERENCE_GAIN = 16

@@ -12,8 +12,8 @@ from sonoflow.hw import tools
 from sonoflow.hw.boards import Board
 from sonoflow.hw.emit.shell import DMA, Shell
 from sonoflow.hw.plan.capacity import check_weights_fit
-from sonoflow.model import checkpoint
 from sonoflow.model.console import tell
+from sonoflow.model.networks import checkpoint
 from sonoflow.quantize.float_import.images import WHY_IMAGES
 from sonoflow.quantize.precision import Precision
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from sonoflow.board.tiling import Frame, Geometry
 from sonoflow.flow.data import UserData
 from sonoflow.flow.demo import interleave, middle
-from sonoflow.model.degradation import Probe
-from sonoflow.model.demo import demo_scans
-from sonoflow.model.evaluation import Trial
-from sonoflow.model.scans import Scan
+from sonoflow.model.data.demo import demo_scans
+from sonoflow.model.data.scans import Scan
+from sonoflow.model.data.trials import Trial
+from sonoflow.model.simulation.degradation import Probe
 
 if TYPE_CHECKING:
     from sonoflow.flow.request import Request
@@ -51,8 +51,8 @@ def demo_samples(geometry: Geometry) -> Samples:
 
 def user_samples(request: "Request", data: UserData, geometry: Geometry) -> Samples:
     if request.fine_tunes:
-        material = data.material
-        return _of_scans(material.scored, material.reference, geometry, material.probe)
+        training_set = data.training_set
+        return _of_scans(training_set.scored, training_set.reference, geometry, training_set.probe)
     if request.model.float_network:
         images = data.images(geometry.channels_in)
         use = "left out of the fine-tuning" if images.held_out else "on which the network was fine-tuned"

@@ -5,7 +5,7 @@ from collections import defaultdict
 import torch
 from torch import Tensor, nn
 
-from sonoflow.model.networks import Generator, Stream
+from sonoflow.model.networks.generators import Generator, Stream
 from sonoflow.quantize.twin import Convolution
 
 SAMPLES = 200_000  # of each activation

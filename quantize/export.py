@@ -8,7 +8,7 @@ import torch
 from brevitas.export import export_qonnx
 
 from sonoflow.board.errors import UsageError
-from sonoflow.model.checkpoint import replacing
+from sonoflow.model.networks.checkpoint import replacing
 from sonoflow.quantize.inference import load_quantized
 
 

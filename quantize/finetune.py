@@ -5,14 +5,14 @@ from pathlib import Path
 
 import torch
 
-from sonoflow.model.checkpoint import Checkpoint, Description, check_replaceable, describe, write
-from sonoflow.model.inference import load_float, weights_of
-from sonoflow.model.material import Material
-from sonoflow.model.patches import Patches
-from sonoflow.model.processes import is_leader
-from sonoflow.model.recipe import Recipe, fine_tuning_recipe
-from sonoflow.model.training import fit, record_of
-from sonoflow.model.validation import Point
+from sonoflow.model.data.training_set import TrainingSet
+from sonoflow.model.networks.checkpoint import Checkpoint, Description, check_replaceable, describe, write
+from sonoflow.model.networks.inference import load_float, weights_of
+from sonoflow.model.training.batches import Patches
+from sonoflow.model.training.loop import fit, record_of
+from sonoflow.model.training.processes import is_leader
+from sonoflow.model.training.recipe import Recipe, fine_tuning_recipe
+from sonoflow.model.training.validation import Point
 from sonoflow.quantize.calibration import calibrate
 from sonoflow.quantize.precision import Precision
 from sonoflow.quantize.twin import assign_bits, quantized_twin
@@ -22,7 +22,7 @@ CALIBRATION_PATCHES = 96
 
 def fine_tune(
     checkpoint: Path,
-    material: Material,
+    training_set: TrainingSet,
     out: Path,
     *,
     workdir: Path,
@@ -39,13 +39,15 @@ def fine_tune(
     recipe = recipe or fine_tuning_recipe(parent.architecture)
     bits = assign_bits(network, precision or Precision(overrides=parent.bits or {}))
     one_batch = replace(recipe, steps=1, batch=CALIBRATION_PATCHES)
-    sample = Patches(material.training, one_batch, scale=material.scale, probe=material.probe)
+    sample = Patches(training_set.training, one_batch, scale=training_set.scale, probe=training_set.probe)
     twin = quantized_twin(
         network, bits, calibrate(network, bits, sample.batch(0, rank=0, device=torch.device("cpu")).low)
     )
-    curve = fit(twin, material, recipe=recipe, workdir=workdir, show_scans=show_scans, label="Fine-tuning")
+    curve = fit(
+        twin, training_set, recipe=recipe, workdir=workdir, show_scans=show_scans, label="Fine-tuning"
+    )
     if is_leader():
-        history = (*parent.history, record_of(recipe, material, curve))
+        history = (*parent.history, record_of(recipe, training_set, curve))
         description = Description(parent.architecture, bits, history)
         write(Checkpoint(description, weights_of(network), weights_of(twin)), out)
     return curve

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from sonoflow.board.errors import UsageError
 from sonoflow.board.tiling import Frame
-from sonoflow.model.checkpoint import read
-from sonoflow.model.inference import enhancer, restore
-from sonoflow.model.networks import Generator, create
+from sonoflow.model.networks.checkpoint import read
+from sonoflow.model.networks.generators import Generator, create
+from sonoflow.model.networks.inference import enhancer, restore
 from sonoflow.quantize.twin import quantized_twin
 
 

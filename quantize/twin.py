@@ -10,7 +10,7 @@ from brevitas.quant import Int8ActPerTensorFloat, Int8WeightPerChannelFloat, Uin
 from torch import Tensor, nn
 
 from sonoflow.board.errors import UsageError
-from sonoflow.model.networks import Gate, Generator, Stream
+from sonoflow.model.networks.generators import Gate, Generator, Stream
 from sonoflow.quantize.precision import Precision
 
 Convolution = nn.Conv2d | nn.ConvTranspose2d

@@ -19,8 +19,8 @@ from sonoflow.cli.api import open_enhancer
 from sonoflow.cli.main import app
 from sonoflow.hw import tools
 from sonoflow.hw.boards import load_board
-from sonoflow.model.degradation import degrade
-from sonoflow.model.demo import demo_cine
+from sonoflow.model.data.demo import demo_cine
+from sonoflow.model.simulation.degradation import degrade
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -18,8 +18,20 @@ OWN = {
     "flow": ["flow", "hw", "quantize", "model", "board"],
     "cli": ["cli", "flow", "hw", "quantize", "model", "board"],
 }
-# Inside hw/, a folder imports only from itself and from the rows above its own.
-HW_LAYERS = [("boards", "tools"), ("ops",), ("lowering",), ("plan",), ("emit",), ("sim",), ("backends",)]
+# Inside these packages, a folder imports only from itself and from the rows before its own.
+LAYERS = {
+    "hw": [("boards", "tools"), ("ops",), ("lowering",), ("plan",), ("emit",), ("sim",), ("backends",)],
+    "model": [
+        ("console",),
+        ("networks",),
+        ("media",),
+        ("simulation",),
+        ("data",),
+        ("evaluation",),
+        ("training",),
+        ("study",),
+    ],
+}
 JUPYTER = {"IPython", "jupyter_client", "nbclient", "nbformat"}
 ON_THE_BOARD = {"numpy", "PIL", "pynq", "pynqmetadata", *JUPYTER}  # a PYNQ image has these
 BARRED = {
@@ -49,32 +61,46 @@ def allowed(folder, name):
     return top not in BARRED[folder]
 
 
-def allowed_in_hw(folder, name):
-    if not name.startswith("sonoflow.hw."):
+def allowed_inside(package, folder, name):
+    if not name.startswith(f"sonoflow.{package}."):
         return True
-    row = next(row for row, folders in enumerate(HW_LAYERS) if folder in folders)
-    return name.split(".")[2] in [folder, *(above for folders in HW_LAYERS[:row] for above in folders)]
+    layers = LAYERS[package]
+    row = next(row for row, folders in enumerate(layers) if folder in folders)
+    return name.split(".")[2] in [folder, *(above for folders in layers[:row] for above in folders)]
 
 
 def imports_of(path):
     return imports((ROOT / path).read_text(), ".".join(["sonoflow", *path.parent.parts]))
 
 
-def test_the_folders_of_hw_import_only_from_those_above():
-    files = [
-        path.relative_to(ROOT) for path in (ROOT / "hw").rglob("*.py") if path != ROOT / "hw/__init__.py"
-    ]
-    assert {path.parts[1] for path in files} == {folder for folders in HW_LAYERS for folder in folders}
+@pytest.mark.parametrize("package", LAYERS)
+def test_a_folder_imports_only_from_those_above(package):
+    files = {path.relative_to(ROOT) for path in (ROOT / package).rglob("*.py")} - {
+        Path(package, "__init__.py")
+    }
+    folders = {path: path.parts[1].removesuffix(".py") for path in files}
+    assert set(folders.values()) == {folder for row in LAYERS[package] for folder in row}
     offences = [
-        (path, name) for path in files for name in imports_of(path) if not allowed_in_hw(path.parts[1], name)
+        (path, name)
+        for path in files
+        for name in imports_of(path)
+        if not allowed_inside(package, folders[path], name)
     ]
     assert offences == []
 
 
-@pytest.mark.parametrize(("folder", "other"), [("ops", "plan"), ("emit", "sim"), ("boards", "tools")])
-def test_an_offence_inside_hw_is_noticed(folder, other):
-    (name,) = imports(f"from ..{other} import anything", f"sonoflow.hw.{folder}")
-    assert not allowed_in_hw(folder, name)
+@pytest.mark.parametrize(
+    ("package", "folder", "other"),
+    [
+        ("hw", "ops", "plan"),
+        ("hw", "emit", "sim"),
+        ("hw", "boards", "tools"),
+        ("model", "data", "evaluation"),
+    ],
+)
+def test_an_offence_inside_a_package_is_noticed(package, folder, other):
+    (name,) = imports(f"from ..{other} import anything", f"sonoflow.{package}.{folder}")
+    assert not allowed_inside(package, folder, name)
 
 
 @pytest.mark.parametrize("folder", OWN)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from sonoflow.hw.boards.resources import LABELS
-from sonoflow.model.evaluation import EQUAL_DB
-from sonoflow.model.harm import Harm, Row
+from sonoflow.model.evaluation.folder import EQUAL_DB
+from sonoflow.model.evaluation.harm import Harm, Row
 
 Report = Mapping[str, Any]
 COUNTERS = {"yosys": "counted by Yosys", "vivado": "counted by Vivado"}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from itertools import product
 
-from sonoflow.model.architecture import DEFAULT, Architecture
+from sonoflow.model.networks.architecture import DEFAULT, Architecture
 from sonoflow.quantize.precision import Precision
 
 # The products that a DSP48E1 makes at once. Widths that are multiples of these leave no lane idle.

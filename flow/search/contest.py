@@ -9,11 +9,11 @@ from sonoflow.board.errors import SonoflowError
 from sonoflow.flow.search.candidates import LANES, Candidate, ladder
 from sonoflow.flow.search.costing import Costing, largest_that_fit, meets
 from sonoflow.flow.search.goal import Goal
-from sonoflow.model import training
 from sonoflow.model.console import tell
-from sonoflow.model.material import Material
-from sonoflow.model.recipe import Recipe, fine_tuning_recipe
-from sonoflow.model.validation import Point
+from sonoflow.model.data.training_set import TrainingSet
+from sonoflow.model.training import loop
+from sonoflow.model.training.recipe import Recipe, fine_tuning_recipe
+from sonoflow.model.training.validation import Point
 from sonoflow.quantize.finetune import fine_tune
 
 FINALISTS_FOR_EACH_PRECISION = 2
@@ -66,7 +66,7 @@ class Contest:
     """Every run has a folder of its own in `workdir`, from which it resumes."""
 
     goals: Sequence[Goal]
-    material: Material
+    training_set: TrainingSet
     recipe: Recipe  # the winner's
     workdir: Path
 
@@ -93,8 +93,8 @@ class Contest:
         folder = self.workdir / f"{kind}-{str(candidate).replace(' ', '-')}"
         floating, quantized = folder / "float.safetensors", folder / QUANTIZED
         recipe = replace(self.recipe, steps=ceil(self.recipe.steps * share))
-        training.train(
-            candidate.architecture, self.material, floating, workdir=folder / "float", recipe=recipe
+        loop.train(
+            candidate.architecture, self.training_set, floating, workdir=folder / "float", recipe=recipe
         )
         usual = fine_tuning_recipe(candidate.architecture)
         tuning = replace(
@@ -104,7 +104,7 @@ class Contest:
         )
         curve = fine_tune(
             floating,
-            self.material,
+            self.training_set,
             quantized,
             workdir=folder / "quantized",
             recipe=tuning,

@@ -9,7 +9,7 @@ from sonoflow.flow import layout
 from sonoflow.flow.digests import digest, file_digest
 from sonoflow.flow.runner import Workspace
 from sonoflow.flow.stages.stage import BuildStage, save_results
-from sonoflow.model.checkpoint import WEIGHTS
+from sonoflow.model.networks.checkpoint import WEIGHTS
 
 if TYPE_CHECKING:
     from sonoflow.hw.plan.design import Design

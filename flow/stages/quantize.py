@@ -27,7 +27,7 @@ class Quantize(LearningStage):
             shutil.copyfile(self.request.model.path, workspace.output / self.weights)
             return
 
-        from sonoflow.model.recipe import fine_tuning_recipe
+        from sonoflow.model.training.recipe import fine_tuning_recipe
         from sonoflow.quantize.finetune import fine_tune
         from sonoflow.quantize.precision import Precision
 
@@ -38,7 +38,7 @@ class Quantize(LearningStage):
             recipe = replace(recipe, steps=-(-request.steps // FINE_TUNING_SHARE))
         fine_tune(
             self.folder / layout.FLOAT_CHECKPOINT if request.trains else request.model.path,
-            self.data.material,
+            self.data.training_set,
             workspace.output / self.weights,
             workdir=workspace.resume,
             recipe=recipe,

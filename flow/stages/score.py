@@ -8,7 +8,7 @@ from sonoflow.flow.data import UserData
 from sonoflow.flow.runner import Workspace
 from sonoflow.flow.stages.stage import BuildStage, save_results
 from sonoflow.model.console import tell
-from sonoflow.model.verdict import why_checkpoint_is_worse, why_worse
+from sonoflow.model.evaluation.verdict import why_checkpoint_is_worse, why_worse
 
 if TYPE_CHECKING:
     from sonoflow.flow.request import Request
@@ -31,7 +31,7 @@ class Score(BuildStage):
         from sonoflow.flow.networks import BuildFolder
         from sonoflow.flow.quality import Judge
         from sonoflow.flow.samples import demo_samples, user_samples
-        from sonoflow.model.probe_fitting import draw_fit
+        from sonoflow.model.simulation.probe_fitting import draw_fit
 
         network = BuildFolder(self.folder)
         judge = Judge(network)
@@ -55,7 +55,7 @@ class Score(BuildStage):
             "pictures_of": shown.origin,
         }
         save_results(workspace.output / layout.SCORE_RESULTS, results)
-        if self.data and self.request.fine_tunes and (fit := self.data.material.fit):
+        if self.data and self.request.fine_tunes and (fit := self.data.training_set.fit):
             draw_fit(fit, workspace.output / layout.PROBE_FIT, show_scans=self.request.show_scans)
 
     def conclude(self) -> None:

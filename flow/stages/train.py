@@ -20,18 +20,18 @@ class Train(LearningStage):
         return [request.model.digest, self.data and self.data.digest, request.steps]
 
     def run(self, workspace: Workspace) -> None:
-        from sonoflow.model.recipe import default_recipe, further_recipe
-        from sonoflow.model.training import train
+        from sonoflow.model.training.loop import train
+        from sonoflow.model.training.recipe import default_recipe, further_recipe
 
         model = self.request.model
         assert self.data and model.description
-        material, architecture = self.data.material, model.description.architecture
+        training_set, architecture = self.data.training_set, model.description.architecture
         # One fitted probe is too little to learn from nothing, so the shipped weights are adapted to it.
-        adapts = material.fit is not None
+        adapts = training_set.fit is not None
         recipe = further_recipe(architecture) if adapts else default_recipe(architecture)
         train(
             model.path if adapts else architecture,
-            material,
+            training_set,
             workspace.output / self.weights,
             workdir=workspace.resume,
             recipe=replace(recipe, steps=self.request.steps or recipe.steps),

@@ -9,9 +9,9 @@ from uuid import uuid4
 from tqdm import tqdm
 
 from sonoflow.board.errors import SonoflowError, UsageError
-from sonoflow.model.change import ChangeTally
 from sonoflow.model.console import printable, tell
 from sonoflow.model.media import dicom, files
+from sonoflow.model.media.change_tally import ChangeTally
 from sonoflow.model.media.derived import write_dicom
 from sonoflow.model.media.dicom import DicomFile
 from sonoflow.model.media.files import find_scans, is_inside, mark_output, open_source

@@ -9,15 +9,16 @@ from torch import nn
 
 from sonoflow.board.metrics import mutual_information
 from sonoflow.board.tiling import Frame
-from sonoflow.model.dataset import Split
-from sonoflow.model.evaluation import Score, Trial
-from sonoflow.model.inference import enhancer
-from sonoflow.model.material import Material
-from sonoflow.model.phantoms.pairs import Phantom
-from sonoflow.model.phantoms.score import score
+from sonoflow.model.data.dataset import Split
+from sonoflow.model.data.training_set import TrainingSet
+from sonoflow.model.data.trials import Trial
+from sonoflow.model.evaluation.folder import Score
+from sonoflow.model.networks.inference import enhancer
+from sonoflow.model.simulation.phantoms.pairs import Phantom
+from sonoflow.model.simulation.phantoms.score import score
 from sonoflow.model.study.methods import Method
-from sonoflow.model.training import fit
-from sonoflow.model.validation import PICTURES, central_trial
+from sonoflow.model.training.loop import fit
+from sonoflow.model.training.validation import PICTURES, central_trial
 
 Figures = dict[str, float]
 
@@ -46,13 +47,15 @@ def cross_validate(
     """The first row has no network. Each run resumes by itself, so a finished one is only scored again."""
     untreated, rows = Row("Input" if scale == 1 else "Bicubic"), [Row(method.name) for method in methods]
     for fold, (training, held_out) in enumerate(splits, 1):
-        material = Material(training, held_out, scale)
-        trials = [central_trial(scan, material) for scan in material.scored]
+        training_set = TrainingSet(training, held_out, scale)
+        trials = [central_trial(scan, training_set) for scan in training_set.scored]
         untreated.folds.append(
             scan_figures(trials, [trial.baseline for trial in trials])
             | phantom_figures(phantoms, lambda image: image)
         )
-        for_curves = Material(training, material.scored[:PICTURES], scale)  # a few, as they choose nothing
+        for_curves = TrainingSet(
+            training, training_set.scored[:PICTURES], scale
+        )  # a few, as they choose nothing
         for method, row in zip(methods, rows, strict=True):
             row.network = method.untrained()
             fit(

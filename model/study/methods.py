@@ -7,10 +7,10 @@ from functools import partial
 import torch
 from torch import nn
 
-from sonoflow.model.architecture import DEFAULT, PAPER
-from sonoflow.model.networks import ResidualDenseNetwork, UNet
-from sonoflow.model.recipe import Preset, Recipe, default_recipe
+from sonoflow.model.networks.architecture import DEFAULT, PAPER
+from sonoflow.model.networks.generators import ResidualDenseNetwork, UNet
 from sonoflow.model.study.rivals import SRCNN, OverBicubic, SRResNet
+from sonoflow.model.training.recipe import Preset, Recipe, default_recipe
 
 FULL = "SSC U-Net"
 NO_DIFFERENTIAL = "SSC U-Net, no differential loss"

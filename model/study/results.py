@@ -9,10 +9,10 @@ from rich import box
 from rich.table import Column, Table
 
 from sonoflow.board.metrics import width_at_6db
-from sonoflow.model.inference import enhancer
-from sonoflow.model.phantoms.imaging import DYNAMIC_RANGE_DB, PIXEL_MM
-from sonoflow.model.phantoms.pairs import Phantom
-from sonoflow.model.phantoms.score import PROFILE_REACH, lateral_profile
+from sonoflow.model.networks.inference import enhancer
+from sonoflow.model.simulation.phantoms.imaging import DYNAMIC_RANGE_DB, PIXEL_MM
+from sonoflow.model.simulation.phantoms.pairs import Phantom
+from sonoflow.model.simulation.phantoms.score import PROFILE_REACH, lateral_profile
 from sonoflow.model.study.cross_validation import Row
 from sonoflow.model.study.methods import FULL, NO_DIFFERENTIAL
 

@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from sonoflow.model.networks import GREY_SPREAD, convolution
+from sonoflow.model.networks.generators import GREY_SPREAD, convolution
 
 
 def bicubic(image: Tensor) -> Tensor:

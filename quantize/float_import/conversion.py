@@ -15,8 +15,8 @@ from torch import Tensor
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.metrics import agreement, psnr
 from sonoflow.board.tiling import Frame, round_up
-from sonoflow.model.checkpoint import replacing
 from sonoflow.model.console import tell
+from sonoflow.model.networks.checkpoint import replacing
 from sonoflow.quantize.float_import.distillation import fine_tune
 from sonoflow.quantize.float_import.execution import constants_of, run
 from sonoflow.quantize.float_import.graph import PRODUCER, Graph, Size

@@ -14,13 +14,13 @@ from support.training import quick_recipe, smooth_scans
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.cli.api import build_accelerator
 from sonoflow.flow.models import ModelFile
-from sonoflow.model import checkpoint
-from sonoflow.model.architecture import PAPER, Architecture
-from sonoflow.model.degradation import TYPICAL_PROBE
-from sonoflow.model.demo import demo_frames
-from sonoflow.model.inference import weights_of
-from sonoflow.model.material import Material
-from sonoflow.model.networks import create
+from sonoflow.model.data.demo import demo_frames
+from sonoflow.model.data.training_set import TrainingSet
+from sonoflow.model.networks import checkpoint
+from sonoflow.model.networks.architecture import PAPER, Architecture
+from sonoflow.model.networks.generators import create
+from sonoflow.model.networks.inference import weights_of
+from sonoflow.model.simulation.degradation import TYPICAL_PROBE
 from sonoflow.quantize.finetune import fine_tune
 from sonoflow.quantize.precision import Precision
 
@@ -72,7 +72,7 @@ def untrained(tmp_path_factory):
     )
     fine_tune(
         folder / "float",
-        Material(smooth_scans(2), smooth_scans(1, seed=1)),
+        TrainingSet(smooth_scans(2), smooth_scans(1, seed=1)),
         folder / "w4a4.safetensors",
         workdir=folder,
         recipe=quick_recipe(architecture, steps=1),
@@ -140,7 +140,7 @@ def test_unpaired_frames_train_a_build_whose_folder_shows_them_only_when_asked(u
 
 
 def test_a_rate_out_of_reach_is_refused_before_training(scans, tmp_path, monkeypatch):
-    monkeypatch.setattr("sonoflow.model.training.train", lambda *_, **__: pytest.fail("it trained"))
+    monkeypatch.setattr("sonoflow.model.training.loop.train", lambda *_, **__: pytest.fail("it trained"))
     with pytest.raises(SonoflowError, match="out of reach"):
         build_accelerator("pynq-z2", data=scans, out=tmp_path / "out", fps=20_000, **SMALL)
 

@@ -9,7 +9,7 @@ from torch import nn
 from sonoflow.board.display import CLASS_COLOURS
 from sonoflow.board.metrics import agreement, psnr
 from sonoflow.cli.api import UsageError, build_accelerator, open_enhancer
-from sonoflow.model.demo import demo_frames
+from sonoflow.model.data.demo import demo_frames
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # of torch's quicker exporter
 

@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 from sonoflow.board.errors import SonoflowError
 from sonoflow.cli.enhance import enhance
 from sonoflow.cli.evaluate import evaluate
-from sonoflow.model.degradation import degrade
-from sonoflow.model.demo import demo_scans
+from sonoflow.model.data.demo import demo_scans
+from sonoflow.model.simulation.degradation import degrade
 
 
 def run(command, *arguments):

@@ -12,12 +12,12 @@ from typer.testing import CliRunner
 
 from sonoflow.board.errors import UsageError
 from sonoflow.cli.study import study
-from sonoflow.model import training
-from sonoflow.model.inference import weights_of
+from sonoflow.model.networks.inference import weights_of
 from sonoflow.model.study import cross_validation, methods
 from sonoflow.model.study.cross_validation import Row
 from sonoflow.model.study.results import markdown_table
 from sonoflow.model.study.rivals import SRCNN, SRResNet
+from sonoflow.model.training import loop
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def scans(tmp_path):
 @pytest.fixture(autouse=True)
 def no_curves(monkeypatch):
     """Drawing a run's curves takes longer than these runs do."""
-    monkeypatch.setattr(training, "draw_curves", lambda *_: None)
+    monkeypatch.setattr(loop, "draw_curves", lambda *_: None)
 
 
 @pytest.fixture
@@ -45,12 +45,12 @@ def fits(monkeypatch):
     """Each run's network, and the patients that it trained on and held out."""
     calls = []
 
-    def watched(network, material, **options):
+    def watched(network, training_set, **options):
         trained, held_out = (
-            {scan.patient for scan in side} for side in (material.training, material.validation)
+            {scan.patient for scan in side} for side in (training_set.training, training_set.validation)
         )
         calls.append((network, trained, held_out))
-        return training.fit(network, material, **options)
+        return loop.fit(network, training_set, **options)
 
     monkeypatch.setattr(cross_validation, "fit", watched)
     return calls
@@ -65,7 +65,7 @@ def run(paper, scans, out):
 
 
 def test_the_enhancement_study_holds_patients_out_and_resumes(scans, tmp_path, fits, monkeypatch):
-    steps, learn = [], training.Trainer.learn
+    steps, learn = [], loop.Trainer.learn
 
     def interrupted_once(trainer, batch):
         steps.append(trainer.step)
@@ -73,7 +73,7 @@ def test_the_enhancement_study_holds_patients_out_and_resumes(scans, tmp_path, f
             raise InterruptedError
         learn(trainer, batch)
 
-    monkeypatch.setattr(training.Trainer, "learn", interrupted_once)
+    monkeypatch.setattr(loop.Trainer, "learn", interrupted_once)
     with pytest.raises(InterruptedError):
         run("ssc-unet", scans, tmp_path / "out")
     results = run("ssc-unet", scans, tmp_path / "out")

@@ -12,9 +12,9 @@ from support.training import smooth_scans, write_scans
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.cli.quantize import quantize
 from sonoflow.cli.train import train
-from sonoflow.model.checkpoint import describe, locate, read
-from sonoflow.model.dataset import hold_out, load_scans
-from sonoflow.model.degradation import TYPICAL_PROBE
+from sonoflow.model.data.dataset import hold_out, load_scans
+from sonoflow.model.networks.checkpoint import describe, locate, read
+from sonoflow.model.simulation.degradation import TYPICAL_PROBE
 
 QUICK = ["--steps", "3", "--set", "batch=4", "--set", "patch=32"]
 
@@ -106,7 +106,7 @@ def test_two_processes_under_torchrun_learn_one_network(tmp_path, data):
     script = """
         import os, numpy, typer
         from sonoflow.cli.train import train
-        from sonoflow.model.training import Trainer
+        from sonoflow.model.training.loop import Trainer
 
         def recorded(trainer, batch, learn=Trainer.learn):
             learn(trainer, batch)

@@ -16,8 +16,8 @@ from sonoflow.flow.search.goal import Goal
 from sonoflow.hw.boards import load_board
 from sonoflow.hw.lowering.passes import lower
 from sonoflow.hw.lowering.source import load_qonnx
-from sonoflow.model import checkpoint
-from sonoflow.model.training import Trainer
+from sonoflow.model.networks import checkpoint
+from sonoflow.model.training.loop import Trainer
 from sonoflow.quantize.export import export
 
 GOAL = Goal(load_board("pynq-z2"), (64, 48), 6000, 100)

@@ -11,9 +11,17 @@ import torch
 from support.training import TINY_UNET, smooth_scans
 
 from sonoflow.board.errors import SonoflowError, UsageError
-from sonoflow.model.checkpoint import SHIPPED, Checkpoint, Description, describe, locate, replacing, write
-from sonoflow.model.inference import enhancer, float_enhancer, weights_of
-from sonoflow.model.networks import create
+from sonoflow.model.networks.checkpoint import (
+    SHIPPED,
+    Checkpoint,
+    Description,
+    describe,
+    locate,
+    replacing,
+    write,
+)
+from sonoflow.model.networks.generators import create
+from sonoflow.model.networks.inference import enhancer, float_enhancer, weights_of
 
 NETWORK = create(TINY_UNET, seed=7)
 SOUND = Checkpoint(Description(TINY_UNET), weights_of(NETWORK), {})
@@ -84,5 +92,6 @@ def test_an_unknown_model_lists_the_shipped_ones():
 
 
 def test_describing_needs_no_torch():
-    script = "import sys, sonoflow.model.checkpoint as c; c.describe(c.locate('unet')); print(*sys.modules)"
+    script = "import sys, sonoflow.model.networks.checkpoint as c; c.describe(c.locate('unet'))"
+    script += "; print(*sys.modules)"
     assert "torch" not in subprocess.check_output([sys.executable, "-c", script], text=True).split()

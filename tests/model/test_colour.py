@@ -10,7 +10,7 @@ from scipy.ndimage import distance_transform_edt, uniform_filter
 from support.media import SCAN, Negative, dicom, enlarged, read, region, save_dicom, save_image
 
 from sonoflow.board.display import CLASS_COLOURS
-from sonoflow.model.demo import demo_frames
+from sonoflow.model.data.demo import demo_frames
 from sonoflow.model.media.enhancement import enhance_file
 from sonoflow.model.media.problems import BadFile
 

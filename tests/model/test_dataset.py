@@ -5,8 +5,8 @@ import pytest
 from support.media import SCAN, dicom, enlarged, region, save_dicom, save_image
 
 from sonoflow.board.errors import SonoflowError, UsageError
-from sonoflow.model.dataset import load_data, load_scans, load_split
-from sonoflow.model.demo import demo_cine, demo_frames, demo_scans
+from sonoflow.model.data.dataset import load_data, load_scans, load_split
+from sonoflow.model.data.demo import demo_cine, demo_frames, demo_scans
 from sonoflow.model.media.problems import Skipped
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter, uniform_filter
 
-from sonoflow.model.degradation import TYPICAL_PROBE, Probe, degrade, reduce
-from sonoflow.model.findings import plant
+from sonoflow.model.simulation.degradation import TYPICAL_PROBE, Probe, degrade, reduce
+from sonoflow.model.simulation.planted_lesions import plant
 
 RAW = Probe(pulse_length=1, beam_width=2, looks=1, dynamic_range_db=60)
 UNIFORM = np.full((256, 256), 150, np.uint8)

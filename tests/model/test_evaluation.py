@@ -4,8 +4,8 @@ from PIL import Image
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 from support.media import SCAN, Negative, dicom, save_dicom, save_image
 
-from sonoflow.model.demo import demo_scans
-from sonoflow.model.evaluation import EQUAL_DB, evaluate_folder
+from sonoflow.model.data.demo import demo_scans
+from sonoflow.model.evaluation.folder import EQUAL_DB, evaluate_folder
 from sonoflow.model.media.problems import Skipped
 
 

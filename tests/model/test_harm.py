@@ -5,12 +5,12 @@ import pytest
 from PIL import Image
 from scipy.ndimage import gaussian_filter, maximum_filter
 
-from sonoflow.model.architecture import DEFAULT
-from sonoflow.model.change import ChangeTally
-from sonoflow.model.checkpoint import Description
-from sonoflow.model.degradation import to_frame
-from sonoflow.model.harm import HIGHEST_DB, Harm, measure_harm
-from sonoflow.model.verdict import why_checkpoint_is_worse, why_worse
+from sonoflow.model.evaluation.harm import HIGHEST_DB, Harm, measure_harm
+from sonoflow.model.evaluation.verdict import why_checkpoint_is_worse, why_worse
+from sonoflow.model.media.change_tally import ChangeTally
+from sonoflow.model.networks.architecture import DEFAULT
+from sonoflow.model.networks.checkpoint import Description
+from sonoflow.model.simulation.degradation import to_frame
 
 TISSUE = to_frame(120 + 200 * gaussian_filter(np.random.default_rng(0).standard_normal((170, 200)), 4))
 

@@ -1,7 +1,8 @@
 import pytest
 import torch
 
-from sonoflow.model.losses import (
+from sonoflow.model.training.batches import Batch
+from sonoflow.model.training.losses import (
     contrast_loss,
     cross_entropy,
     decibel_loss,
@@ -9,8 +10,7 @@ from sonoflow.model.losses import (
     flat_loss,
     reconstruction_loss,
 )
-from sonoflow.model.patches import Batch
-from sonoflow.model.recipe import preset
+from sonoflow.model.training.recipe import preset
 
 RAMP = (0.01 * torch.arange(8.0)[:, None] + 0.02 * torch.arange(8.0))[None, None]
 

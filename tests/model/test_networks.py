@@ -5,9 +5,9 @@ import torch
 from support.training import TINY_RDC, TINY_UNET
 
 from sonoflow.board.errors import UsageError
-from sonoflow.model.architecture import DEFAULT, PAPER, Architecture
-from sonoflow.model.discriminators import ProjectionDiscriminator
-from sonoflow.model.networks import create
+from sonoflow.model.networks.architecture import DEFAULT, PAPER, Architecture
+from sonoflow.model.networks.discriminators import ProjectionDiscriminator
+from sonoflow.model.networks.generators import create
 
 
 def test_the_papers_ssc_unet_has_the_weights_that_its_layers_add_up_to():

@@ -7,9 +7,9 @@ import pytest
 from support.media import SCAN, dicom, region, save_dicom, save_image
 
 from sonoflow.board.errors import SonoflowError, UsageError
-from sonoflow.model.dataset import folds, hold_out, load_scans, load_split
-from sonoflow.model.demo import demo_frames
-from sonoflow.model.scans import Scan
+from sonoflow.model.data.dataset import folds, hold_out, load_scans, load_split
+from sonoflow.model.data.demo import demo_frames
+from sonoflow.model.data.scans import Scan
 
 FRAMES = demo_frames(64, 48, 8)
 

@@ -5,11 +5,11 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 from sonoflow.board.errors import SonoflowError, UsageError
-from sonoflow.model.dataset import load_scans
-from sonoflow.model.phantoms import imaging
-from sonoflow.model.phantoms.imaging import REACH, SIZE, Scanner
-from sonoflow.model.phantoms.pairs import load_phantoms, save_phantoms, simulate
-from sonoflow.model.phantoms.score import score
+from sonoflow.model.data.dataset import load_scans
+from sonoflow.model.simulation.phantoms import imaging
+from sonoflow.model.simulation.phantoms.imaging import REACH, SIZE, Scanner
+from sonoflow.model.simulation.phantoms.pairs import load_phantoms, save_phantoms, simulate
+from sonoflow.model.simulation.phantoms.score import score
 
 
 @pytest.fixture(scope="module")

@@ -4,9 +4,9 @@ from scipy.ndimage import gaussian_filter, map_coordinates
 from support.media import save_image
 
 from sonoflow.board.metrics import psnr
-from sonoflow.model.dataset import load_data
-from sonoflow.model.registration import find_warp, lines_up, register
-from sonoflow.model.scans import Scan
+from sonoflow.model.data.dataset import load_data
+from sonoflow.model.data.registration import find_warp, lines_up, register
+from sonoflow.model.data.scans import Scan
 
 
 def grey(values):

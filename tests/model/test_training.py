@@ -10,15 +10,15 @@ from support.training import TINY_RDC, TINY_UNET, quick_recipe, smooth_scans
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.board.metrics import psnr
-from sonoflow.model import training
-from sonoflow.model.architecture import PAPER
-from sonoflow.model.checkpoint import describe, read
-from sonoflow.model.inference import float_enhancer
-from sonoflow.model.material import Material
-from sonoflow.model.optimizers import orthogonalised
-from sonoflow.model.patches import Patches
-from sonoflow.model.scans import FrameStore, Scan
-from sonoflow.model.validation import Validation
+from sonoflow.model.data.scans import FrameStore, Scan
+from sonoflow.model.data.training_set import TrainingSet
+from sonoflow.model.networks.architecture import PAPER
+from sonoflow.model.networks.checkpoint import describe, read
+from sonoflow.model.networks.inference import float_enhancer
+from sonoflow.model.training import loop
+from sonoflow.model.training.batches import Patches
+from sonoflow.model.training.optimizers import orthogonalised
+from sonoflow.model.training.validation import Validation
 from sonoflow.quantize.finetune import fine_tune
 from sonoflow.quantize.inference import brevitas_enhancer
 
@@ -26,9 +26,11 @@ SCANS, HELD_OUT = smooth_scans(6), smooth_scans(2, seed=1)
 CPU = torch.device("cpu")
 
 
-def run(folder, start, recipe, scans=SCANS, stage=training.train):
+def run(folder, start, recipe, scans=SCANS, stage=loop.train):
     scale = (describe(start) if isinstance(start, Path) else start).scale
-    stage(start, Material(scans, HELD_OUT, scale), folder / "out.safetensors", recipe=recipe, workdir=folder)
+    stage(
+        start, TrainingSet(scans, HELD_OUT, scale), folder / "out.safetensors", recipe=recipe, workdir=folder
+    )
     return folder / "out.safetensors"
 
 
@@ -47,17 +49,17 @@ def test_training_denoises_unseen_scans_and_shows_its_progress(tmp_path):
 def test_a_resumed_run_equals_an_uninterrupted_one(tmp_path, monkeypatch, capsys, quantized):
     recipe = quick_recipe(TINY_UNET, adversarial=1, adversarial_share=0.7)
     start = run(tmp_path / "float", TINY_UNET, recipe) if quantized else TINY_UNET
-    stage = fine_tune if quantized else training.train
+    stage = fine_tune if quantized else loop.train
     whole = run(tmp_path / "whole", start, recipe, stage=stage)
 
-    def interrupted(trainer, batch, learn=training.Trainer.learn):
+    def interrupted(trainer, batch, learn=loop.Trainer.learn):
         if trainer.step == 4:
             raise KeyboardInterrupt
         learn(trainer, batch)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(training, "SAVE_EVERY_S", 0)
-        patch.setattr(training.Trainer, "learn", interrupted)
+        patch.setattr(loop, "SAVE_EVERY_S", 0)
+        patch.setattr(loop.Trainer, "learn", interrupted)
         run(tmp_path / "resumed", start, recipe, stage=stage)
     assert not (tmp_path / "resumed/out.safetensors").exists()
     assert run(tmp_path / "resumed", start, recipe, stage=stage).read_bytes() == whole.read_bytes()
@@ -66,9 +68,11 @@ def test_a_resumed_run_equals_an_uninterrupted_one(tmp_path, monkeypatch, capsys
 
 def test_a_quantized_checkpoint_scores_what_its_training_reported(tmp_path):
     recipe, out = quick_recipe(TINY_UNET, norm_steps=3), tmp_path / "quantized.safetensors"
-    material = Material(SCANS, HELD_OUT)
-    curve = fine_tune(run(tmp_path, TINY_UNET, recipe), material, out, recipe=recipe, workdir=tmp_path)
-    assert Validation(material).score(brevitas_enhancer(out)).psnr == pytest.approx(curve[-1].psnr, abs=0.01)
+    training_set = TrainingSet(SCANS, HELD_OUT)
+    curve = fine_tune(run(tmp_path, TINY_UNET, recipe), training_set, out, recipe=recipe, workdir=tmp_path)
+    assert Validation(training_set).score(brevitas_enhancer(out)).psnr == pytest.approx(
+        curve[-1].psnr, abs=0.01
+    )
     recorded = describe(out).history[-1]
     assert recorded["psnr"] == pytest.approx(curve[-1].psnr, abs=0.001)
     assert recorded["input_psnr"] == pytest.approx(
@@ -142,8 +146,8 @@ def test_markings_are_the_same_on_both_sides():
 
 def test_a_work_folder_shows_the_users_scans_only_when_asked(tmp_path):
     def shows_the_scan(**options):
-        material, recipe = Material(SCANS, HELD_OUT), quick_recipe(TINY_UNET, steps=1)
-        training.train(TINY_UNET, material, tmp_path / "out", recipe=recipe, workdir=tmp_path, **options)
+        training_set, recipe = TrainingSet(SCANS, HELD_OUT), quick_recipe(TINY_UNET, steps=1)
+        loop.train(TINY_UNET, training_set, tmp_path / "out", recipe=recipe, workdir=tmp_path, **options)
         return np.array_equal(np.asarray(Image.open(tmp_path / "samples.png"))[:64, :72], HELD_OUT[0].low)
 
     assert shows_the_scan(show_scans=True)

@@ -6,10 +6,10 @@ from qonnx.util.cleanup import cleanup_model
 from support.training import TINY_UNET
 
 from sonoflow.board.errors import UsageError
-from sonoflow.model.checkpoint import SHIPPED, Checkpoint, Description, locate, write
-from sonoflow.model.demo import demo_scans
-from sonoflow.model.inference import weights_of
-from sonoflow.model.networks import create
+from sonoflow.model.data.demo import demo_scans
+from sonoflow.model.networks.checkpoint import SHIPPED, Checkpoint, Description, locate, write
+from sonoflow.model.networks.generators import create
+from sonoflow.model.networks.inference import weights_of
 from sonoflow.quantize.export import export
 from sonoflow.quantize.inference import brevitas_enhancer
 

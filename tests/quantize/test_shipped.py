@@ -8,14 +8,14 @@ from pydicom import examples
 from scipy.ndimage import gaussian_filter, uniform_filter
 
 from sonoflow.board.metrics import psnr
-from sonoflow.model.architecture import DEFAULT, SKIPS
-from sonoflow.model.checkpoint import SHIPPED, describe, locate
-from sonoflow.model.degradation import TYPICAL_PROBE, degrade, to_frame
-from sonoflow.model.demo import demo_scans
-from sonoflow.model.harm import measure_harm
-from sonoflow.model.inference import float_enhancer
+from sonoflow.model.data.demo import demo_scans
+from sonoflow.model.evaluation.harm import measure_harm
+from sonoflow.model.evaluation.verdict import why_checkpoint_is_worse
 from sonoflow.model.media.files import open_source
-from sonoflow.model.verdict import why_checkpoint_is_worse
+from sonoflow.model.networks.architecture import DEFAULT, SKIPS
+from sonoflow.model.networks.checkpoint import SHIPPED, describe, locate
+from sonoflow.model.networks.inference import float_enhancer
+from sonoflow.model.simulation.degradation import TYPICAL_PROBE, degrade, to_frame
 from sonoflow.quantize.inference import brevitas_enhancer
 
 SAME_SIZE = [*SKIPS, "ssc-unet-small"]

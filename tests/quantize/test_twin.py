@@ -3,8 +3,8 @@ import torch
 from support.training import TINY_RDC, TINY_UNET
 
 from sonoflow.board.errors import UsageError
-from sonoflow.model.architecture import DEFAULT, PAPER
-from sonoflow.model.networks import create
+from sonoflow.model.networks.architecture import DEFAULT, PAPER
+from sonoflow.model.networks.generators import create
 from sonoflow.quantize.calibration import best_limits, calibrate
 from sonoflow.quantize.precision import Precision
 from sonoflow.quantize.twin import assign_bits, quantized_twin

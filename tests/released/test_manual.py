@@ -20,9 +20,9 @@ from sonoflow.board.registers import Register
 from sonoflow.cli import api
 from sonoflow.cli.main import app
 from sonoflow.hw import tools
-from sonoflow.model.checkpoint import describe
-from sonoflow.model.degradation import degrade
-from sonoflow.model.demo import demo_cine
+from sonoflow.model.data.demo import demo_cine
+from sonoflow.model.networks.checkpoint import describe
+from sonoflow.model.simulation.degradation import degrade
 
 MANUAL = Path(__file__).parent / "0.1.0/manual"
 NAMES = json.loads((MANUAL / "names.json").read_text())

@@ -11,7 +11,7 @@ from sonoflow.board.simulated_core import SimulatedCore
 from sonoflow.flow.deploy import TestFrame, write_deploy
 from sonoflow.flow.on_board import board_environment
 from sonoflow.hw.boards import load_board
-from sonoflow.model.demo import demo_cine
+from sonoflow.model.data.demo import demo_cine
 
 
 def scan_crops(height, width, count):

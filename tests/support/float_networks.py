@@ -9,7 +9,7 @@ from PIL import Image
 from torch import nn
 from torch.nn import functional as F
 
-from sonoflow.model.demo import demo_frames
+from sonoflow.model.data.demo import demo_frames
 
 UNSEEN = slice(16, None)  # the images that save_tissue leaves out
 

@@ -9,7 +9,7 @@ from PIL import Image
 from pydicom import uid
 from pydicom.dataset import Dataset, FileMetaDataset
 
-from sonoflow.model.demo import demo_frames
+from sonoflow.model.data.demo import demo_frames
 from sonoflow.model.media.files import open_source
 
 # Real tissue, stretched to reach both black and white.

@@ -6,9 +6,9 @@ import numpy as np
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-from sonoflow.model.architecture import Architecture
-from sonoflow.model.recipe import default_recipe
-from sonoflow.model.scans import Scan
+from sonoflow.model.data.scans import Scan
+from sonoflow.model.networks.architecture import Architecture
+from sonoflow.model.training.recipe import default_recipe
 
 TINY_UNET = Architecture("ssc-unet", (6, 6, 6), gated=True)
 TINY_RDC = Architecture("rdc-gan", (6, 3), blocks=2, layers=2)

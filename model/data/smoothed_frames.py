@@ -1,0 +1,54 @@
+"""Makes clean scans from a handheld's own speckled frames, for a user who has no high-quality ones."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image
+from scipy.ndimage import gaussian_filter
+from tqdm import tqdm
+
+from sonoflow.board.tiling import Frame, pad, round_up
+from sonoflow.model.data.scans import FrameStore, Scan, Unpaired
+from sonoflow.model.data.screening import has_echoes
+from sonoflow.model.networks.checkpoint import locate
+from sonoflow.model.simulation.degradation import Probe, to_frame
+
+BLUR = 0.4  # times the size of the speckle
+SHRINK = (2.3, 1.8)  # down and across, as tissue lies in layers that are thin in depth
+SMALLEST = 80  # pixels, which leaves room for a patch
+GRAIN_DEVIATIONS = (2, 9)  # grey levels
+GRAIN_HEIGHTS, GRAIN_WIDTHS = (0.3, 0.8), (0.6, 1.6)  # a Gaussian's sigma, in pixels
+GRAIN_FADES_BELOW = 40  # a grey level, so that the black round a sector stays black
+
+
+def smoothed_frames(frames: Sequence[Unpaired], probe: Probe) -> list[Scan]:
+    from sonoflow.model.networks.inference import float_enhancer
+
+    store, enhance, rng = FrameStore(), float_enhancer(locate("ssc-unet")), np.random.default_rng(0)
+    scans = []
+    for frame in tqdm(frames, "Smoothing frames", leave=False, disable=None):
+        if has_echoes(low := frame.low):
+            height, width = low.shape
+            cleaned = enhance(pad(low, round_up(height, 8), round_up(width, 8)))[:height, :width]
+            clean = _with_grain(_finer(cleaned, probe), rng)
+            scans.append(Scan(frame.name, frame.patient, store.put(clean), None, declared=True))
+    return scans
+
+
+def _finer(cleaned: Frame, probe: Probe) -> Frame:
+    """What the shipped network leaves is as coarse as the probe's speckle, and would be learned as tissue."""
+    sigma = BLUR * (probe.pulse_length * probe.beam_width) ** 0.5
+    blurred = Image.fromarray(to_frame(gaussian_filter(cleaned.astype(np.float32), sigma)))
+    height, width = (
+        max(round(side / factor), min(side, SMALLEST))
+        for side, factor in zip(cleaned.shape, SHRINK, strict=True)
+    )
+    return np.array(blurred.resize((width, height), Image.Resampling.BICUBIC))
+
+
+def _with_grain(smooth: Frame, rng: np.random.Generator) -> Frame:
+    """A good scanner's images have a fine grain. A network that saw none would forget to leave it alone."""
+    size = rng.uniform(*GRAIN_HEIGHTS), rng.uniform(*GRAIN_WIDTHS)
+    grain = gaussian_filter(rng.standard_normal(smooth.shape), size)
+    deviation = rng.uniform(*GRAIN_DEVIATIONS) * np.minimum(smooth / GRAIN_FADES_BELOW, 1)
+    return to_frame(smooth + deviation * grain / grain.std())

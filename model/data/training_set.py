@@ -1,0 +1,144 @@
+"""Decides how to learn from what a user has: pairs, high-quality scans alone, or a handheld's frames."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from sonoflow.board.errors import SonoflowError, UsageError
+from sonoflow.model.console import tell
+from sonoflow.model.data.dataset import load_split
+from sonoflow.model.data.scans import Data, Scan, Unpaired
+from sonoflow.model.data.screening import check_quality, has_echoes
+from sonoflow.model.data.smoothed_frames import smoothed_frames
+from sonoflow.model.data.trials import Trial
+from sonoflow.model.media.problems import Skipped
+from sonoflow.model.simulation.degradation import Probe
+from sonoflow.model.simulation.probe_fitting import MOST_FRAMES, Fit, fit_probe
+
+T = TypeVar("T")
+
+SMALLEST = 16  # SSIM needs 11 pixels, and the U-Nets a multiple of 8
+ENOUGH_CLEAN_SCANS = 20  # a network would learn fewer by heart, so stand-ins join them
+POOR_FIT = 0.15
+MOST_STAND_INS = 500
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """What one network learns from and is scored on. Scans with no partner are given one by a probe."""
+
+    training: list[Scan]
+    validation: list[Scan]
+    scale: int = 1
+    fit: Fit | None = None  # of the user's own probe. Without one, probes are drawn at random
+    stand_ins: bool = False  # whether the held-out clean scans were made from the user's own frames
+
+    def __post_init__(self) -> None:
+        if not self.scored:
+            raise SonoflowError(
+                f"None of the held-out scans can be scored: each is blank, or smaller than {SMALLEST}×"
+                f"{SMALLEST} pixels. Remove those files."
+            )
+
+    @property
+    def probe(self) -> Probe | None:
+        return self.fit.probe if self.fit else None
+
+    @property
+    def scored(self) -> list[Scan]:
+        """The real pairs if there are any, as a mean over real and simulated ones would describe neither."""
+        usable = [scan for scan in self.validation if min(scan.shape) >= SMALLEST]
+        return [scan for scan in usable if scan.paired and self.scale == 1] or usable
+
+    @property
+    def way(self) -> str:
+        """How the training pairs come about, to follow "Learning from"."""
+        if self.scale > 1:
+            return f"high-quality scans, reduced {self.scale}×"
+        probes = "a probe fitted to your frames" if self.fit else "random probes"
+        paired = sum(scan.paired for scan in self.training)
+        ways = ["your own pairs"] * (paired > 0) + [f"pairs simulated with {probes}"] * (
+            paired < len(self.training)
+        )
+        return ", and ".join(ways)
+
+    @property
+    def reference(self) -> str:
+        """What the held-out scores rest on, to follow "Scored on"."""
+        if self.scale > 1:
+            return f"held-out patients' scans, reduced {self.scale}×; the input is their bicubic enlargement"
+        if self.scored[0].paired:
+            return "held-out patients' real pairs"
+        source = "smoothed frames" if self.stand_ins else "high-quality scans"
+        probes = "the fitted probe" if self.fit else "random probes"
+        return f"simulated pairs, not real ones: held-out patients' {source}, seen through {probes}"
+
+    def trials(self) -> Iterator[tuple[str, Trial]]:
+        """The held-out scans' names, each with its input and reference, made one at a time."""
+        return ((scan.name, Trial.of(scan, self.scale, probe=self.probe)) for scan in self.scored)
+
+
+def load_training_set(folders: Iterable[Path], *, scale: int, skipped: Skipped | None = None) -> TrainingSet:
+    """Loads, splits and screens the scans, and tells the user which way it takes. It is deterministic."""
+    return training_set_of(*load_split(folders, align=scale == 1, skipped=skipped), scale=scale)
+
+
+def training_set_of(training: Data, held_out: Data, *, scale: int) -> TrainingSet:
+    frames = [*training.unpaired, *held_out.unpaired]
+    if scale == 1:
+        check_quality([*training.scans, *held_out.scans])
+    scans, validation = _with_echoes(training.scans), _with_echoes(held_out.scans)
+    if scale == 1 and len(frames) > sum(scan.paired for scan in (*scans, *validation)):
+        training_set = _fitted(scans, validation, training.unpaired, held_out.unpaired)
+    else:
+        if frames and not (training.scans and held_out.scans):
+            raise UsageError(
+                "Low-quality frames with no partners are of no use here, and the other scans come from too "
+                "few patients to both train and score on. Add high-quality scans."
+            )
+        if frames and scale == 1:
+            tell(
+                f"Leaving out {len(frames)} low-quality frames with no partner, as there are more real pairs."
+            )
+        if not scans:
+            raise SonoflowError(
+                "The scans are blank: each is black or all of one grey, with nothing to learn."
+            )
+        training_set = TrainingSet(scans, validation, scale)
+    tell(f"Learning from {training_set.way}.")
+    return training_set
+
+
+def _with_echoes(scans: list[Scan]) -> list[Scan]:
+    kept = [scan for scan in scans if has_echoes(scan.high)]
+    if 0 < len(kept) < len(scans):
+        tell(f"Leaving out {len(scans) - len(kept)} blank scans.")
+    return kept
+
+
+def _fitted(
+    scans: list[Scan], validation: list[Scan], frames: list[Unpaired], held_out_frames: list[Unpaired]
+) -> TrainingSet:
+    few_scans = len(scans) < ENOUGH_CLEAN_SCANS
+    fit = fit_probe(
+        [frame.low for frame in spread_over(frames or held_out_frames, MOST_FRAMES)],
+        [] if few_scans else [scan.high for scan in spread_over(scans, MOST_FRAMES)],
+    )
+    tell(f"Fitted a probe to the low-quality frames that have no partners: {fit}.")
+    if fit.misfit > POOR_FIT:
+        tell("That is a poor fit. The scanner may have filtered these frames, so judge the result by eye.")
+    if few_scans:
+        tell(
+            f"With {len(scans)} high-quality scans, your own frames, smoothed, serve as clean ones. "
+            f"{ENOUGH_CLEAN_SCANS} or more scans from any good scanner in --data would gain more."
+        )
+        scans = scans + smoothed_frames(spread_over(frames, MOST_STAND_INS), fit.probe)
+    scorable = any(min(scan.shape) >= SMALLEST for scan in validation)
+    if not scorable:
+        validation = smoothed_frames(spread_over(held_out_frames, MOST_STAND_INS), fit.probe)
+    return TrainingSet(scans, validation, 1, fit, not scorable)
+
+
+def spread_over(items: Sequence[T], most: int) -> Sequence[T]:
+    return items[:: max(1, -(-len(items) // most))]

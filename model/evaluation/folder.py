@@ -1,0 +1,102 @@
+"""Scores an enhancer on a folder of scans, one frame in memory at a time."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import fmean
+
+from tqdm import tqdm
+
+from sonoflow.board.errors import SonoflowError
+from sonoflow.board.metrics import SSIM_WINDOW, psnr, ssim
+from sonoflow.board.tiling import Frame
+from sonoflow.model.data.pairs import Pair, find_pairs
+from sonoflow.model.data.scans import Scan, tile_of
+from sonoflow.model.data.trials import Trial
+from sonoflow.model.evaluation.harm import MOST_SCANS
+from sonoflow.model.media.picture import Enhancer
+from sonoflow.model.media.problems import BadFile, Skipped
+
+EQUAL_DB = 100.0  # stands for the infinite PSNR of equal images, which neither a mean nor JSON can take
+SMALLEST_TO_ALIGN = 64  # a smaller pair has too little anatomy to tell whether it lines up
+
+
+@dataclass(frozen=True)
+class Score:
+    psnr: float
+    ssim: float
+
+    @classmethod
+    def of(cls, image: Frame, reference: Frame) -> "Score":
+        return cls(min(psnr(image, reference), EQUAL_DB), ssim(image, reference))
+
+    @classmethod
+    def mean(cls, scores: list["Score"]) -> "Score":
+        return cls(fmean(score.psnr for score in scores), fmean(score.ssim for score in scores))
+
+
+@dataclass(frozen=True)
+class FrameScore:
+    name: str
+    input: Score
+    output: Score
+    misaligned: bool  # a real pair whose sides do not show the same tissue in the same place
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    images: int
+    input: Score
+    output: Score
+    reference: str
+    unpaired: list[str]  # not scored: a mean over real pairs and made-up ones would describe neither
+    frames: list[FrameScore]
+    clean_tiles: list[Frame] = field(repr=False)  # from across the folder, on which to measure harm
+
+
+def evaluate_folder(folder: Path, enhancer: Enhancer, skipped: Skipped, *, seed: int = 0) -> Evaluation:
+    """Pairs are scored as they are: never registered, resized or set aside for their score."""
+    pairs, unpaired = find_pairs(folder, skipped), []
+    if enhancer.scale > 1:
+        reference = f"high-quality scans, reduced {enhancer.scale}×; the input is their bicubic enlargement"
+        pairs = [Pair(pair.name, pair.high, None) for pair in pairs]
+    elif any(pair.low for pair in pairs):
+        reference = "the folder's own pairs"
+        unpaired = [pair.name for pair in pairs if not pair.low]
+        pairs = [pair for pair in pairs if pair.low]
+    else:
+        reference = (
+            f"high-quality scans, seen through simulated probes drawn with seed {seed}: not real pairs"
+        )
+
+    frames: list[FrameScore] = []
+    tiles: dict[int, Frame] = {}  # one for each stretch of the files
+    for number, pair in enumerate(tqdm(pairs, "Evaluating", unit="file", leave=False, disable=None)):
+        with skipped.if_bad():
+            scores = []
+            for scan in tqdm(pair.scans(), unit="frame", leave=False, delay=1, disable=None):
+                scores.append(_score(pair, scan, enhancer, seed))
+                tiles.setdefault(number * MOST_SCANS // len(pairs), tile_of(scan.high).copy())
+            frames += scores
+    if not frames:
+        raise SonoflowError(f"No scan in {folder} can be scored.")
+    before, after = Score.mean([each.input for each in frames]), Score.mean([each.output for each in frames])
+    return Evaluation(len(frames), before, after, reference, unpaired, frames, list(tiles.values()))
+
+
+def _score(pair: Pair, scan: Scan, enhancer: Enhancer, seed: int) -> FrameScore:
+    height, width = scan.high.shape
+    if min(height, width) // enhancer.scale * enhancer.scale < SSIM_WINDOW:
+        raise BadFile(pair.high, f"is {width}×{height}, too small for SSIM's window of {SSIM_WINDOW} pixels.")
+    if scan.low is not None and scan.low.shape != scan.high.shape:
+        low_height, low_width = scan.low.shape
+        raise BadFile(pair.high, f"is {width}×{height} and its partner {low_width}×{low_height}.")
+    trial = Trial.of(scan, enhancer.scale, seed=seed)
+    output = enhancer(trial.input)
+    before, after = Score.of(trial.baseline, trial.reference), Score.of(output, trial.reference)
+    return FrameScore(scan.name, before, after, misaligned=scan.paired and _misaligned(trial))
+
+
+def _misaligned(trial: Trial) -> bool:
+    from sonoflow.model.data.registration import lines_up  # SimpleITK is slow to import
+
+    return min(trial.input.shape) >= SMALLEST_TO_ALIGN and not lines_up(trial.input, trial.reference)

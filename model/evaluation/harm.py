@@ -1,0 +1,230 @@
+"""Measures what an enhancer gains on unknown probes, and what it harms, on sheets of test images.
+
+A sheet is a 640×480 mosaic of twelve tiles, so that an engine that always computes a whole frame runs
+only seven times for twelve scans. Needs no torch.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields
+from statistics import fmean
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from scipy.ndimage import binary_dilation, uniform_filter
+
+from sonoflow.board.metrics import psnr
+from sonoflow.board.tiling import Frame
+from sonoflow.model.data.scans import TILE, tile_of
+from sonoflow.model.simulation.degradation import TYPICAL_PROBE, Field, Probe, reduce, to_frame
+from sonoflow.model.simulation.markings import Marking, Pen, drawn, font
+
+Enhance = Callable[[Frame], Frame]
+Mask = NDArray[np.bool_]
+
+ROWS, COLUMNS = 3, 4
+SHEET = (ROWS * TILE, COLUMNS * TILE)
+TILES = [
+    np.s_[row * TILE : (row + 1) * TILE, column * TILE : (column + 1) * TILE]
+    for row in range(ROWS)
+    for column in range(COLUMNS)
+]
+MOST_SCANS = 5 * len(TILES)
+REACH = 32  # how far a tile's neighbours can affect it
+HIGHEST_DB = 50.0  # a smaller error cannot be seen, and an infinite figure would swamp a mean
+
+# From raw speckle to heavy averaging, fine to coarse, upright to sideways, and compressed.
+PROBES = (
+    Probe(0.7, 1.6, 1, 0, 58),
+    Probe(1.1, 2.0, 2, 20, 52),
+    Probe(0.5, 0.9, 4, 0, 55),
+    Probe(1.0, 2.1, 3, 90, 55),
+    Probe(1.4, 2.9, 7, -10, 48),
+    Probe(0.8, 1.7, 4, -45, 60, jpeg_quality=70),
+)
+CAPTIONS = ("2.47 mm", "TIB 0.6 MI 1.3", "PRF 4.0kHz", "D 86% G 59")
+FONT = "DejaVuSans-Oblique"  # training draws in other fonts
+CYST, SPOT = (12, -50), (4, 60)  # the diameter in pixels, and the contrast in grey levels
+SITE_SPACING = 41  # odd, so that findings fall on every phase of the networks' grid of eight
+TISSUE_GREYS = (60, 180)  # in which a finding is neither clipped nor lost
+FLAT_GREYS = {0: 0, COLUMNS - 1: 25, len(TILES) - COLUMNS: 140, len(TILES) - 1: 255}  # by corner tile
+
+
+class Row(NamedTuple):
+    """One figure, ready to print."""
+
+    label: str
+    value: str
+    limit: str
+    passed: bool
+
+
+def _figure(label: str, unit: str, *, least: float | None = None, most: float | None = None) -> Any:
+    return field(default=None, metadata={"label": label, "unit": unit, "least": least, "most": most})
+
+
+@dataclass(frozen=True)
+class Harm:
+    """A figure is None where it does not apply, as most do not to a model that enlarges."""
+
+    gain_db: float | None = _figure("Gain on simulated probes", "dB", least=0)
+    clean_db: float | None = _figure("A clean scan against itself", "dB", least=42)
+    brightness: float | None = _figure("Change of local brightness", "grey levels", most=8)
+    lettering: float | None = _figure("Change of lettering", "grey levels", most=2.5)
+    beside_line: float | None = _figure("Change beside a white line", "grey levels", most=4)
+    flat: float | None = _figure("Change of a flat area", "grey levels", most=1)
+    cyst_kept: float | None = _figure("Contrast that a cyst keeps", "", least=0.9)
+    spot_kept: float | None = _figure("Contrast that a bright spot keeps", "", least=0.8)
+    blotch: float | None = _figure("Blotches in uniform tissue, against the input's", "", most=1)
+
+    def rows(self) -> list[Row]:
+        rows = []
+        for figure in fields(self):
+            if (value := getattr(self, figure.name)) is not None:
+                label, unit, least, most = figure.metadata.values()
+                limit = f"at most {most}" if least is None else f"at least {least}"
+                passed = value <= most if least is None else value >= least
+                rows.append(Row(label, f"{value:.2f} {unit}".strip(), limit, passed))
+        return rows
+
+
+def measure_harm(enhance: Enhance, scans: Sequence[Frame] = (), *, scale: int = 1) -> Harm:
+    """`scans` are clean, and at most MOST_SCANS are used. With none, pydicom's examples serve."""
+    if not scans:
+        from sonoflow.model.data.demo import demo_scans
+
+        scans = [scan.high for scan in demo_scans()]
+    tiles = [tile_of(scan) for scan in scans[:MOST_SCANS]]
+    sheets = [
+        _sheet([tiles[(first + index) % len(tiles)] for index in range(len(TILES))])
+        for first in range(0, len(tiles), len(TILES))
+    ]
+    if scale > 1:
+        return _harm_of_enlarging(enhance, sheets, scale)
+
+    outputs, lined = [enhance(sheet) for sheet in sheets], [_beside_lines(enhance, s) for s in sheets]
+    cyst_kept, spot_kept = _findings_kept(enhance, sheets)
+    flat, blotch = _flat_and_blotch(enhance)
+    return Harm(
+        gain_db=fmean(_gain(enhance, sheet, number) for number, sheet in enumerate(sheets)),
+        clean_db=fmean(map(_mean_psnr, outputs, sheets)),
+        brightness=max(map(_brightness, outputs, sheets)),
+        lettering=fmean(_lettering(enhance, sheet) for sheet in sheets),
+        beside_line=max(lined),
+        flat=flat,
+        cyst_kept=cyst_kept,
+        spot_kept=spot_kept,
+        blotch=blotch,
+    )
+
+
+def _harm_of_enlarging(enhance: Enhance, sheets: list[Frame], scale: int) -> Harm:
+    """Against the bicubic enlargement of the same small image."""
+    gains, brightness = [], []
+    for sheet in (each[: SHEET[0] // scale * scale, : SHEET[1] // scale * scale] for each in sheets):
+        small = reduce(sheet, scale)
+        bicubic = np.asarray(Image.fromarray(small).resize(sheet.shape[::-1], Image.Resampling.BICUBIC))
+        output = enhance(small)
+        gains.append(_mean_psnr(output, sheet) - _mean_psnr(bicubic, sheet))
+        brightness.append(_brightness(output, bicubic))
+    return Harm(gain_db=fmean(gains), brightness=max(brightness))
+
+
+def _sheet(tiles: list[Frame]) -> Frame:
+    return np.block([tiles[row * COLUMNS : (row + 1) * COLUMNS] for row in range(ROWS)])
+
+
+def _change(output: Frame, source: Frame) -> Field:
+    return output.astype(np.float32) - source
+
+
+def _mean_psnr(output: Frame, reference: Frame) -> float:
+    return fmean(min(psnr(output[tile], reference[tile]), HIGHEST_DB) for tile in TILES)
+
+
+def _brightness(output: Frame, source: Frame) -> float:
+    """The change of a 16×16 mean, at the 99.9th percentile of the worst tile."""
+    drift = np.abs(uniform_filter(_change(output, source), 16))
+    return max(float(np.percentile(drift[tile], 99.9)) for tile in TILES)
+
+
+def _gain(enhance: Enhance, sheet: Frame, number: int) -> float:
+    rng = np.random.default_rng(number)
+    probes = [PROBES[(number + index) % len(PROBES)] for index in range(len(TILES))]
+    low = _sheet([probe.scan(sheet[tile], rng) for probe, tile in zip(probes, TILES, strict=True)])
+    return _mean_psnr(enhance(low), sheet) - _mean_psnr(low, sheet)
+
+
+def _lettering(enhance: Enhance, sheet: Frame) -> float:
+    """The mean change of text and the two pixels round it, over black, clean tissue and speckle."""
+
+    def write(pen: Pen) -> None:
+        for index, (rows, columns) in enumerate(TILES):
+            pen.fontmode = "L" if index % 2 else "1"
+            for line, caption in enumerate(CAPTIONS):
+                corner = (columns.start + 6 + index, rows.start + 14 + 35 * line)
+                pen.text(corner, caption, fill=255, font=font(FONT, 10 + 2 * ((line + index) % 4)))
+
+    speckled = TYPICAL_PROBE.scan(sheet[2 * TILE :], np.random.default_rng(0))
+    ink = Marking(drawn(SHEET, write), grey=240)
+    lettered = ink.over(np.vstack([np.zeros_like(speckled), sheet[TILE : 2 * TILE], speckled]))
+    near = binary_dilation(ink.cover > 0, iterations=2)
+    return float(np.abs(_change(enhance(lettered), lettered))[near].mean())
+
+
+def _beside_lines(enhance: Enhance, sheet: Frame) -> float:
+    """The largest change of a column's mean, 3 to 12 pixels from a line down the whole sheet."""
+    lines = np.arange(COLUMNS) * (TILE + 1) + TILE // 2
+    lined = sheet.copy()
+    lined[:, lines] = 255
+    beside = lines[:, None] + np.r_[-12:-2, 3:13]
+    return float(np.abs(_change(enhance(lined), lined).mean(axis=0)[beside]).max())
+
+
+def _discs(sheet: Frame, diameter: int, parity: int) -> Mask:
+    """Discs in tissue, on the black or the white squares of a chessboard of sites."""
+    (row, down), (column, right) = (np.divmod(index, SITE_SPACING) for index in np.indices(SHEET))
+    middle = SITE_SPACING // 2
+    around = uniform_filter(sheet, 16)[
+        np.minimum(row * SITE_SPACING + middle, SHEET[0] - 1),
+        np.minimum(column * SITE_SPACING + middle, SHEET[1] - 1),
+    ]
+    inside = np.hypot(down - middle - 0.5, right - middle - 0.5) <= diameter / 2
+    return inside & ((row + column) % 2 == parity) & (TISSUE_GREYS[0] <= around) & (around <= TISSUE_GREYS[1])
+
+
+def _findings_kept(enhance: Enhance, sheets: list[Frame]) -> list[float | None]:
+    """A finding's effect on the output over its effect on the input, with the same speckle."""
+    before, after = np.zeros(2), np.zeros(2)
+    for number, sheet in enumerate(sheets):
+        cysts, spots = _discs(sheet, CYST[0], 0), _discs(sheet, SPOT[0], 1)
+        plain, planted = (
+            TYPICAL_PROBE.scan(scene, np.random.default_rng(number))
+            for scene in (sheet, to_frame(sheet + CYST[1] * cysts + SPOT[1] * spots))
+        )
+        seen, shown = _change(planted, plain), _change(enhance(planted), enhance(plain))
+        before += seen[cysts].sum(), seen[spots].sum()
+        after += shown[cysts].sum(), shown[spots].sum()
+    return [float(kept / whole) if whole else None for kept, whole in zip(after, before, strict=True)]
+
+
+def _flat_and_blotch(enhance: Enhance) -> tuple[float, float]:
+    """The corner tiles are of one grey each, and the others are uniform tissue under speckle."""
+    rng = np.random.default_rng(0)
+    tissue = [index for index in range(len(TILES)) if index not in FLAT_GREYS]
+    greys = FLAT_GREYS | dict(zip(tissue, np.linspace(*TISSUE_GREYS, len(tissue)), strict=True))
+    tiles = [np.full((TILE, TILE), greys[index], np.uint8) for index in range(len(TILES))]
+    sheet = _sheet([TYPICAL_PROBE.scan(tile, rng) if n in tissue else tile for n, tile in enumerate(tiles)])
+    output = enhance(sheet)
+
+    corners = np.ones(SHEET, bool)
+    corners[TILE - REACH : REACH - TILE] = corners[:, TILE - REACH : REACH - TILE] = False
+
+    def blotch(image: Frame) -> float:
+        """The largest deviation of a cyst-sized mean."""
+        means = uniform_filter(image.astype(np.float32), CYST[0])
+        middles = [means[TILES[index]][REACH:-REACH, REACH:-REACH] for index in tissue]
+        return fmean(np.abs(middle - middle.mean()).max() for middle in middles)
+
+    return float(np.abs(_change(output, sheet))[corners].max()), blotch(output) / blotch(sheet)

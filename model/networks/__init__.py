@@ -1,0 +1,1 @@
+"""Architectures, generators, discriminators and checkpoints, and running a network on a frame."""

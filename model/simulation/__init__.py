@@ -1,0 +1,1 @@
+"""Made-up ultrasound: media seen through beams, what scanners draw over them, and fitting a probe."""

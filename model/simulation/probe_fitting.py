@@ -1,0 +1,157 @@
+"""Fits the probe model to a handheld's own frames, which need no partners.
+
+Speckle's size shows in how roughness grows with distance, down the image and across it. Its strength
+shows in the roughness itself, and the number of looks in its skew. So clean tissue is viewed through a
+candidate probe, and the probe is adjusted until these figures match those of the real frames.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter, uniform_filter
+from scipy.optimize import least_squares
+from tqdm import tqdm
+
+from sonoflow.board.errors import SonoflowError
+from sonoflow.board.tiling import Frame
+from sonoflow.model.simulation.degradation import TYPICAL_PROBE, Field, Probe, to_frame
+
+Windows = NDArray[np.uint8]  # count × SIDE × SIDE
+
+SIDE, BLOCK = 48, 8
+ROWS, COLUMNS = 8, 10  # of windows, in the sheet that a candidate probe scans
+MOST_FRAMES = 40
+TISSUE_GREYS = (24, 230)  # every block of a window lies between these, clear of the surround and of clipping
+DISTANCES = (1, 2, 4, 8)
+LOOKS = (1, 2, 3, 5, 8, 14)
+SKEW_WEIGHT = 0.3
+# The pulse length, the beam width, the dynamic range, the smoothing and the ripple.
+LOWEST, HIGHEST = (0.3, 0.3, 35, 0.2, 0.01), (10, 10, 90, 3, 1)
+SWATCHES = 5
+
+
+@dataclass(frozen=True)
+class Fit:
+    probe: Probe
+    real: Windows
+    simulated: Windows
+
+    @property
+    def misfit(self) -> float:
+        """The relative error of the roughness, as a root mean square."""
+        return float(np.sqrt(np.mean(np.log(roughness(self.simulated) / roughness(self.real)) ** 2)))
+
+    def __str__(self) -> str:
+        probe = self.probe
+        return (
+            f"speckle of {probe.pulse_length:.1f} pixels down and {probe.beam_width:.1f} across, "
+            f"{probe.looks} look{'s' * (probe.looks > 1)}, {probe.dynamic_range_db:.0f} dB, "
+            f"within {self.misfit:.0%} of their roughness"
+        )
+
+
+def tissue_windows(frames: Sequence[Frame], kind: str) -> Windows:
+    """Windows of tissue, drawn at random from the frames."""
+    rng, found = np.random.default_rng(0), []
+    for frame in frames:
+        if min(frame.shape) >= SIDE:
+            means = uniform_filter(frame, BLOCK)[BLOCK // 2 :: BLOCK, BLOCK // 2 :: BLOCK]
+            lit = (TISSUE_GREYS[0] <= means) & (means <= TISSUE_GREYS[1])
+            whole = lit[: len(frame) // BLOCK, : frame.shape[1] // BLOCK]
+            corners = np.argwhere(sliding_window_view(whole, (SIDE // BLOCK,) * 2).all(axis=(2, 3))) * BLOCK
+            chosen = rng.permutation(corners)[: 2 * ROWS * COLUMNS // len(frames) + 1]
+            found += [frame[top : top + SIDE, left : left + SIDE] for top, left in chosen]
+    found = [window for window in found if np.ptp(window)]
+    if not found:
+        raise SonoflowError(
+            f"No probe can be fitted: none of the {kind} has {SIDE}×{SIDE} pixels of tissue that is neither "
+            "black nor flat."
+        )
+    return np.stack(found)[np.resize(rng.permutation(len(found)), ROWS * COLUMNS)]
+
+
+def roughness(windows: Windows) -> Field:
+    """Second differences at each distance, down and then across. A median ignores windows with lettering."""
+    grey = windows.astype(np.float32)
+    bends = [
+        [np.abs(view[:, 2 * n :] - 2 * view[:, n:-n] + view[:, : -2 * n]).mean((1, 2)) for n in DISTANCES]
+        for view in (grey, grey.swapaxes(1, 2))
+    ]
+    return np.median(bends, axis=2) + 0.01
+
+
+def _speckle(windows: Windows) -> Field:
+    grey = windows.astype(np.float32)
+    return grey - uniform_filter(grey, (1, 17, 17))
+
+
+def _signature(windows: Windows) -> Field:
+    speckle = _speckle(windows)
+    skew = (speckle * speckle * speckle).mean((1, 2)) / (speckle.std((1, 2)) + 0.01) ** 3
+    return np.append(np.log(roughness(windows)), SKEW_WEIGHT * np.median(skew))
+
+
+def fit_probe(lows: Sequence[Frame], cleans: Sequence[Frame]) -> Fit:
+    """`cleans` show any tissue at high quality. With none, the frames themselves stand in, blurred."""
+    real = tissue_windows(lows, "low-quality frames")
+    tissue = tissue_windows(cleans or [to_frame(gaussian_filter(low / 1, 3)) for low in lows], "scans")
+    tissue = to_frame(tissue - tissue.mean((1, 2), keepdims=True) + real.mean((1, 2), keepdims=True))
+    sheet = np.block([list(row) for row in tissue.reshape(ROWS, COLUMNS, SIDE, SIDE)])
+    wanted = _signature(real)
+
+    def candidate(values: Field, looks: int) -> Probe:
+        length, width, range_db, smoothing, ripple = (round(float(each), 3) for each in values)
+        return Probe(length, width, looks, dynamic_range_db=range_db, smoothing=smoothing, ripple=ripple)
+
+    def simulated(probe: Probe) -> Windows:
+        view = probe.scan(sheet, np.random.default_rng(0))
+        return view.reshape(ROWS, SIDE, COLUMNS, SIDE).swapaxes(1, 2).reshape(-1, SIDE, SIDE)
+
+    def errors(values: Field, looks: int) -> Field:
+        return _signature(simulated(candidate(values, looks))) - wanted
+
+    start = TYPICAL_PROBE
+    values = np.array([start.pulse_length, start.beam_width, start.dynamic_range_db, 0.4, 0.1])
+    best, least_cost = start, np.inf
+    for looks in tqdm(LOOKS, "Fitting the probe", leave=False, disable=None):
+        # The steps are long, to stand clear of the simulation's own noise.
+        result = least_squares(
+            errors,
+            values,
+            bounds=(LOWEST, HIGHEST),
+            x_scale=values,
+            diff_step=0.12,
+            max_nfev=12,
+            args=(looks,),
+        )
+        if result.cost > least_cost:
+            break
+        values, least_cost, best = result.x, result.cost, candidate(result.x, looks)
+    return Fit(best, real, simulated(best))
+
+
+def draw_fit(fit: Fit, path: Path, *, show_scans: bool) -> None:
+    """Unless `show_scans`, the swatches are of speckle alone, with the anatomy under it taken out."""
+    figure = Figure(figsize=(11, 3.6), layout="constrained")
+    figure.suptitle(f"The fitted probe: {fit}")
+    grid = figure.add_gridspec(2, 2, width_ratios=(5, 3))
+    curves = figure.add_subplot(grid[:, 1], xlabel="distance, pixels", ylabel="roughness, grey levels")
+    sides = (("Your frames", fit.real, "-"), ("The fitted probe", fit.simulated, "--"))
+    for row, (title, windows, style) in enumerate(sides):
+        speckle = _speckle(windows)
+        # Lettering and bright anatomy stand out from the speckle, so these are among the lowest peaks.
+        plainest = np.argsort(speckle.max((1, 2)))[len(windows) // 8 :][:SWATCHES]
+        swatches = windows[plainest] if show_scans else to_frame(128 + speckle[plainest])
+        axes = figure.add_subplot(grid[row, 0], xticks=[], yticks=[])
+        axes.set_title(title if show_scans else f"{title}: the speckle alone", fontsize="medium")
+        strip = np.hstack(list(np.pad(swatches, ((0, 0), (0, 0), (1, 1)), constant_values=255)))
+        axes.imshow(strip, cmap="gray", vmin=0, vmax=255)
+        for values, direction, colour in zip(roughness(windows), ("down", "across"), "bg", strict=True):
+            curves.plot(DISTANCES, values, f"{colour}.{style}", label=f"{title}, {direction}")
+    curves.legend(fontsize="small")
+    figure.savefig(path)

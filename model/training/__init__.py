@@ -1,0 +1,1 @@
+"""Recipes, batches, losses, optimizers and the loop."""

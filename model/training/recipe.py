@@ -1,0 +1,127 @@
+"""Every setting of a training run, and the presets. Needs no torch."""
+
+from dataclasses import asdict, dataclass, replace
+from math import inf
+from typing import Literal
+
+from sonoflow.board.errors import UsageError
+from sonoflow.model.networks import architecture
+from sonoflow.model.networks.architecture import Architecture
+
+Preset = Literal["default", "paper"]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The defaults suit the U-Nets. A loss whose weight is zero is not computed."""
+
+    steps: int = 6000
+    seed: int = 0
+    batch: int = 16  # patches for each process
+    patch: int = 64  # the side of a target patch
+
+    optimizer: Literal["muon", "adam"] = "muon"
+    learning_rate: float = 5e-3
+    decay: Literal["linear", "exponential"] = "linear"  # to zero, or to a tenth
+    # The first steps, in which batch norms measure their input. A batch's mean brightness is noise to a
+    # network that must keep the grey level, so they are fixed afterwards, as they are in the hardware.
+    norm_steps: int = 500
+    norm_share: float = 0.5  # the most that those may be of a short run
+    bfloat16: bool = False  # for the convolutions: quicker on a processor that has it, and slow on others
+
+    l1: float = 40
+    differential: float = 0
+    mse: float = 0
+    decibels: float = 1.5
+    flat: float = 3  # of a gate that is not wide open over a flat area
+    contrast: float = 2  # of planted findings
+    adversarial: float = 0
+
+    adversarial_share: float = 0.05  # the last steps, in which the discriminator takes part
+    discriminator_width: int = 8
+    projection: bool = True  # whether a super-resolution discriminator sees the small image
+
+    # Shares of the patches. The rest are the user's pairs, or the probe's where there are none.
+    probe_share: float = 0.12  # degraded by a random probe
+    clean_share: float = 0.12  # not degraded at all
+    twin_share: float = 0.125  # another patch of the batch again, with findings planted in it
+    marked_share: float = 0.35  # of every kind: with lettering, lines or a flat surround drawn on both sides
+
+    def __post_init__(self) -> None:
+        for name, value in asdict(self).items():
+            positive = name in ("steps", "batch", "learning_rate", "discriminator_width")
+            if not isinstance(value, str) and not (0 < value < inf if positive else 0 <= value < inf):
+                raise UsageError(f"{name} must be {'positive' if positive else 'zero or more'}, not {value}.")
+        if self.patch % 8 or self.patch < 32:
+            raise UsageError(f"A patch must be a multiple of 8, and at least 32, not {self.patch}.")
+        if (
+            max(
+                self.probe_share + self.clean_share,
+                2 * self.twin_share,
+                self.adversarial_share,
+                self.marked_share,
+            )
+            > 1
+        ):
+            raise UsageError(
+                "A share, and probe_share + clean_share, can be at most 1, and twin_share at most 0.5."
+            )
+        if not (self.l1 or self.differential or self.mse or self.decibels):
+            raise UsageError("One of l1, differential, mse and decibels must be above zero.")
+
+
+_PLAIN = Recipe(
+    l1=100,
+    differential=80,
+    mse=4000,
+    decibels=0,
+    flat=0,
+    contrast=0,
+    adversarial=1,
+    probe_share=0,
+    clean_share=0,
+    twin_share=0,
+    marked_share=0,
+)
+_PAPERS = replace(
+    _PLAIN,
+    norm_steps=10**9,
+    norm_share=1,
+    optimizer="adam",
+    decay="exponential",
+    adversarial_share=1,
+    discriminator_width=64,
+)
+
+
+def default_recipe(network: Architecture) -> Recipe:
+    if network.scale == 1:
+        if network.paper:
+            return replace(_PAPERS, steps=100_000, patch=128, learning_rate=5e-5, mse=0)
+        return Recipe()
+    if network.paper:
+        return replace(_PAPERS, steps=300_000, patch=96, learning_rate=1e-4, l1=0, differential=0, mse=100)
+    return replace(
+        _PLAIN, steps=3000, batch=8, patch=128, learning_rate=2e-3, differential=0, adversarial=0.01
+    )
+
+
+def further_recipe(network: Architecture) -> Recipe:
+    """For weights that are already trained, and have only to adapt to a user's probe."""
+    recipe = default_recipe(network)
+    if network.paper or network.scale > 1:
+        return recipe
+    return replace(recipe, steps=4500, seed=2, learning_rate=4e-3, contrast=3)
+
+
+def fine_tuning_recipe(network: Architecture) -> Recipe:
+    """For quantization-aware fine-tuning, which only has to win back what rounding lost."""
+    recipe = replace(default_recipe(network), seed=1, norm_steps=0, adversarial=0)  # batches of its own
+    if network.paper:
+        return replace(recipe, steps=2000)
+    return replace(recipe, steps=recipe.steps // 3, learning_rate=1e-3)
+
+
+def preset(name: str, kind: Preset = "default") -> tuple[Architecture, Recipe]:
+    network = (architecture.PAPER if kind == "paper" else architecture.DEFAULT)[name]
+    return network, default_recipe(network)

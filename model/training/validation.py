@@ -1,0 +1,84 @@
+"""Scores a network on held-out scans while it trains, and draws what it found."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+
+from sonoflow.board.tiling import Frame
+from sonoflow.model.data.demo import demo_scans
+from sonoflow.model.data.scans import Scan
+from sonoflow.model.data.training_set import TrainingSet, spread_over
+from sonoflow.model.data.trials import Trial
+from sonoflow.model.evaluation.folder import Score
+
+MOST_SCANS, SIDE, PICTURES = 32, 256, 4
+
+
+class Point(NamedTuple):
+    step: int
+    loss: float
+    psnr: float
+    ssim: float
+    input_psnr: float
+    input_ssim: float
+
+
+def centre(image: Frame) -> Frame:
+    height, width = (min(SIDE, side // 8 * 8) for side in image.shape)
+    top, left = (image.shape[0] - height) // 2, (image.shape[1] - width) // 2
+    return image[top : top + height, left : left + width].copy()
+
+
+def central_trial(scan: Scan, training_set: TrainingSet) -> Trial:
+    low = scan.low
+    middle = Scan(scan.name, scan.patient, centre(scan.high), None if low is None else centre(low))
+    return Trial.of(middle, training_set.scale, probe=training_set.probe)
+
+
+class Validation:
+    """Uses the centres of a few scans, so that it costs little beside the training."""
+
+    def __init__(self, training_set: TrainingSet, *, show_scans: bool = False) -> None:
+        """Unless `show_scans`, the picture is of pydicom's examples, so that a work folder can be shared."""
+        self._trials = [
+            central_trial(scan, training_set) for scan in spread_over(training_set.scored, MOST_SCANS)
+        ]
+        shown = self._trials if show_scans else [central_trial(scan, training_set) for scan in demo_scans()]
+        self._shown = shown[:PICTURES]
+        self.input = Score.mean([Score.of(trial.baseline, trial.reference) for trial in self._trials])
+
+    def score(self, enhance: Callable[[Frame], Frame]) -> Score:
+        return Score.mean([Score.of(enhance(trial.input), trial.reference) for trial in self._trials])
+
+    def draw_samples(self, enhance: Callable[[Frame], Frame], picture: Path) -> None:
+        """A row for each of a few scans: input, output, target."""
+        sheet = Image.new("L", (3 * SIDE, PICTURES * SIDE))
+        for row, trial in enumerate(self._shown):
+            for column, image in enumerate((trial.baseline, enhance(trial.input), trial.reference)):
+                sheet.paste(Image.fromarray(image), (column * SIDE, row * SIDE))
+        sheet.crop(sheet.getbbox()).save(picture)
+
+
+def draw_curves(curve: list[Point], folder: Path) -> None:
+    np.savetxt(
+        folder / "curves.csv", curve, "%.6g", delimiter=",", header=",".join(Point._fields), comments=""
+    )
+    steps, losses, psnrs, ssims, *_ = zip(*curve, strict=True)
+    panels = (
+        ("Training loss", losses, None),
+        ("Validation PSNR (dB)", psnrs, curve[-1].input_psnr),
+        ("Validation SSIM", ssims, curve[-1].input_ssim),
+    )
+    figure = Figure(figsize=(11, 3))
+    figure.subplots_adjust(left=0.06, right=0.98, bottom=0.16, wspace=0.25)
+    for axes, (title, values, baseline) in zip(figure.subplots(1, 3), panels, strict=True):
+        axes.plot(steps, values, marker=".")
+        axes.set(title=title, xlabel="step")
+        if baseline is not None:
+            axes.axhline(baseline, color="grey", linestyle="--", label="the input")
+            axes.legend()
+    figure.savefig(folder / "curves.png")
