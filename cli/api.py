@@ -8,7 +8,6 @@ from typing import Any
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.simulated_core import Waveform
-from sonoflow.flow.build import run_build
 from sonoflow.flow.engines import ENGINES, Enhancer, on_build, on_model
 from sonoflow.flow.models import ModelFile
 from sonoflow.flow.request import Request, choose_clock, choose_frames
@@ -55,6 +54,8 @@ def build_accelerator(
     show_scans: bool = False,
 ) -> dict[str, Any] | None:
     """Returns what report.json holds, or None if `until` stops before there is a design."""
+    from sonoflow.flow.build import run_build  # every stage comes with it, and `enhance` needs none
+
     target, source = load_board(board), ModelFile.find(model, pixel_range, classes)
     if reserve is not None:
         taken = parse_reserve(reserve, target) if isinstance(reserve, str) else read_reserve(reserve, target)

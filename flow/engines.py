@@ -11,7 +11,6 @@ from sonoflow.board.errors import UsageError
 from sonoflow.board.preset import Preset
 from sonoflow.board.strength import FULL, to_register
 from sonoflow.board.tiling import Frame, Geometry
-from sonoflow.flow.build import run_build
 from sonoflow.flow.models import ModelFile
 from sonoflow.flow.networks import BuildFolder, Enhance, UnbuiltModel
 from sonoflow.flow.on_board import open_board
@@ -99,6 +98,8 @@ def _checked_preset(path: Path, network: BuildFolder, on: str) -> Preset:
 
 
 def _temporary_build(network: UnbuiltModel) -> BuildFolder:
+    from sonoflow.flow.build import run_build
+
     board, out, model = load_board(SIMULATED_BOARD), network.scratch / "build", network.model
     run_build(Request(board, model, model.frame(), board.clock_mhz, out, until="simulate"))
     return BuildFolder(out)

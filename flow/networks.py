@@ -16,6 +16,7 @@ from sonoflow.board.simulated_core import SimulatedCore
 from sonoflow.board.strength import FULL, blend
 from sonoflow.board.tiling import Frame, Geometry, as_frame, round_up, tiled
 from sonoflow.flow import layout
+from sonoflow.flow.exports import export_quickly
 from sonoflow.hw.emit.core import Core
 from sonoflow.hw.ops.graph import Graph
 from sonoflow.hw.plan.design import Design
@@ -161,15 +162,19 @@ class UnbuiltModel(Network):
         run = self.float_network.enhancer()  # on whole images, as only the compiler can tell its halo
         return _blended(lambda image: tiled(image, _enclosing(image, self.geometry), run), strength)
 
+    def integer(self, strength: int = FULL) -> Enhance:
+        model = IntegerModel(self.graph)
+        return _blended(lambda image: model.on_image(image, self.geometry), strength)
+
     @cached_property
     def graph(self) -> Graph:
         from sonoflow.hw.lowering.passes import lower
         from sonoflow.hw.lowering.source import load_qonnx
 
         if self.checkpoint:
-            from sonoflow.quantize.export import export
-
-            export(self.checkpoint, self.qonnx, width=self.geometry.width, height=self.geometry.height)
+            export_quickly(
+                self.checkpoint, self.qonnx, width=self.geometry.width, height=self.geometry.height
+            )
         return lower(load_qonnx(self.qonnx), self.model.pixel_range)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.ops.bands import bands
+from sonoflow.hw.ops.byte_product import byte_product, fits_bytes
 from sonoflow.hw.ops.fifo import SHIFT_REGISTER_DEPTH
 from sonoflow.hw.ops.memories import STYLES, Style, distributed_ram, ram, rom, unconstrained_ram
 from sonoflow.hw.ops.operator import FinnNode, Operator, Parameters, divisors
@@ -50,6 +51,8 @@ class Matrix(Trained):
     def compute(self, *inputs: Values) -> Values:
         """Sums stay below 2**24, so float32 products are exact whatever order BLAS adds them in."""
         (values,) = inputs
+        if fits_bytes(self.inputs[0], self.weight_bits):
+            return byte_product(values, self.inputs[0], self.weights)
         sums = np.empty((*values.shape[:2], self.output.channels), np.float32)
         for band in bands(values):
             operand = np.ascontiguousarray(values[band], np.float32).reshape(-1, len(self.weights))

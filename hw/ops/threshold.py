@@ -47,7 +47,7 @@ class Threshold(Trained):
         (values,) = inputs
         low, high = int(self.thresholds.min()) - 1, int(self.thresholds.max())
         channels, span = len(self.thresholds), high - low + 1
-        if channels * span > min(MAX_TABLE_ENTRIES, 4 * values.size):
+        if channels * span > min(MAX_TABLE_ENTRIES, 32 * values.size):
             return self._search(values)
         levels = np.empty(values.shape, self._table.dtype)
         starts = np.tile(np.arange(channels) * span - low, values.shape[1])

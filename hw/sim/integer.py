@@ -1,11 +1,15 @@
 """The accelerator's exact arithmetic, computed fast on the host."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sonoflow.board.strength import FULL, blend
-from sonoflow.board.tiling import Frame
+from sonoflow.board.tiling import Frame, Geometry, as_frame, round_up, tiled
 from sonoflow.hw.ops.graph import INPUT, Graph
 from sonoflow.hw.ops.tensor import Values
+
+LONGEST_TILE = 1280  # as long as most scanners' images, and short enough to need little memory
 
 
 class IntegerModel:
@@ -28,3 +32,16 @@ class IntegerModel:
         values = self.streams(frame)[self._graph.output].astype(np.uint8)
         result = values[..., 0] if values.shape[-1] == 1 else values
         return result if strength == FULL else blend(frame, result, strength)
+
+    def on_image(self, image: Frame, frame: Geometry) -> Frame:
+        """What tiling an image into such frames gives, with no work on pixels that cannot matter."""
+
+        def tile_side(length: int, frame_side: int) -> int:
+            if length <= frame_side:  # the mirrored filling matters only within the halo
+                return min(frame_side, round_up(length + frame.halo, frame.alignment))
+            # Tiles leave no seams, so their size changes nothing.
+            return round_up(max(frame_side, min(length, LONGEST_TILE)), frame.alignment)
+
+        height, width = as_frame(image, frame.channels_in).shape[:2]
+        tile = replace(frame, height=tile_side(height, frame.height), width=tile_side(width, frame.width))
+        return tiled(image, tile, self)

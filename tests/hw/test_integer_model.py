@@ -1,7 +1,11 @@
 """The integer model's short cuts, which the blocks' small frames do not reach."""
 
 import numpy as np
+import pytest
+from support.graphs import skip_network, upscaler
 
+from sonoflow.board.tiling import tiled
+from sonoflow.hw.lowering.passes import lower
 from sonoflow.hw.ops.graph import INPUT, Graph, Node
 from sonoflow.hw.ops.matrix import Matrix
 from sonoflow.hw.ops.tensor import Tensor
@@ -29,3 +33,29 @@ def test_bands_and_tables_give_what_plain_arithmetic_gives():
 
 def test_the_strength_is_the_results_share():
     np.testing.assert_array_equal(model()(FRAME, 64), np.floor(0.75 * FRAME + 0.25 * model()(FRAME) + 0.5))
+
+
+@pytest.mark.parametrize(("bits", "signed", "weight_bits"), [(7, False, 8), (8, True, 7), (8, False, 8)])
+def test_the_largest_products_add_up_exactly(bits, signed, weight_bits):
+    source, limit = Tensor(2, 2, 64, bits, signed), 2 ** (weight_bits - 1)
+    ends = np.array([source.datatype.min(), source.datatype.max()], np.int8 if signed else np.uint8)
+    values, weights = np.tile(ends[:, None], (2, 1, 64)), np.tile([-limit, limit - 1], (64, 1))
+    matrix = Matrix(
+        inputs=(source,),
+        output=Tensor(2, 2, 2, 24, True),
+        weights=weights.astype(np.float32),
+        weight_bits=weight_bits,
+        narrow=False,
+    )
+    np.testing.assert_array_equal(matrix.compute(values), values.astype(int) @ weights)
+
+
+@pytest.mark.parametrize("network", [skip_network, upscaler])
+def test_an_image_of_any_size_gets_the_bytes_of_the_frames_that_a_board_would_be_sent(network):
+    graph = lower(network(48, 64))
+    exact = IntegerModel(graph)
+    for shape in [(1, 1), (5, 9), (21, 64), (47, 30), (48, 64), (49, 7), (70, 133), (6, 1300)]:
+        image = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
+        np.testing.assert_array_equal(
+            exact.on_image(image, graph.geometry), tiled(image, graph.geometry, exact)
+        )
