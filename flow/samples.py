@@ -10,7 +10,7 @@ from sonoflow.flow.demo import interleave, middle
 from sonoflow.model.data.demo import demo_scans
 from sonoflow.model.data.scans import Scan
 from sonoflow.model.data.trials import Trial
-from sonoflow.model.simulation.degradation import Probe
+from sonoflow.model.simulation.probe import Probe
 
 if TYPE_CHECKING:
     from sonoflow.flow.request import Request

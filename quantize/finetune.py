@@ -8,7 +8,7 @@ import torch
 from sonoflow.model.data.training_set import TrainingSet
 from sonoflow.model.networks.checkpoint import Checkpoint, Description, check_replaceable, describe, write
 from sonoflow.model.networks.inference import load_float, weights_of
-from sonoflow.model.training.batches import Patches
+from sonoflow.model.training.batches import Batches
 from sonoflow.model.training.loop import fit, record_of
 from sonoflow.model.training.processes import is_leader
 from sonoflow.model.training.recipe import Recipe, fine_tuning_recipe
@@ -39,7 +39,7 @@ def fine_tune(
     recipe = recipe or fine_tuning_recipe(parent.architecture)
     bits = assign_bits(network, precision or Precision(overrides=parent.bits or {}))
     one_batch = replace(recipe, steps=1, batch=CALIBRATION_PATCHES)
-    sample = Patches(training_set.training, one_batch, scale=training_set.scale, probe=training_set.probe)
+    sample = Batches(training_set, one_batch)
     twin = quantized_twin(
         network, bits, calibrate(network, bits, sample.batch(0, rank=0, device=torch.device("cpu")).low)
     )

@@ -20,7 +20,7 @@ from sonoflow.cli.main import app
 from sonoflow.hw import tools
 from sonoflow.hw.boards import load_board
 from sonoflow.model.data.demo import demo_cine
-from sonoflow.model.simulation.degradation import degrade
+from sonoflow.model.simulation.probe import degrade
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

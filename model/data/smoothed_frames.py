@@ -11,9 +11,10 @@ from sonoflow.board.tiling import Frame, pad, round_up
 from sonoflow.model.data.scans import FrameStore, Scan, Unpaired
 from sonoflow.model.data.screening import has_echoes
 from sonoflow.model.networks.checkpoint import locate
-from sonoflow.model.simulation.degradation import Probe, to_frame
+from sonoflow.model.simulation.display import to_frame
+from sonoflow.model.simulation.probe import Probe
 
-BLUR = 0.4  # times the size of the speckle
+BLUR = 0.17  # times the size of the speckle
 SHRINK = (2.3, 1.8)  # down and across, as tissue lies in layers that are thin in depth
 SMALLEST = 80  # pixels, which leaves room for a patch
 GRAIN_DEVIATIONS = (2, 9)  # grey levels
@@ -37,7 +38,7 @@ def smoothed_frames(frames: Sequence[Unpaired], probe: Probe) -> list[Scan]:
 
 def _finer(cleaned: Frame, probe: Probe) -> Frame:
     """What the shipped network leaves is as coarse as the probe's speckle, and would be learned as tissue."""
-    sigma = BLUR * (probe.pulse_length * probe.beam_width) ** 0.5
+    sigma = BLUR * (probe.pulse * probe.beam) ** 0.5
     blurred = Image.fromarray(to_frame(gaussian_filter(cleaned.astype(np.float32), sigma)))
     height, width = (
         max(round(side / factor), min(side, SMALLEST))

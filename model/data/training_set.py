@@ -13,7 +13,7 @@ from sonoflow.model.data.screening import check_quality, has_echoes
 from sonoflow.model.data.smoothed_frames import smoothed_frames
 from sonoflow.model.data.trials import Trial
 from sonoflow.model.media.problems import Skipped
-from sonoflow.model.simulation.degradation import Probe
+from sonoflow.model.simulation.probe import Probe
 from sonoflow.model.simulation.probe_fitting import MOST_FRAMES, Fit, fit_probe
 
 T = TypeVar("T")

@@ -4,11 +4,11 @@ import zlib
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
 
 from sonoflow.board.tiling import Frame
 from sonoflow.model.data.scans import Scan
-from sonoflow.model.simulation.degradation import Probe, reduce
+from sonoflow.model.simulation.probe import Probe
+from sonoflow.model.simulation.reduction import enlarge, reduce
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,8 @@ class Trial:
         high, low = scan.high, scan.low
         if scale > 1:
             small = reduce(high, scale)
-            height, width = (side * scale for side in small.shape)
-            enlarged = Image.fromarray(small).resize((width, height), Image.Resampling.BICUBIC)
-            return cls(small, np.array(enlarged), high[:height, :width])
+            enlarged = enlarge(small, scale)
+            return cls(small, enlarged, high[: enlarged.shape[0], : enlarged.shape[1]])
         if low is None:
             # Seeded by the pixels, so that a scan's score depends on neither its name nor its neighbours.
             rng = np.random.default_rng([seed, zlib.crc32(high.tobytes())])

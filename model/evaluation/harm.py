@@ -11,14 +11,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 from scipy.ndimage import binary_dilation, uniform_filter
 
 from sonoflow.board.metrics import psnr
 from sonoflow.board.tiling import Frame
 from sonoflow.model.data.scans import TILE, tile_of
-from sonoflow.model.simulation.degradation import TYPICAL_PROBE, Field, Probe, reduce, to_frame
+from sonoflow.model.simulation.display import Field, to_frame
 from sonoflow.model.simulation.markings import Marking, Pen, drawn, font
+from sonoflow.model.simulation.probe import TYPICAL_PROBE, Probe
+from sonoflow.model.simulation.reduction import enlarge, reduce
 
 Enhance = Callable[[Frame], Frame]
 Mask = NDArray[np.bool_]
@@ -36,12 +37,12 @@ HIGHEST_DB = 50.0  # a smaller error cannot be seen, and an infinite figure woul
 
 # From raw speckle to heavy averaging, fine to coarse, upright to sideways, and compressed.
 PROBES = (
-    Probe(0.7, 1.6, 1, 0, 58),
-    Probe(1.1, 2.0, 2, 20, 52),
-    Probe(0.5, 0.9, 4, 0, 55),
-    Probe(1.0, 2.1, 3, 90, 55),
-    Probe(1.4, 2.9, 7, -10, 48),
-    Probe(0.8, 1.7, 4, -45, 60, jpeg_quality=70),
+    Probe(1.7, 3.8, focus=0.6, dynamic_range_db=58),
+    Probe(2.6, 4.7, looks=2, focus=0.2, tilt_degrees=20, dynamic_range_db=52),
+    Probe(1.2, 2.1, looks=4),
+    Probe(2.4, 5.0, looks=3, tilt_degrees=90),
+    Probe(3.3, 6.8, looks=7, focus=0.9, tilt_degrees=-10, dynamic_range_db=48),
+    Probe(1.9, 4.0, looks=4, tilt_degrees=-45, dynamic_range_db=60, jpeg_quality=70),
 )
 CAPTIONS = ("2.47 mm", "TIB 0.6 MI 1.3", "PRF 4.0kHz", "D 86% G 59")
 FONT = "DejaVuSans-Oblique"  # training draws in other fonts
@@ -124,7 +125,7 @@ def _harm_of_enlarging(enhance: Enhance, sheets: list[Frame], scale: int) -> Har
     gains, brightness = [], []
     for sheet in (each[: SHEET[0] // scale * scale, : SHEET[1] // scale * scale] for each in sheets):
         small = reduce(sheet, scale)
-        bicubic = np.asarray(Image.fromarray(small).resize(sheet.shape[::-1], Image.Resampling.BICUBIC))
+        bicubic = enlarge(small, scale)
         output = enhance(small)
         gains.append(_mean_psnr(output, sheet) - _mean_psnr(bicubic, sheet))
         brightness.append(_brightness(output, bicubic))

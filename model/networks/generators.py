@@ -76,11 +76,11 @@ class Gate(nn.Module):
 
 @contextmanager
 def watching_gates(network: nn.Module) -> Iterator[list[Tensor]]:
-    """Collects the gate's channel, before its clip, from each run of a gated network."""
+    """Collects the estimate and the gate, before their clip, from each run of a gated network."""
     seen: list[Tensor] = []
     with ExitStack() as hooks:
         for gate in (module for module in network.modules() if isinstance(module, Gate)):
-            hooks.enter_context(gate.levels.register_forward_pre_hook(lambda _, x: seen.append(x[0][:, 1:])))
+            hooks.enter_context(gate.levels.register_forward_pre_hook(lambda _, x: seen.append(x[0])))
         yield seen
 
 

@@ -14,7 +14,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from sonoflow.board.tiling import Frame
-from sonoflow.model.simulation.degradation import Field, log_uniform, to_frame
+from sonoflow.model.simulation.chance import log_uniform
+from sonoflow.model.simulation.display import Field, to_frame
 
 # These come with matplotlib, so they are the same on every machine.
 FONTS = (
@@ -102,11 +103,3 @@ def surround(shape: tuple[int, ...], rng: np.random.Generator) -> Marking:
     if rng.random() < 0.2:
         return Marking(np.ones(shape, np.float32), round(np.clip(rng.uniform(-20, 320), 0, 255)))
     return Marking(beyond.astype(np.float32), 0 if rng.random() < 0.7 else round(log_uniform(rng, 4, 255)))
-
-
-def random_markings(shape: tuple[int, ...], rng: np.random.Generator) -> list[Marking]:
-    """A surround, a few annotations, or both, in the order to draw them."""
-    chance = rng.random()
-    surrounds = [surround(shape, rng)] if chance < 0.5 else []
-    annotations = [annotation(shape, rng) for _ in range(rng.integers(1, 5))] if chance > 0.3 else []
-    return surrounds + annotations

@@ -19,7 +19,8 @@ from tqdm import tqdm
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.board.tiling import Frame
-from sonoflow.model.simulation.degradation import TYPICAL_PROBE, Field, Probe, to_frame
+from sonoflow.model.simulation.display import Field, to_frame
+from sonoflow.model.simulation.probe import TYPICAL_PROBE, Probe
 
 Windows = NDArray[np.uint8]  # count × SIDE × SIDE
 
@@ -30,8 +31,8 @@ TISSUE_GREYS = (24, 230)  # every block of a window lies between these, clear of
 DISTANCES = (1, 2, 4, 8)
 LOOKS = (1, 2, 3, 5, 8, 14)
 SKEW_WEIGHT = 0.3
-# The pulse length, the beam width, the dynamic range, the smoothing and the ripple.
-LOWEST, HIGHEST = (0.3, 0.3, 35, 0.2, 0.01), (10, 10, 90, 3, 1)
+# The pulse length, the beam width, the dynamic range, the smoothing and the focus.
+LOWEST, HIGHEST = (0.8, 0.8, 35, 0.2, 0.1), (24, 24, 90, 3, 1)
 SWATCHES = 5
 
 
@@ -49,7 +50,7 @@ class Fit:
     def __str__(self) -> str:
         probe = self.probe
         return (
-            f"speckle of {probe.pulse_length:.1f} pixels down and {probe.beam_width:.1f} across, "
+            f"speckle of {probe.pulse:.1f} pixels down and {probe.beam:.1f} across, "
             f"{probe.looks} look{'s' * (probe.looks > 1)}, {probe.dynamic_range_db:.0f} dB, "
             f"within {self.misfit:.0%} of their roughness"
         )
@@ -105,8 +106,8 @@ def fit_probe(lows: Sequence[Frame], cleans: Sequence[Frame]) -> Fit:
     wanted = _signature(real)
 
     def candidate(values: Field, looks: int) -> Probe:
-        length, width, range_db, smoothing, ripple = (round(float(each), 3) for each in values)
-        return Probe(length, width, looks, dynamic_range_db=range_db, smoothing=smoothing, ripple=ripple)
+        length, width, range_db, smoothing, focus = (round(float(each), 3) for each in values)
+        return Probe(length, width, looks, dynamic_range_db=range_db, smoothing=smoothing, focus=focus)
 
     def simulated(probe: Probe) -> Windows:
         view = probe.scan(sheet, np.random.default_rng(0))
@@ -116,7 +117,7 @@ def fit_probe(lows: Sequence[Frame], cleans: Sequence[Frame]) -> Fit:
         return _signature(simulated(candidate(values, looks))) - wanted
 
     start = TYPICAL_PROBE
-    values = np.array([start.pulse_length, start.beam_width, start.dynamic_range_db, 0.4, 0.1])
+    values = np.array([start.pulse, start.beam, start.dynamic_range_db, 0.4, 0.6])
     best, least_cost = start, np.inf
     for looks in tqdm(LOOKS, "Fitting the probe", leave=False, disable=None):
         # The steps are long, to stand clear of the simulation's own noise.

@@ -22,8 +22,8 @@ from sonoflow.model.networks.discriminators import create_discriminator
 from sonoflow.model.networks.generators import create, watching_gates
 from sonoflow.model.networks.inference import enhancer, load_float, weights_of
 from sonoflow.model.simulation.probe_fitting import draw_fit
-from sonoflow.model.training.batches import Batch, Patches
-from sonoflow.model.training.losses import cross_entropy, flat_loss, reconstruction_loss
+from sonoflow.model.training.batches import Batch, Batches
+from sonoflow.model.training.losses import cross_entropy, objective
 from sonoflow.model.training.optimizers import create_optimizers, learning_rate
 from sonoflow.model.training.processes import Team, is_leader, join_team
 from sonoflow.model.training.recipe import Recipe, default_recipe, further_recipe
@@ -83,8 +83,9 @@ class Trainer:
             watching_gates(self.generator) as gates,
         ):
             output = self.generator(batch.low).float()
-        loss = reconstruction_loss(output, batch, recipe)
-        loss = loss + recipe.flat * sum(flat_loss(openness, batch.high) for openness in gates)
+        loss = objective(
+            output, gates, batch, recipe, first_lessons=self.step < recipe.first_lessons * recipe.steps
+        )
         self.losses.append(loss.item())
         if not math.isfinite(self.losses[-1]):
             raise SonoflowError(
@@ -161,7 +162,7 @@ def fit(
         if leader and state:
             tqdm.write(f"Resuming from step {trainer.step} of {recipe.steps}.")
         workdir.mkdir(parents=True, exist_ok=True)
-        patches = Patches(training_set.training, recipe, scale=training_set.scale, probe=training_set.probe)
+        batches = Batches(training_set, recipe)
         held_out = Validation(training_set, show_scans=show_scans)
 
         def draw_pictures() -> None:
@@ -180,7 +181,7 @@ def fit(
         for step in (
             bar := tqdm(steps, label, recipe.steps, initial=steps.start, disable=None if leader else True)
         ):
-            trainer.learn(patches.batch(step, rank=team.rank, device=team.device))
+            trainer.learn(batches.batch(step, rank=team.rank, device=team.device))
             due = trainer.step % interval == 0 or trainer.step == recipe.steps
             if leader and due:
                 scores = trainer.validate(held_out)

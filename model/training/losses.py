@@ -1,28 +1,61 @@
 """The terms of the objective. Images are batches in the range 0 to 1."""
 
-from collections.abc import Callable
+from dataclasses import replace
 
 import torch
 from torch import Tensor
-from torch.nn.functional import l1_loss, mse_loss, softplus
+from torch.nn.functional import softplus
 
 from sonoflow.model.training.batches import Batch
 from sonoflow.model.training.recipe import Recipe
 
-NEGLIGIBLE_MSE = (5 / 255) ** 2
+NEGLIGIBLE_MSE = (3 / 255) ** 2
 WIDE_OPEN = 1.15  # the gate before its clip at one
 WORST_PIXELS = 8
+GATE_LESSON = 0.2  # the weight of the gate's first lesson, beside the estimate's
+PADDED = 6  # pixels at a patch's edge that see much of the padding, which does not move with the patch
 
 
-def decibel_loss(output: Tensor, target: Tensor) -> Tensor:
+def l1_loss(output: Tensor, batch: Batch) -> Tensor:
+    return ((output - batch.high).abs() * batch.emphasis).mean()
+
+
+def mse_loss(output: Tensor, batch: Batch) -> Tensor:
+    return (output - batch.high).square().mean()
+
+
+def decibel_loss(output: Tensor, batch: Batch) -> Tensor:
     """Each patch's squared error on a log scale, so that raw speckle does not drown out milder cases."""
-    return 10 * torch.log10(1 + (output - target).square().mean((1, 2, 3)) / NEGLIGIBLE_MSE).mean()
+    return 10 * torch.log10(1 + (output - batch.high).square().mean((1, 2, 3)) / NEGLIGIBLE_MSE).mean()
 
 
-def differential_loss(output: Tensor, target: Tensor) -> Tensor:
-    """The error of the vertical gradient plus that of the horizontal one."""
-    error = output - target
-    return error.diff(dim=2).abs().mean() + error.diff(dim=3).abs().mean()
+def differential_loss(output: Tensor, batch: Batch) -> Tensor:
+    """The SSC U-Net paper's: the error of the vertical gradient plus that of the horizontal one."""
+    error, emphasis = output - batch.high, batch.emphasis
+    down, across = error.diff(dim=2) * emphasis[:, :, 1:], error.diff(dim=3) * emphasis[..., 1:]
+    return down.abs().mean() + across.abs().mean()
+
+
+def contrast_loss(output: Tensor, batch: Batch) -> Tensor:
+    """How far the output's answer to the planted lesions is from their true contrast.
+
+    Twins share their speckle, so the difference of their outputs is the lesions' effect alone. Pixel
+    losses would give up a small lesion for a little less noise everywhere else.
+    """
+    plain, planted = batch.twins
+    true = batch.high[planted] - batch.high[plain]
+    error = (output[planted] - output[plain] - true).abs()
+    # Cysts and spots count alike, though a cyst has many times the pixels.
+    kinds = [(error * inside).sum() / inside.sum().clamp(min=0.1) for inside in (true.relu(), (-true).relu())]
+    return torch.stack(kinds).mean()
+
+
+def movement_loss(output: Tensor, batch: Batch) -> Tensor:
+    """How far the output is from moving with its input. A network with strides flickers without this."""
+    (still, moved), (down, across), end = batch.moved, batch.move, output.shape[-1] - PADDED
+    before = output[still, :, PADDED + down : end, PADDED + across : end]
+    after = output[moved, :, PADDED : end - down, PADDED : end - across]
+    return (after - before).abs().mean() if before.numel() else output.new_zeros(())
 
 
 def flat_loss(openness: Tensor, target: Tensor) -> Tensor:
@@ -35,31 +68,32 @@ def flat_loss(openness: Tensor, target: Tensor) -> Tensor:
     return shortfall.topk(WORST_PIXELS).values.mean(1).sum() / len(target)
 
 
-def contrast_loss(output: Tensor, target: Tensor, twins: int) -> Tensor:
-    """How far the output's answer to the planted findings is from their true contrast.
-
-    Twins share their speckle, so the difference of their outputs is the findings' effect alone. Pixel
-    losses would give up a small finding for a little less noise everywhere else.
-    """
-    true = target[-twins:] - target[:twins]
-    error = (output[-twins:] - output[:twins] - true).abs()
-    # Cysts and spots count alike, though a cyst has many times the pixels.
-    kinds = [(error * inside).sum() / inside.sum().clamp(min=1) for inside in (true < 0, true > 0)]
-    return torch.stack(kinds).mean()
-
-
 def reconstruction_loss(output: Tensor, batch: Batch, recipe: Recipe) -> Tensor:
-    terms: list[tuple[float, Callable[[Tensor, Tensor], Tensor]]]
     terms = [
         (recipe.l1, l1_loss),
         (recipe.differential, differential_loss),
         (recipe.mse, mse_loss),
         (recipe.decibels, decibel_loss),
+        (recipe.contrast, contrast_loss),
+        (recipe.movement, movement_loss),
     ]
-    total = sum((weight * loss(output, batch.high) for weight, loss in terms if weight), output.new_zeros(()))
-    if recipe.contrast and batch.twins:
-        total = total + recipe.contrast * contrast_loss(output, batch.high, batch.twins)
-    return total
+    return sum((weight * loss(output, batch) for weight, loss in terms if weight), output.new_zeros(()))
+
+
+def objective(
+    output: Tensor, gates: list[Tensor], batch: Batch, recipe: Recipe, *, first_lessons: bool
+) -> Tensor:
+    """All but the adversary's term. `gates` is what `watching_gates` saw."""
+    loss = reconstruction_loss(output, batch, replace(recipe, movement=0) if first_lessons else recipe)
+    for channels in gates:
+        estimate, openness = channels.split(1, dim=1)
+        if first_lessons:
+            unchanged = (batch.low == batch.high).float().mean((1, 2, 3), keepdim=True)
+            misjudged = (openness - (recipe.keep + (1 - recipe.keep) * unchanged)).square().mean()
+            loss = loss + recipe.l1 * (l1_loss(estimate, batch) + GATE_LESSON * misjudged)
+        elif recipe.flat:
+            loss = loss + recipe.flat * flat_loss(openness, batch.high)
+    return loss
 
 
 def cross_entropy(logits: Tensor, *, real: bool) -> Tensor:

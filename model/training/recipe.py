@@ -27,29 +27,42 @@ class Recipe:
     # network that must keep the grey level, so they are fixed afterwards, as they are in the hardware.
     norm_steps: int = 500
     norm_share: float = 0.5  # the most that those may be of a short run
+    # The first steps, in which the estimate and the gate are each taught by themselves, and need not move
+    # with the input. A new network's estimate is poor, so it would open its gate and learn nothing more.
+    first_lessons: float = 0.25
     bfloat16: bool = False  # for the convolutions: quicker on a processor that has it, and slow on others
 
     l1: float = 40
-    differential: float = 0
+    differential: float = 25
     mse: float = 0
     decibels: float = 1.5
     flat: float = 3  # of a gate that is not wide open over a flat area
-    contrast: float = 2  # of planted findings
+    contrast: float = 2  # of planted lesions
+    movement: float = 60  # of an output that does not move with its input
+    emphasis: float = 6  # a wire has few pixels, so each counts this many times more in l1 and differential
     adversarial: float = 0
 
     adversarial_share: float = 0.05  # the last steps, in which the discriminator takes part
     discriminator_width: int = 8
     projection: bool = True  # whether a super-resolution discriminator sees the small image
 
-    # Shares of the patches. The rest are the user's pairs, or the probe's where there are none.
-    probe_share: float = 0.12  # degraded by a random probe
-    clean_share: float = 0.12  # not degraded at all
-    twin_share: float = 0.125  # another patch of the batch again, with findings planted in it
-    marked_share: float = 0.35  # of every kind: with lettering, lines or a flat surround drawn on both sides
+    # A simulated view's target, as views.py explains it.
+    sharper_beam: float = 0.42  # the width of its beam, over the input's
+    keep: float = 0.3  # the share of the input's speckle that it keeps
+    least_texture: float = 6.3  # it keeps more where that would leave fewer grey levels of speckle
+
+    # Shares of the views. The rest are the user's pairs, or the probe's where there are none.
+    probe_share: float = 0.3  # through a random probe
+    clean_share: float = 0.3  # real scans, unchanged on both sides
+    plain_share: float = 0.5  # of the simulated ones: in plain tissue, not in a scan's anatomy
+    marked_share: float = 0.3  # of every kind: with lettering, lines or a flat surround drawn on both sides
+    # Shares of a batch that repeat another of its patches.
+    twin_share: float = 0.0625  # with lesions planted in it
+    moved_share: float = 0.125  # moved by a few pixels
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():
-            positive = name in ("steps", "batch", "learning_rate", "discriminator_width")
+            positive = name in ("steps", "batch", "learning_rate", "discriminator_width", "sharper_beam")
             if not isinstance(value, str) and not (0 < value < inf if positive else 0 <= value < inf):
                 raise UsageError(f"{name} must be {'positive' if positive else 'zero or more'}, not {value}.")
         if self.patch % 8 or self.patch < 32:
@@ -57,17 +70,23 @@ class Recipe:
         if (
             max(
                 self.probe_share + self.clean_share,
-                2 * self.twin_share,
                 self.adversarial_share,
+                self.plain_share,
                 self.marked_share,
+                self.keep,
             )
             > 1
         ):
-            raise UsageError(
-                "A share, and probe_share + clean_share, can be at most 1, and twin_share at most 0.5."
-            )
+            raise UsageError("keep, a share, and probe_share + clean_share can each be at most 1.")
+        if self.twin_share + self.moved_share > 0.5:
+            raise UsageError("twin_share + moved_share can be at most 0.5.")
         if not (self.l1 or self.differential or self.mse or self.decibels):
             raise UsageError("One of l1, differential, mse and decibels must be above zero.")
+
+    @property
+    def shares(self) -> tuple[float, ...]:
+        """Those that make patches other than the plain pairs."""
+        return self.probe_share, self.clean_share, self.marked_share, self.twin_share, self.moved_share
 
 
 _PLAIN = Recipe(
@@ -77,10 +96,12 @@ _PLAIN = Recipe(
     decibels=0,
     flat=0,
     contrast=0,
+    movement=0,
     adversarial=1,
     probe_share=0,
     clean_share=0,
     twin_share=0,
+    moved_share=0,
     marked_share=0,
 )
 _PAPERS = replace(
@@ -111,12 +132,12 @@ def further_recipe(network: Architecture) -> Recipe:
     recipe = default_recipe(network)
     if network.paper or network.scale > 1:
         return recipe
-    return replace(recipe, steps=4500, seed=2, learning_rate=4e-3, contrast=3)
+    return replace(recipe, steps=4500, seed=2, learning_rate=2e-3, first_lessons=0)
 
 
 def fine_tuning_recipe(network: Architecture) -> Recipe:
     """For quantization-aware fine-tuning, which only has to win back what rounding lost."""
-    recipe = replace(default_recipe(network), seed=1, norm_steps=0, adversarial=0)  # batches of its own
+    recipe = replace(default_recipe(network), seed=1, norm_steps=0, first_lessons=0, adversarial=0)
     if network.paper:
         return replace(recipe, steps=2000)
     return replace(recipe, steps=recipe.steps // 3, learning_rate=1e-3)

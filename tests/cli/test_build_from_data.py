@@ -20,7 +20,7 @@ from sonoflow.model.networks import checkpoint
 from sonoflow.model.networks.architecture import PAPER, Architecture
 from sonoflow.model.networks.generators import create
 from sonoflow.model.networks.inference import weights_of
-from sonoflow.model.simulation.degradation import TYPICAL_PROBE
+from sonoflow.model.simulation.probe import TYPICAL_PROBE
 from sonoflow.quantize.finetune import fine_tune
 from sonoflow.quantize.precision import Precision
 

@@ -14,7 +14,7 @@ from sonoflow.board.errors import SonoflowError
 from sonoflow.cli.enhance import enhance
 from sonoflow.cli.evaluate import evaluate
 from sonoflow.model.data.demo import demo_scans
-from sonoflow.model.simulation.degradation import degrade
+from sonoflow.model.simulation.probe import degrade
 
 
 def run(command, *arguments):

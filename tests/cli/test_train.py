@@ -14,7 +14,7 @@ from sonoflow.cli.quantize import quantize
 from sonoflow.cli.train import train
 from sonoflow.model.data.dataset import hold_out, load_scans
 from sonoflow.model.networks.checkpoint import describe, locate, read
-from sonoflow.model.simulation.degradation import TYPICAL_PROBE
+from sonoflow.model.simulation.probe import TYPICAL_PROBE
 
 QUICK = ["--steps", "3", "--set", "batch=4", "--set", "patch=32"]
 
@@ -67,7 +67,7 @@ def test_a_handhelds_frames_alone_train_on_a_fitted_probe_and_say_so(tmp_path, c
     assert "a probe fitted to your frames" in printed and "simulated pairs, not real ones" in printed
     assert (tmp_path / "out.run/probe-fit.png").exists()
     recorded = describe(tmp_path / "out").history[-1]["probe"]  # three tiny frames give only its rough shape
-    assert 0.5 < recorded["pulse_length"] < 1.5 < recorded["beam_width"] < 3
+    assert 1.2 < recorded["pulse"] < 3.2 < recorded["beam"] < 7
 
 
 def test_pretrained_starts_from_the_shipped_weights(tmp_path, data):

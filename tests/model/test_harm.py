@@ -10,7 +10,7 @@ from sonoflow.model.evaluation.verdict import why_checkpoint_is_worse, why_worse
 from sonoflow.model.media.change_tally import ChangeTally
 from sonoflow.model.networks.architecture import DEFAULT
 from sonoflow.model.networks.checkpoint import Description
-from sonoflow.model.simulation.degradation import to_frame
+from sonoflow.model.simulation.display import to_frame
 
 TISSUE = to_frame(120 + 200 * gaussian_filter(np.random.default_rng(0).standard_normal((170, 200)), 4))
 

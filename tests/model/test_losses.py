@@ -8,23 +8,38 @@ from sonoflow.model.training.losses import (
     decibel_loss,
     differential_loss,
     flat_loss,
+    movement_loss,
     reconstruction_loss,
 )
 from sonoflow.model.training.recipe import preset
 
 RAMP = (0.01 * torch.arange(8.0)[:, None] + 0.02 * torch.arange(8.0))[None, None]
+NONE = (slice(0), slice(0))
+TWO = (slice(0, 1), slice(1, 2))
+
+
+def aiming_at(high, *, twins=NONE, moved=NONE, move=(0, 1)):
+    return Batch(high, high, torch.ones_like(high), twins, moved, move)
+
+
+def test_an_output_that_moves_with_its_input_costs_nothing_and_a_fixed_pattern_does():
+    scene = torch.rand(1, 1, 40, 40)
+    output = torch.cat([scene[..., :32, :32], scene[..., 2:34, 1:33]])
+    batch = aiming_at(output, moved=TWO, move=(2, 1))
+    assert movement_loss(output, batch) == 0
+    assert movement_loss(output + 0.1 * (torch.arange(32) % 2), batch) == pytest.approx(0.1)
 
 
 def test_the_differential_loss_sees_gradients_and_no_offset():
-    assert differential_loss(RAMP + 0.5, torch.zeros_like(RAMP)) == pytest.approx(0.01 + 0.02)
+    assert differential_loss(RAMP + 0.5, aiming_at(0 * RAMP)) == pytest.approx(0.01 + 0.02)
 
 
 def test_halving_an_error_is_worth_six_decibels_in_a_mild_patch_as_in_a_bad_one():
     errors = torch.tensor([0.2, 0.8]).reshape(2, 1, 1, 1)
     for halved in ([0.5, 1], [1, 0.5]):
         less = errors * torch.tensor(halved).reshape(2, 1, 1, 1)
-        gain = decibel_loss(errors, 0 * errors) - decibel_loss(less, 0 * errors)
-        assert gain == pytest.approx(6.02 / 2, abs=0.1)
+        gain = decibel_loss(errors, aiming_at(0 * errors)) - decibel_loss(less, aiming_at(0 * errors))
+        assert gain == pytest.approx(6.02 / 2, abs=0.05)
 
 
 def test_the_flat_loss_asks_for_an_open_gate_over_flat_patches_alone():
@@ -37,19 +52,19 @@ def test_the_flat_loss_asks_for_an_open_gate_over_flat_patches_alone():
 
 
 def test_the_papers_objectives():
-    black = Batch(RAMP, torch.zeros_like(RAMP), twins=0)
+    black = aiming_at(0 * RAMP)
     ssc_unet, rdc_gan = (preset(name, "paper")[1] for name in ("ssc-unet", "rdc-gan"))
     assert reconstruction_loss(RAMP, black, ssc_unet) == pytest.approx(100 * 0.105 + 80 * 0.03)
     assert reconstruction_loss(RAMP, black, rdc_gan) == pytest.approx(100 * RAMP.square().mean().item())
     assert ssc_unet.adversarial == rdc_gan.adversarial == 1
 
 
-def test_the_contrast_loss_is_what_findings_lose_whatever_the_noise():
-    findings = torch.zeros_like(RAMP)
-    findings[..., :4, :4], findings[..., 6, 6] = -0.2, 0.4
+def test_the_contrast_loss_is_what_lesions_lose_whatever_the_noise():
+    lesions = torch.zeros_like(RAMP)
+    lesions[..., :4, :4], lesions[..., 6, 6] = -0.2, 0.4
     noise = torch.rand_like(RAMP)
-    target, output = torch.cat([RAMP, RAMP + findings]), torch.cat([noise, noise + 0.75 * findings])
-    assert contrast_loss(output, target, twins=1) == pytest.approx((0.05 + 0.1) / 2, abs=1e-6)
+    target, output = torch.cat([RAMP, RAMP + lesions]), torch.cat([noise, noise + 0.75 * lesions])
+    assert contrast_loss(output, aiming_at(target, twins=TWO)) == pytest.approx((0.05 + 0.1) / 2, abs=1e-6)
 
 
 @pytest.mark.parametrize("real", [True, False])

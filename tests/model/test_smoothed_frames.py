@@ -3,7 +3,7 @@ from scipy.ndimage import uniform_filter
 
 from sonoflow.model.data.scans import Unpaired
 from sonoflow.model.data.smoothed_frames import smoothed_frames
-from sonoflow.model.simulation.degradation import Probe
+from sonoflow.model.simulation.probe import Probe
 
 
 def deviation(tissue, side):
@@ -12,7 +12,7 @@ def deviation(tissue, side):
 
 
 def test_a_stand_in_has_a_fine_grain_in_place_of_the_speckle_and_keeps_its_black():
-    probe = Probe(2, 4, looks=1)
+    probe = Probe(4.7, 9.4, looks=1)
     low = probe.scan(np.full((256, 256), 120, np.uint8), np.random.default_rng(0))
     low[:, 160:] = 0
     (scan,) = smoothed_frames([Unpaired("anna_1.png", "anna", low)], probe)

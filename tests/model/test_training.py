@@ -16,7 +16,6 @@ from sonoflow.model.networks.architecture import PAPER
 from sonoflow.model.networks.checkpoint import describe, read
 from sonoflow.model.networks.inference import float_enhancer
 from sonoflow.model.training import loop
-from sonoflow.model.training.batches import Patches
 from sonoflow.model.training.optimizers import orthogonalised
 from sonoflow.model.training.validation import Validation
 from sonoflow.quantize.finetune import fine_tune
@@ -35,7 +34,11 @@ def run(folder, start, recipe, scans=SCANS, stage=loop.train):
 
 
 def test_training_denoises_unseen_scans_and_shows_its_progress(tmp_path):
-    out = run(tmp_path, TINY_UNET, quick_recipe(TINY_UNET, steps=250, learning_rate=0.02))
+    out = run(
+        tmp_path,
+        TINY_UNET,
+        quick_recipe(TINY_UNET, steps=250, learning_rate=0.01, probe_share=0, clean_share=0.1),
+    )
     scan = HELD_OUT[0]
     assert psnr(float_enhancer(out)(scan.low), scan.high) > psnr(scan.low, scan.high) + 4
     curve = np.genfromtxt(tmp_path / "curves.csv", delimiter=",", names=True)
@@ -110,40 +113,6 @@ def test_divergence_stops_the_run_and_writes_no_checkpoint(tmp_path):
     assert not (tmp_path / "out.safetensors").exists()
 
 
-def test_scans_smaller_than_a_patch_are_refused():
-    with pytest.raises(SonoflowError, match="as large as a patch, 128×128"):
-        Patches(SCANS, quick_recipe(TINY_UNET, patch=128), scale=1)
-
-
-def test_a_batch_has_its_shares_and_differs_between_processes():
-    shares = {"clean_share": 0.3, "twin_share": 0.25, "marked_share": 0}
-    patches = Patches(SCANS, quick_recipe(TINY_UNET, steps=3, batch=2000, **shares), scale=1)
-    batch = patches.batch(0, rank=0, device=CPU)
-    assert (batch.low == batch.high)[500:1500].flatten(1).all(1).float().mean() == pytest.approx(
-        0.3, abs=0.06
-    )
-    assert batch.twins == 500
-    assert 0.7 < (batch.high[-500:] == batch.high[:500]).float().mean() < 1
-    assert not torch.equal(batch.low, patches.batch(0, rank=1, device=CPU).low)
-
-
-def test_a_batch_is_the_same_whichever_batches_came_before():
-    recipe = quick_recipe(TINY_UNET, steps=1000)
-    walked, jumped = Patches(SCANS, recipe, scale=1), Patches(SCANS, recipe, scale=1)
-    walked.batch(0, rank=0, device=CPU)
-    assert torch.equal(*(patches.batch(700, rank=0, device=CPU).low for patches in (walked, jumped)))
-
-
-def test_markings_are_the_same_on_both_sides():
-    scans = [Scan("a", "a", np.full((64, 64), 100, np.uint8), np.full((64, 64), 110, np.uint8))]
-    shares = {"clean_share": 0, "probe_share": 0, "marked_share": 1}
-    batch = Patches(scans, quick_recipe(TINY_UNET, batch=64, **shares), scale=1).batch(0, rank=0, device=CPU)
-    low, high = (batch.low * 255).round(), (batch.high * 255).round()
-    assert (low - high).min() == 0 and (low - high).max() == 10
-    assert (high == 255).any() and (low[high == 255] == 255).all()
-    assert (high == 0).any() and (low[high == 0] == 0).all()
-
-
 def test_a_work_folder_shows_the_users_scans_only_when_asked(tmp_path):
     def shows_the_scan(**options):
         training_set, recipe = TrainingSet(SCANS, HELD_OUT), quick_recipe(TINY_UNET, steps=1)
@@ -167,11 +136,6 @@ def test_memory_does_not_grow_with_the_scans(tmp_path):
 
     run(tmp_path, TINY_UNET, quick_recipe(TINY_UNET, steps=1))  # so that imports and caches are not counted
     assert peak(100) < 1.2 * peak(10)
-
-
-def test_super_resolution_patches_line_up():
-    batch = Patches(SCANS, quick_recipe(TINY_RDC), scale=4).batch(0, rank=0, device=CPU)
-    assert (torch.nn.functional.avg_pool2d(batch.high, 4) - batch.low).abs().mean() < 2 / 255
 
 
 @pytest.mark.parametrize("shape", [(12, 50), (50, 12)])

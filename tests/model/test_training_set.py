@@ -11,7 +11,8 @@ from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.metrics import psnr
 from sonoflow.model.data.scans import Data, Scan, Unpaired
 from sonoflow.model.data.training_set import training_set_of
-from sonoflow.model.simulation.degradation import Probe, degrade, to_frame
+from sonoflow.model.simulation.display import to_frame
+from sonoflow.model.simulation.probe import Probe, degrade
 from sonoflow.model.simulation.probe_fitting import draw_fit, fit_probe
 
 RNG = np.random.default_rng(0)
@@ -24,7 +25,7 @@ def seen_by(probe):
     rng, frames = np.random.default_rng(1), []
     for high in CLEAN:
         scatterers = 10 ** (high / 255 * 55 / 20) * rng.standard_normal((2 * probe.looks, *high.shape))
-        echoes = gaussian_filter(scatterers, (0, probe.pulse_length, probe.beam_width))
+        echoes = gaussian_filter(scatterers, (0, probe.pulse / 2.355, probe.beam / 2.355))
         grey = 2550 / 55 * np.log10((echoes**2).mean(axis=0))
         frames.append(to_frame(grey - grey.mean() + high.mean()))
     return frames
@@ -38,14 +39,12 @@ def training_set(scans=(), frames=(), scale=1):
 
 
 @pytest.mark.parametrize(
-    ("probe", "scans"), [(Probe(2.6, 0.8, 1), []), (Probe(1.8, 4, 3), SCANS)], ids=["alone", "with scans"]
+    ("probe", "scans"), [(Probe(6, 1.9, 1), []), (Probe(4.2, 9.4, 3), SCANS)], ids=["alone", "with scans"]
 )
 def test_frames_with_no_partners_get_their_own_probe(probe, scans, capsys):
     result = training_set(scans, seen_by(probe))
     fitted = result.probe
-    assert (fitted.pulse_length, fitted.beam_width) == pytest.approx(
-        (probe.pulse_length, probe.beam_width), rel=0.2
-    )
+    assert (fitted.pulse, fitted.beam) == pytest.approx((probe.pulse, probe.beam), rel=0.2)
     assert abs(fitted.looks - probe.looks) <= probe.looks // 2 and result.fit.misfit < 0.06
     assert "a probe fitted to your frames" in capsys.readouterr().err
     assert result.reference.startswith("simulated pairs, not real ones")
@@ -55,7 +54,7 @@ def test_frames_with_no_partners_get_their_own_probe(probe, scans, capsys):
 
 
 def test_the_picture_of_a_fit_shows_anatomy_only_when_asked(tmp_path):
-    fit = fit_probe([frame // 2 for frame in seen_by(Probe(1, 2, 1))], CLEAN)
+    fit = fit_probe([frame // 2 for frame in seen_by(Probe(2.4, 4.7, 1))], CLEAN)
 
     def commonest_grey(show_scans):
         draw_fit(fit, tmp_path / "fit.png", show_scans=show_scans)

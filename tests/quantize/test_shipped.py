@@ -15,7 +15,8 @@ from sonoflow.model.media.files import open_source
 from sonoflow.model.networks.architecture import DEFAULT, SKIPS
 from sonoflow.model.networks.checkpoint import SHIPPED, describe, locate
 from sonoflow.model.networks.inference import float_enhancer
-from sonoflow.model.simulation.degradation import TYPICAL_PROBE, degrade, to_frame
+from sonoflow.model.simulation.display import to_frame
+from sonoflow.model.simulation.probe import TYPICAL_PROBE, degrade
 from sonoflow.quantize.inference import brevitas_enhancer
 
 SAME_SIZE = [*SKIPS, "ssc-unet-small"]

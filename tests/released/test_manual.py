@@ -22,7 +22,7 @@ from sonoflow.cli.main import app
 from sonoflow.hw import tools
 from sonoflow.model.data.demo import demo_cine
 from sonoflow.model.networks.checkpoint import describe
-from sonoflow.model.simulation.degradation import degrade
+from sonoflow.model.simulation.probe import degrade
 
 MANUAL = Path(__file__).parent / "0.1.0/manual"
 NAMES = json.loads((MANUAL / "names.json").read_text())

@@ -1,0 +1,124 @@
+"""What a reader of ultrasound asks of an enhancer: is it sharper, and is anything made up? Needs no torch."""
+
+from collections.abc import Callable
+from dataclasses import astuple, dataclass
+from statistics import fmean
+
+import numpy as np
+from scipy.ndimage import gaussian_filter, uniform_filter
+
+from sonoflow.board.metrics import width_at_6db
+from sonoflow.board.tiling import Frame
+from sonoflow.model.evaluation import target_scenes as layout
+from sonoflow.model.evaluation.target_scenes import Scene, Site
+from sonoflow.model.simulation.display import Field
+
+REACH = 20  # pixels round a target that belong to it
+VISIBLE_TEXTURE = 8  # grey levels. Tissue with less has none to lose
+PATCH = 24  # pixels, over which a reader would see one part of the tissue as smoother than the next
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Of the targets in one set of images: means over the raw probes."""
+
+    wire_width: float  # across the beam at -6 dB, in pixels
+    wire_height: float  # above the tissue, in grey levels, as are the next three
+    pair_dip: float  # between two wires that lie 1.5 beams apart
+    cyst_contrast: float
+    speckle: float  # the standard deviation of plain tissue
+    line_length: float  # at half its height, in pixels
+
+
+@dataclass(frozen=True)
+class Invention:
+    """What happens to plain tissue, through the worst of all the probes."""
+
+    texture: float  # the standard deviation that it keeps, in grey levels
+    false_point: float  # its highest peak, in its own standard deviations
+    patchiness: float  # the 95th less the 5th percentile of the share of its texture that a patch keeps
+    flicker: float  # the RMS change of the output, in grey levels, when it moves by one pixel
+
+
+@dataclass(frozen=True)
+class Targets:
+    input: Reading
+    output: Reading
+    invention: Invention
+
+
+def measure_targets(enhance: Callable[[Frame], Frame], *, seed: int = 0) -> Targets:
+    """For an enhancer of grey images that keeps their size. It runs on sixteen 640×480 frames."""
+    scenes = layout.scenes(seed)
+    outputs = [enhance(scene.sheet) for scene in scenes]
+    raw = [(scene, output) for scene, output in zip(scenes, outputs, strict=True) if scene.raw]
+    moved = [np.roll(enhance(np.roll(scene.sheet, 1, axis=1)), -1, axis=1) for scene in scenes]
+    return Targets(
+        input=_mean([_read(scene, scene.sheet) for scene, _ in raw]),
+        output=_mean([_read(scene, output) for scene, output in raw]),
+        invention=_invention([scene.sheet for scene in scenes], outputs, moved),
+    )
+
+
+def wire_profile(image: Frame, site: Site) -> Frame:
+    """Across the beam, in the brightest of three rows, since an enhancer may move a peak by a pixel."""
+    row, column = site
+    rows = image[row - 1 : row + 2, column - REACH : column + REACH + 1]
+    return rows[rows[:, REACH - 2 : REACH + 3].max(axis=1).argmax()]
+
+
+def _mean(readings: list[Reading]) -> Reading:
+    return Reading(*map(fmean, zip(*map(astuple, readings), strict=True)))
+
+
+def _read(scene: Scene, image: Frame) -> Reading:
+    tissue = float(np.median(image[: layout.WIRES[0][0] + REACH]))
+    wires, range_db = [wire_profile(image, site) for site in layout.WIRES], scene.probe.dynamic_range_db
+    return Reading(
+        wire_width=fmean(width_at_6db(wire, dynamic_range_db=range_db) for wire in wires),
+        wire_height=fmean(wire.max() - tissue for wire in wires),
+        pair_dip=fmean(_dip(image, site, scene.pair_gap) for site in layout.PAIRS),
+        cyst_contrast=fmean(_cyst_contrast(image, site) for site in layout.CYSTS),
+        speckle=fmean(image[region].std() for region in layout.PLAIN),
+        line_length=fmean(_line_length(image, site, tissue) for site in layout.LINES[::2]),
+    )
+
+
+def _dip(image: Frame, site: Site, gap: int) -> float:
+    row, left = site
+    peaks = [int(image[row, column - 1 : column + 2].max()) for column in (left, left + gap)]
+    return min(peaks) - int(image[row, left + 1 : left + gap].min())
+
+
+def _cyst_contrast(image: Frame, site: Site) -> float:
+    row, column = site
+    reach = round(1.7 * layout.CYST_RADIUS)
+    around = image[row - reach : row + reach + 1, column - reach : column + reach + 1]
+    radii = np.hypot(*np.ogrid[-reach : reach + 1, -reach : reach + 1]) / layout.CYST_RADIUS
+    return float(around[(radii > 1.25) & (radii < 1.7)].mean() - around[radii < 0.8].mean())
+
+
+def _line_length(image: Frame, site: Site, tissue: float) -> int:
+    row, column = site
+    crest = image[row - 1 : row + 2, column - layout.LINE_LENGTH : column + layout.LINE_LENGTH].max(axis=0)
+    return int(np.count_nonzero(crest > (float(crest.max()) + tissue) / 2))
+
+
+def _invention(inputs: list[Frame], outputs: list[Frame], moved: list[Frame]) -> Invention:
+    textures, peaks, unevenness, flickers = [], [], [], []
+    for source, output, other in zip(inputs, outputs, moved, strict=True):
+        for region in layout.PLAIN:
+            before, after = _grain(source[region]), _grain(output[region])
+            if before.std() >= VISIBLE_TEXTURE:
+                textures.append(output[region].std())
+            peaks.append(after.max() / max(after.std(), 1))
+            kept = np.sqrt(uniform_filter(after**2, PATCH).clip(0) / uniform_filter(before**2, PATCH))
+            unevenness.append(np.ptp(np.percentile(kept, [5, 95])))
+            flickers.append(np.sqrt(np.mean((other[region].astype(np.float32) - output[region]) ** 2)))
+    return Invention(float(min(textures)), float(max(peaks)), float(max(unevenness)), float(max(flickers)))
+
+
+def _grain(tissue: Frame) -> Field:
+    """What is left without the slow changes of brightness."""
+    grey = tissue.astype(np.float32)
+    return grey - gaussian_filter(grey, 8, truncate=2.5)

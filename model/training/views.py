@@ -1,0 +1,163 @@
+"""Makes the pairs that a network learns from: an input, and the image that it should give for it.
+
+The best answer to a real scan as the target is a blur, since the network cannot know that scan's speckle.
+So a simulated view's target holds only what the input can tell:
+
+    target = expected + keep × (input − expected) + sharpening × (sharp − expected)
+
+`expected` is the input without its speckle, and `sharp` is the same through a narrower beam. The less speckle
+an input has, the more of it is kept, and the sharpening fades with it, so a filtered image is left alone.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from PIL import Image
+from scipy.ndimage import maximum_filter
+
+from sonoflow.board.tiling import Frame
+from sonoflow.model.data.scans import Scan
+from sonoflow.model.simulation.chance import log_uniform
+from sonoflow.model.simulation.display import Field, to_frame
+from sonoflow.model.simulation.markings import Marking, annotation, surround
+from sonoflow.model.simulation.medium import Medium, add_random_features, plain_tissue, scanned_tissue
+from sonoflow.model.simulation.planted_lesions import draw_lesions, seen_through
+from sonoflow.model.simulation.probe import TYPICAL_PROBE, Probe
+from sonoflow.model.simulation.reduction import reduce
+from sonoflow.model.training.recipe import Recipe
+
+BLACK = 12  # a mean grey level below which a window is mostly outside the sector
+SHARPER_PULSE = 0.75
+FULL_SHARPENING_KEEP = 0.6  # a view that keeps more of its speckle is sharpened less
+CLEAR_OF_INK = 2  # pixels round lettering that stay as they are, so that no digit changes its outline
+
+
+@dataclass(frozen=True)
+class View:
+    low: Frame
+    high: Frame
+    emphasis: Frame  # how many times each pixel of the target counts
+    # Where lesions may be planted, which is in speckled tissue with no markings: the two sides' beams.
+    beams: tuple[Probe, Probe] | None = None
+
+    @classmethod
+    def of(cls, low: Frame, high: Frame, beams: tuple[Probe, Probe] | None = None) -> "View":
+        return cls(low, high, np.ones_like(high), beams)
+
+    def window(self, top: int, left: int, side: int, *, mirrored: bool = False) -> "View":
+        """`top` and `left` count the input's pixels, and `side` the target's."""
+        scale = len(self.high) // len(self.low)
+
+        def cut(image: Frame, zoom: int) -> Frame:
+            row, column, length = top * zoom, left * zoom, side // scale * zoom
+            return image[row : row + length, column : column + length][:, :: -1 if mirrored else 1]
+
+        return View(cut(self.low, 1), cut(self.high, scale), cut(self.emphasis, scale), self.beams)
+
+    def with_lesions(self, rng: np.random.Generator) -> "View":
+        """The speckle stays as it was, so the lesions are the only difference."""
+        assert self.beams is not None
+        lesions = draw_lesions(self.high.shape, self.beams[0], rng)
+        seen, wanted = (seen_through(beam, lesions) for beam in self.beams)
+        return replace(self, low=to_frame(self.low + seen), high=to_frame(self.high + wanted))
+
+
+class Views:
+    """Draws views of twice a patch's side, of each kind in the recipe's shares."""
+
+    def __init__(self, scans: list[Scan], recipe: Recipe, *, scale: int, probe: Probe | None) -> None:
+        self._scans, self._recipe, self._scale, self._probe = scans, recipe, scale, probe
+        self._side = 2 * recipe.patch
+
+    def draw(self, rng: np.random.Generator) -> View:
+        view = self._bare(self._scans[rng.integers(len(self._scans))], rng)
+        return _marked(view, rng) if rng.random() < self._recipe.marked_share else view
+
+    def _bare(self, scan: Scan, rng: np.random.Generator) -> View:
+        recipe, whole, chance = self._recipe, scan.high, rng.random()
+        window = _lit_window(whole, self._side, rng)
+        if self._scale > 1:
+            low = reduce(whole[window], self._scale)
+            return View.of(low, whole[window][: low.shape[0] * self._scale, : low.shape[1] * self._scale])
+        if chance < recipe.clean_share:
+            clean = _as_another_scanner(whole, window, rng)
+            return View.of(clean, clean)
+        partner = scan.low
+        if chance < recipe.clean_share + recipe.probe_share or (partner is None and self._probe is None):
+            probe = Probe.random(rng)
+        elif partner is not None:
+            beams = TYPICAL_PROBE, _sharpened(TYPICAL_PROBE, recipe.sharper_beam)
+            return View.of(partner[window].copy(), whole[window].copy(), beams)
+        else:
+            assert self._probe is not None
+            probe = self._probe.varied(rng)
+        if rng.random() < recipe.plain_share:
+            tissue = plain_tissue((self._side, self._side), rng)
+        else:
+            tissue = scanned_tissue(_as_another_scanner(whole, window, rng), rng)
+        medium = Medium.of_tissue(tissue, probe.dynamic_range_db)
+        add_random_features(medium, probe.beam, probe.tilt_degrees, rng)
+        return simulated_view(medium, probe, recipe, rng)
+
+
+def simulated_view(medium: Medium, probe: Probe, recipe: Recipe, rng: np.random.Generator) -> View:
+    speckled, expected = probe.speckled(medium, rng), probe.expected(medium)
+    speckle = speckled - expected
+    keep = float(np.clip(recipe.least_texture / speckle.std(), recipe.keep, 1))
+    sharpening = min(1, (1 - keep) / (1 - FULL_SHARPENING_KEEP))
+    sharper = _sharpened(probe, recipe.sharper_beam)
+    target = expected + keep * speckle + sharpening * (sharper.expected(medium) - expected)
+    low = probe.saved(speckled)
+    if keep == 1:
+        return View.of(low, low)
+    reflected = probe.reflected(medium)
+    emphasis = to_frame(1 + recipe.emphasis * reflected / (reflected + medium.tissue))
+    return View(low, to_frame(target), emphasis, (probe, sharper) if sharpening == 1 else None)
+
+
+def _sharpened(probe: Probe, share: float) -> Probe:
+    return replace(probe, pulse=SHARPER_PULSE * probe.pulse, beam=share * probe.beam, focus=None)
+
+
+def _lit_window(image: Frame, side: int, rng: np.random.Generator) -> tuple[slice, slice]:
+    """`side` pixels across, or as much as there is. It tries a few times to avoid a black one."""
+    height, width = (min(side, length) for length in image.shape)
+    for _ in range(4):
+        top, left = rng.integers(len(image) - height + 1), rng.integers(image.shape[1] - width + 1)
+        window = np.s_[top : top + height, left : left + width]
+        if image[window].mean() > BLACK:
+            break
+    return window
+
+
+def _as_another_scanner(scan: Frame, window: tuple[slice, slice], rng: np.random.Generator) -> Frame:
+    """The window at another gain, zoom and tilt, as in a sector's flank or on a beamformer's lines."""
+    rows, columns = window
+    seen: Field | Frame = scan[window]
+    if rng.random() < 0.65:
+        turn = np.radians(rng.choice([0, 90, rng.uniform(-90, 90)], p=[0.2, 0.1, 0.7]))
+        zoom = log_uniform(rng, 0.65, 1.5) if rng.random() < 0.5 else 1
+        matrix = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]]) / zoom
+        size = np.array(seen.shape[::-1])
+        origin = (columns.start, rows.start) + size / 2 - matrix @ size / 2
+        turned = Image.fromarray(scan).transform(
+            tuple(size),
+            Image.Transform.AFFINE,
+            np.column_stack([matrix, origin]).ravel().tolist(),
+            Image.Resampling.BICUBIC,
+        )
+        seen = np.asarray(turned)
+    return to_frame(seen * np.float32(rng.uniform(0.75, 1.6) if rng.random() < 0.65 else 1))
+
+
+def _marked(view: View, rng: np.random.Generator) -> View:
+    """With a sector's surround, a few annotations, or both, drawn alike on the two sides."""
+    low, high, shape, chance = view.low, view.high, view.high.shape, rng.random()
+    if chance < 0.5:
+        outside = surround(shape, rng)
+        low, high = outside.over(low), outside.over(high)
+    annotations: list[Marking] = [annotation(shape, rng) for _ in range(rng.integers(1, 5)) if chance > 0.3]
+    for ink in annotations:
+        low = ink.over(low)
+        high = np.where(maximum_filter(ink.cover > 0, 2 * CLEAR_OF_INK + 1), low, high)
+    return View(low, high, view.emphasis)
