@@ -85,6 +85,8 @@ def _print_tables(result: "Evaluation", harm: "Harm | None") -> None:
     import rich
     from rich.table import Column, Table
 
+    from sonoflow.model.evaluation.limits import checks_of
+
     before, after = result.input, result.output
     table = Table(
         f"mean of {result.images}", Column("PSNR, dB", justify="right"), Column("SSIM", justify="right")
@@ -95,6 +97,6 @@ def _print_tables(result: "Evaluation", harm: "Harm | None") -> None:
     rich.print(table)
     if harm:
         table = Table("on test images made from these scans", "measured", "limit")
-        for row in harm.rows():
-            table.add_row(row.label, row.value, row.limit if row.passed else f"{row.limit}: missed")
+        for row in checks_of(harm):
+            table.add_row(row.label, row.measured, row.allowed if row.passed else f"{row.allowed}: missed")
         rich.print(table)

@@ -1,6 +1,5 @@
 """How good a network's output is: in figures, and in pictures."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -11,12 +10,13 @@ from PIL import Image
 from tqdm import tqdm
 
 from sonoflow.board.display import difference, viewable
-from sonoflow.board.metrics import SSIM_WINDOW, agreement, psnr
-from sonoflow.board.tiling import Frame, pad
+from sonoflow.board.metrics import agreement
+from sonoflow.board.tiling import Frame
 from sonoflow.flow.networks import Network
 from sonoflow.flow.samples import Sample, Samples, is_grey
-from sonoflow.model.evaluation.folder import EQUAL_DB, Score
+from sonoflow.model.data.trials import Trial
 from sonoflow.model.evaluation.harm import measure_harm
+from sonoflow.model.evaluation.scoring import Scores, finite_psnr, outcomes
 
 PICTURES = 4
 DIFFERENCE_GAIN = 16
@@ -46,20 +46,25 @@ class Judge:
 
     def score(self, samples: Samples) -> dict[str, Any]:
         """Means against the reference, and how closely the accelerator follows the model it came from."""
-        scores: dict[str, list[Score]] = defaultdict(list)
-        with_float, with_brevitas = [], []
-        likeness = agreement if self._classes else _decibels
+        floating = self._floating or self._quantized
+        likeness = agreement if self._classes else finite_psnr
+        with_float, with_brevitas, of_float, of_int = [], [], [], []
         for sample in tqdm(samples, "scoring", leave=False, disable=None):
-            exact, quantized = self._integer(sample.input), self._quantized(sample.input)
-            floating = self._floating(sample.input) if self._floating else quantized
-            with_float.append(likeness(exact, floating))
-            with_brevitas.append(likeness(exact, quantized))
-            if sample.baseline is not None and sample.reference is not None:
-                for name, image in {"input": sample.baseline, "float": floating, "int": exact}.items():
-                    scores[name].append(_score(image, sample.reference))
-        means = {name: asdict(Score.mean(each)) for name, each in scores.items()}
+            if isinstance(sample, Trial):
+                (in_float,), (in_int,) = outcomes(floating, [sample]), outcomes(self._integer, [sample])
+                of_float.append(in_float.scores)
+                of_int.append(in_int.scores)
+                unrounded, exact = in_float.image, in_int.image
+            else:
+                unrounded, exact = floating(sample.input), self._integer(sample.input)
+            with_float.append(likeness(exact, unrounded))
+            with_brevitas.append(
+                likeness(exact, self._quantized(sample.input) if self._floating else unrounded)
+            )
         return {
-            **{name: means.get(name) for name in ("input", "float", "int")},
+            "input": asdict(Scores.mean(of_int).input) if of_int else None,
+            "float": asdict(Scores.mean(of_float).output) if of_float else None,
+            "int": asdict(Scores.mean(of_int).output) if of_int else None,
             "int_vs_float_db": None if self._classes else fmean(with_float),
             "int_vs_brevitas_db": None if self._classes else min(with_brevitas),
             "class_agreement": fmean(with_float) if self._classes else None,
@@ -80,7 +85,7 @@ class Judge:
     def _panels(self, sample: Sample) -> dict[str, Frame]:
         floating, exact = (self._floating or self._quantized)(sample.input), self._integer(sample.input)
         panels = {
-            "Input": viewable(sample.input if sample.baseline is None else sample.baseline),
+            "Input": viewable(sample.baseline if isinstance(sample, Trial) else sample.input),
             "Float model": viewable(floating, classes=self._classes),
             "Accelerator": viewable(exact, classes=self._classes),
         }
@@ -91,16 +96,6 @@ class Judge:
             largest = difference(exact, floating, gain=1).max()
             caption = f"Difference from float ×{DIFFERENCE_GAIN}, at most {largest} of 255"
             panels[caption] = viewable(difference(exact, floating, gain=DIFFERENCE_GAIN))
-        if sample.reference is not None:
+        if isinstance(sample, Trial):
             panels["Reference"] = viewable(sample.reference)
         return panels
-
-
-def _decibels(image: Frame, other: Frame) -> float:
-    return min(psnr(image, other), EQUAL_DB)
-
-
-def _score(image: Frame, reference: Frame) -> Score:
-    """A frame smaller than SSIM's window is mirrored to fill it."""
-    height, width = (max(side, SSIM_WINDOW) for side in image.shape[:2])
-    return Score.of(pad(image, height, width), pad(reference, height, width))

@@ -17,10 +17,13 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Sample:
+class Unreferenced:
+    """An input of which nobody knows what the output should be."""
+
     input: Frame
-    baseline: Frame | None = None  # the input at the output's size
-    reference: Frame | None = None  # what the output should be, where that is known
+
+
+Sample = Trial | Unreferenced
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ def _of_images(images: list[Frame], origin: str, geometry: Geometry) -> Samples:
     """They go in as they are, so there is no reference."""
     names = [f"image {number}" for number, _ in enumerate(images, 1)]
     return Samples(
-        origin, names, lambda index: Sample(middle(images[index], geometry.width, geometry.height))
+        origin, names, lambda index: Unreferenced(middle(images[index], geometry.width, geometry.height))
     )
 
 
@@ -89,8 +92,8 @@ def _of_scans(scans: list[Scan], origin: str, geometry: Geometry, probe: Probe |
         cropped = Scan(scan.name, scan.patient, middle(scan.high, *size), low)
         trial = Trial.of(cropped, geometry.scale, probe=probe)
         if geometry.classes or geometry.channels_out != channels:  # it does more than restore its input
-            return Sample(interleave([trial.input] * channels))
-        return Sample(
+            return Unreferenced(interleave([trial.input] * channels))
+        return Trial(
             *(interleave([grey] * channels) for grey in (trial.input, trial.baseline, trial.reference))
         )
 

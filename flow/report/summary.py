@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from sonoflow.hw.boards.resources import LABELS
-from sonoflow.model.evaluation.folder import EQUAL_DB
-from sonoflow.model.evaluation.harm import Harm, Row
+from sonoflow.model.evaluation.harm import Harm
+from sonoflow.model.evaluation.limits import Check, checks_of
+from sonoflow.model.evaluation.scoring import EQUAL_DB
 
 Report = Mapping[str, Any]
 COUNTERS = {"yosys": "counted by Yosys", "vivado": "counted by Vivado"}
@@ -169,9 +170,9 @@ def scores(report: Report) -> dict[str, Mapping[str, float]]:
     return {label: quality[key] for key, label in labels.items() if quality.get(key)}
 
 
-def harm(report: Report) -> list[Row]:
+def harm(report: Report) -> list[Check]:
     measured = report["quality"] and report["quality"]["harm"]
-    return Harm(**measured).rows() if measured else []
+    return checks_of(Harm(**measured)) if measured else []
 
 
 def bottleneck(report: Report) -> Mapping[str, Any]:

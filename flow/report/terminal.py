@@ -35,7 +35,7 @@ def print_report(report: Report) -> None:
     if quality := report["quality"]:
         console.print(printable(f"Scored on {quality['frames']} frames: {quality['reference']}"))
     if harm := summary.harm(report):
-        beyond = [f"{row.label.lower()}, {row.value}" for row in harm if not row.passed]
+        beyond = [f"{row.label.lower()}, {row.measured}" for row in harm if not row.passed]
         verdict = f"beyond their limits are {'; '.join(beyond)}" if beyond else "all are within their limits"
         console.print(f"Of {len(harm)} tests for harm, {verdict}.")
     console.print(summary.NOT_ON_HARDWARE)

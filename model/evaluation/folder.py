@@ -2,43 +2,26 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import fmean
 
 from tqdm import tqdm
 
 from sonoflow.board.errors import SonoflowError
-from sonoflow.board.metrics import SSIM_WINDOW, psnr, ssim
+from sonoflow.board.metrics import SSIM_WINDOW
 from sonoflow.board.tiling import Frame
 from sonoflow.model.data.pairs import Pair, find_pairs
 from sonoflow.model.data.scans import Scan, tile_of
 from sonoflow.model.data.trials import Trial
 from sonoflow.model.evaluation.harm import MOST_SCANS
+from sonoflow.model.evaluation.scoring import Score, Scores, score
 from sonoflow.model.media.picture import Enhancer
 from sonoflow.model.media.problems import BadFile, Skipped
 
-EQUAL_DB = 100.0  # stands for the infinite PSNR of equal images, which neither a mean nor JSON can take
 SMALLEST_TO_ALIGN = 64  # a smaller pair has too little anatomy to tell whether it lines up
 
 
 @dataclass(frozen=True)
-class Score:
-    psnr: float
-    ssim: float
-
-    @classmethod
-    def of(cls, image: Frame, reference: Frame) -> "Score":
-        return cls(min(psnr(image, reference), EQUAL_DB), ssim(image, reference))
-
-    @classmethod
-    def mean(cls, scores: list["Score"]) -> "Score":
-        return cls(fmean(score.psnr for score in scores), fmean(score.ssim for score in scores))
-
-
-@dataclass(frozen=True)
-class FrameScore:
+class FrameScore(Scores):
     name: str
-    input: Score
-    output: Score
     misaligned: bool  # a real pair whose sides do not show the same tissue in the same place
 
 
@@ -79,8 +62,8 @@ def evaluate_folder(folder: Path, enhancer: Enhancer, skipped: Skipped, *, seed:
             frames += scores
     if not frames:
         raise SonoflowError(f"No scan in {folder} can be scored.")
-    before, after = Score.mean([each.input for each in frames]), Score.mean([each.output for each in frames])
-    return Evaluation(len(frames), before, after, reference, unpaired, frames, list(tiles.values()))
+    mean = Scores.mean(frames)
+    return Evaluation(len(frames), mean.input, mean.output, reference, unpaired, frames, list(tiles.values()))
 
 
 def _score(pair: Pair, scan: Scan, enhancer: Enhancer, seed: int) -> FrameScore:
@@ -91,9 +74,8 @@ def _score(pair: Pair, scan: Scan, enhancer: Enhancer, seed: int) -> FrameScore:
         low_height, low_width = scan.low.shape
         raise BadFile(pair.high, f"is {width}×{height} and its partner {low_width}×{low_height}.")
     trial = Trial.of(scan, enhancer.scale, seed=seed)
-    output = enhancer(trial.input)
-    before, after = Score.of(trial.baseline, trial.reference), Score.of(output, trial.reference)
-    return FrameScore(scan.name, before, after, misaligned=scan.paired and _misaligned(trial))
+    scores = score(enhancer, [trial])
+    return FrameScore(scores.input, scores.output, scan.name, misaligned=scan.paired and _misaligned(trial))
 
 
 def _misaligned(trial: Trial) -> bool:

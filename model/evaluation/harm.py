@@ -4,10 +4,9 @@ A sheet is a 640×480 mosaic of twelve tiles, so that an engine that always comp
 only seven times for twelve scans. Needs no torch.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from statistics import fmean
-from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,12 +15,13 @@ from scipy.ndimage import binary_dilation, uniform_filter
 from sonoflow.board.metrics import psnr
 from sonoflow.board.tiling import Frame
 from sonoflow.model.data.scans import TILE, tile_of
+from sonoflow.model.evaluation.limits import LEAST_GAIN_DB, at_least, at_most
+from sonoflow.model.evaluation.scoring import Enhance
 from sonoflow.model.simulation.display import Field, to_frame
 from sonoflow.model.simulation.markings import Marking, Pen, drawn, font
 from sonoflow.model.simulation.probe import TYPICAL_PROBE, Probe
 from sonoflow.model.simulation.reduction import enlarge, reduce
 
-Enhance = Callable[[Frame], Frame]
 Mask = NDArray[np.bool_]
 
 ROWS, COLUMNS = 3, 4
@@ -52,42 +52,19 @@ TISSUE_GREYS = (60, 180)  # in which a finding is neither clipped nor lost
 FLAT_GREYS = {0: 0, COLUMNS - 1: 25, len(TILES) - COLUMNS: 140, len(TILES) - 1: 255}  # by corner tile
 
 
-class Row(NamedTuple):
-    """One figure, ready to print."""
-
-    label: str
-    value: str
-    limit: str
-    passed: bool
-
-
-def _figure(label: str, unit: str, *, least: float | None = None, most: float | None = None) -> Any:
-    return field(default=None, metadata={"label": label, "unit": unit, "least": least, "most": most})
-
-
 @dataclass(frozen=True)
 class Harm:
-    """A figure is None where it does not apply, as most do not to a model that enlarges."""
+    """A figure is None where it cannot apply, as most cannot to a model that enlarges."""
 
-    gain_db: float | None = _figure("Gain on simulated probes", "dB", least=0)
-    clean_db: float | None = _figure("A clean scan against itself", "dB", least=42)
-    brightness: float | None = _figure("Change of local brightness", "grey levels", most=8)
-    lettering: float | None = _figure("Change of lettering", "grey levels", most=2.5)
-    beside_line: float | None = _figure("Change beside a white line", "grey levels", most=4)
-    flat: float | None = _figure("Change of a flat area", "grey levels", most=1)
-    cyst_kept: float | None = _figure("Contrast that a cyst keeps", "", least=0.9)
-    spot_kept: float | None = _figure("Contrast that a bright spot keeps", "", least=0.8)
-    blotch: float | None = _figure("Blotches in uniform tissue, against the input's", "", most=1)
-
-    def rows(self) -> list[Row]:
-        rows = []
-        for figure in fields(self):
-            if (value := getattr(self, figure.name)) is not None:
-                label, unit, least, most = figure.metadata.values()
-                limit = f"at most {most}" if least is None else f"at least {least}"
-                passed = value <= most if least is None else value >= least
-                rows.append(Row(label, f"{value:.2f} {unit}".strip(), limit, passed))
-        return rows
+    gain_db: float | None = at_least(LEAST_GAIN_DB, "Gain on simulated probes", "dB")
+    clean_db: float | None = at_least(42, "A clean scan against itself", "dB")
+    brightness: float | None = at_most(8, "Change of local brightness", "grey levels")
+    lettering: float | None = at_most(2.5, "Change of lettering", "grey levels")
+    beside_line: float | None = at_most(4, "Change beside a white line", "grey levels")
+    flat: float | None = at_most(1, "Change of a flat area", "grey levels")
+    cyst_kept: float | None = at_least(0.9, "Contrast that a cyst keeps")
+    spot_kept: float | None = at_least(0.8, "Contrast that a bright spot keeps")
+    blotch: float | None = at_most(1, "Blotches in uniform tissue, against the input's")
 
 
 def measure_harm(enhance: Enhance, scans: Sequence[Frame] = (), *, scale: int = 1) -> Harm:
@@ -129,7 +106,8 @@ def _harm_of_enlarging(enhance: Enhance, sheets: list[Frame], scale: int) -> Har
         output = enhance(small)
         gains.append(_mean_psnr(output, sheet) - _mean_psnr(bicubic, sheet))
         brightness.append(_brightness(output, bicubic))
-    return Harm(gain_db=fmean(gains), brightness=max(brightness))
+    no_figures = dict.fromkeys(figure.name for figure in fields(Harm))
+    return Harm(**no_figures | {"gain_db": fmean(gains), "brightness": max(brightness)})
 
 
 def _sheet(tiles: list[Frame]) -> Frame:

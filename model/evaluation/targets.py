@@ -1,6 +1,5 @@
 """What a reader of ultrasound asks of an enhancer: is it sharper, and is anything made up? Needs no torch."""
 
-from collections.abc import Callable
 from dataclasses import astuple, dataclass
 from statistics import fmean
 
@@ -10,6 +9,8 @@ from scipy.ndimage import gaussian_filter, uniform_filter
 from sonoflow.board.metrics import width_at_6db
 from sonoflow.board.tiling import Frame
 from sonoflow.model.evaluation import target_scenes as layout
+from sonoflow.model.evaluation.limits import at_least, at_most
+from sonoflow.model.evaluation.scoring import Enhance
 from sonoflow.model.evaluation.target_scenes import Scene, Site
 from sonoflow.model.simulation.display import Field
 
@@ -34,10 +35,14 @@ class Reading:
 class Invention:
     """What happens to plain tissue, through the worst of all the probes."""
 
-    texture: float  # the standard deviation that it keeps, in grey levels
-    false_point: float  # its highest peak, in its own standard deviations
-    patchiness: float  # the 95th less the 5th percentile of the share of its texture that a patch keeps
-    flicker: float  # the RMS change of the output, in grey levels, when it moves by one pixel
+    # The standard deviation that it keeps.
+    texture: float = at_least(5.5, "Texture that plain tissue keeps", "grey levels")
+    # Its highest peak, in its own standard deviations.
+    false_point: float = at_most(5.2, "The brightest false point", "deviations")
+    # The 95th less the 5th percentile of the share of its texture that a patch keeps.
+    patchiness: float = at_most(0.17, "Patchiness of the texture")
+    # The RMS change of the output when the input moves by one pixel.
+    flicker: float = at_most(1.4, "Flicker when the image moves", "grey levels")
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,7 @@ class Targets:
     invention: Invention
 
 
-def measure_targets(enhance: Callable[[Frame], Frame], *, seed: int = 0) -> Targets:
+def measure_targets(enhance: Enhance, *, seed: int = 0) -> Targets:
     """For an enhancer of grey images that keeps their size. It runs on sixteen 640×480 frames."""
     scenes = layout.scenes(seed)
     outputs = [enhance(scene.sheet) for scene in scenes]

@@ -1,6 +1,97 @@
-"""Whether a trained model is better than no model at all. Needs no torch."""
+"""Whether a model helps, and whether it keeps the limits of invention and harm. Needs no torch.
 
+verdict = judge(enhance, scale=description.scale, background=Background.of(description))
+verdict.passed    # whether it may leave for a board
+verdict.misses    # each figure beyond its limit, with its `excess`
+print(verdict)    # the same in words
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sonoflow.board.tiling import Frame
+from sonoflow.model.evaluation.background import Background
+from sonoflow.model.evaluation.harm import Harm, measure_harm
+from sonoflow.model.evaluation.limits import LEAST_GAIN_DB, Check, at_least, checks_of
+from sonoflow.model.evaluation.scoring import Enhance
+from sonoflow.model.evaluation.target_scenes import scenes
+from sonoflow.model.evaluation.targets import Targets, measure_targets
+from sonoflow.model.evaluation.tone import allowing
 from sonoflow.model.networks.checkpoint import Description
+
+
+@dataclass(frozen=True)
+class Benefit:
+    """With the gain on simulated probes, these say whether it is better than no model at all."""
+
+    # None if no run recorded it. The gain on simulated probes then decides.
+    held_out_gain_db: float | None = at_least(LEAST_GAIN_DB, "Gain on held-out patients", "dB")
+    # Measured, so that a good record cannot speak for weights that do nothing. None if it enlarges.
+    effect: float | None = at_least(1, "Change that it makes to raw speckle", "grey levels")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    benefit: Benefit
+    targets: Targets | None  # None for a model that enlarges
+    harm: Harm
+
+    @property
+    def checks(self) -> list[Check]:
+        invention = checks_of(self.targets.invention) if self.targets else []
+        return [*checks_of(self.benefit), *invention, *checks_of(self.harm)]
+
+    @property
+    def misses(self) -> list[Check]:
+        return [check for check in self.checks if not check.passed]
+
+    @property
+    def passed(self) -> bool:
+        return not self.misses
+
+    @property
+    def excess(self) -> float:
+        """The sum of the misses' excesses: 0 for a model that passes, and larger the worse it fails."""
+        return sum(miss.excess for miss in self.misses)
+
+    def __str__(self) -> str:
+        if self.passed:
+            return f"The model passed its verdict: it keeps all {len(self.checks)} limits."
+        heading = f"The model failed its verdict: it misses {len(self.misses)} of {len(self.checks)} limits."
+        return "\n".join([heading, *(f"  {miss}." for miss in self.misses)])
+
+
+def judge(
+    enhance: Enhance,
+    *,
+    scale: int = 1,
+    background: Background | None = None,
+    scans: Sequence[Frame] = (),
+    seed: int = 0,
+) -> Verdict:
+    """`enhance` takes grey frames of 640×480, or of that over `scale`, and runs on 24 of them.
+
+    The verdict that decides is of the defaults: pydicom's scans, and the scenes of seed 0. Training gives
+    clean `scans` and a `seed` of its own, so that it chooses nothing by the verdict's images.
+    """
+    background = background or Background()
+    if scale > 1:
+        harm = measure_harm(enhance, scans, scale=scale)
+        return Verdict(Benefit(background.held_out_gain_db, None), None, harm)
+
+    harm = measure_harm(_without_taught_tone(enhance, background), scans)
+    if background.own_pairs and background.held_out_gain_db is not None:
+        harm = replace(harm, gain_db=None)  # it is for one scanner, whose own pairs say whether it helps
+    speckle = scenes(seed)[0].sheet
+    effect = float(np.abs(enhance(speckle).astype(np.float32) - speckle).mean())
+    return Verdict(Benefit(background.held_out_gain_db, effect), measure_targets(enhance, seed=seed), harm)
+
+
+def _without_taught_tone(enhance: Enhance, background: Background) -> Enhance:
+    """A change of tone that the user's own pairs taught is not harm."""
+    return allowing(background.tone, enhance) if background.tone else enhance
 
 
 def why_worse(input_psnr: float, output_psnr: float) -> str | None:

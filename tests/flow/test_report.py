@@ -34,6 +34,10 @@ def node(name, layer, cycles, resources):
     }
 
 
+HARM = {
+    **{"gain_db": 3, "clean_db": 48, "brightness": 2, "lettering": 1.25, "beside_line": 1, "flat": 0},
+    **{"cyst_kept": 1, "spot_kept": 0.9, "blotch": 0.7},
+}
 REPORT = {
     "format": 1,
     "board": "pynq-z2",
@@ -77,7 +81,7 @@ REPORT = {
         "int_vs_brevitas_db": 71.0,
         "class_agreement": None,
         "real_pairs": False,
-        "harm": {"lettering": 1.25},
+        "harm": HARM,
     },
     "timing": {
         "estimated_ns": 8.0,
@@ -166,7 +170,7 @@ def test_a_user_s_graph_with_a_bitstream(tmp_path):
     [
         ("rtl", {"mismatched_pixels": 1}),
         ("resources", {"dsp": 221}),
-        ("quality", {"harm": {"lettering": 78.0}}),
+        ("quality", {"harm": HARM | {"lettering": 78.0}}),
         ("quality", {"int": {"psnr": 25.9, "ssim": 0.6}}),
     ],
 )

@@ -5,7 +5,8 @@ from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 from support.media import SCAN, Negative, dicom, save_dicom, save_image
 
 from sonoflow.model.data.demo import demo_scans
-from sonoflow.model.evaluation.folder import EQUAL_DB, evaluate_folder
+from sonoflow.model.evaluation.folder import evaluate_folder
+from sonoflow.model.evaluation.scoring import EQUAL_DB
 from sonoflow.model.media.problems import Skipped
 
 

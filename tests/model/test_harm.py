@@ -6,6 +6,7 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter, maximum_filter
 
 from sonoflow.model.evaluation.harm import HIGHEST_DB, Harm, measure_harm
+from sonoflow.model.evaluation.limits import checks_of
 from sonoflow.model.evaluation.verdict import why_checkpoint_is_worse, why_worse
 from sonoflow.model.media.change_tally import ChangeTally
 from sonoflow.model.networks.architecture import DEFAULT
@@ -16,14 +17,14 @@ TISSUE = to_frame(120 + 200 * gaussian_filter(np.random.default_rng(0).standard_
 
 
 def missed(harm):
-    return [row.label for row in harm.rows() if not row.passed]
+    return [row.label for row in checks_of(harm) if not row.passed]
 
 
-def test_changing_nothing_does_no_harm_and_takes_seven_frames():
+def test_changing_nothing_gains_nothing_harms_nothing_and_takes_seven_frames():
     sizes = []
     harm = measure_harm(lambda image: sizes.append(image.shape) or image, [TISSUE])
     assert harm == Harm(0, HIGHEST_DB, 0, 0, 0, 0, 1, 1, 1)
-    assert missed(harm) == [] and sizes == [(480, 640)] * 7
+    assert missed(harm) == ["Gain on simulated probes"] and sizes == [(480, 640)] * 7
 
 
 def test_halving_the_contrast_halves_findings_and_blotches():
@@ -56,7 +57,7 @@ def test_an_enlargement_is_measured_against_bicubic():
 
     harm = measure_harm(brighter, [TISSUE], scale=4)
     assert harm.brightness == pytest.approx(5) and harm.gain_db < 0
-    assert len(harm.rows()) == 2
+    assert len(checks_of(harm)) == 2
 
 
 def test_scans_with_no_tissue_give_no_figure_for_findings():

@@ -10,6 +10,7 @@ from scipy.ndimage import gaussian_filter, uniform_filter
 from sonoflow.board.metrics import psnr
 from sonoflow.model.data.demo import demo_scans
 from sonoflow.model.evaluation.harm import measure_harm
+from sonoflow.model.evaluation.limits import checks_of
 from sonoflow.model.evaluation.verdict import why_checkpoint_is_worse
 from sonoflow.model.media.files import open_source
 from sonoflow.model.networks.architecture import DEFAULT, SKIPS
@@ -65,7 +66,7 @@ def test_the_float_weights_undo_some_of_a_probes_harm(hearts, name):
 @pytest.mark.parametrize("name", SAME_SIZE)
 def test_each_gains_on_unknown_probes_within_the_limits_of_harm(name):
     harm = measure_harm(quantized(name))
-    assert [row for row in harm.rows() if not row.passed] == []
+    assert [row for row in checks_of(harm) if not row.passed] == []
     assert harm.gain_db > 3
 
 

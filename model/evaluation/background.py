@@ -1,0 +1,36 @@
+"""What a verdict needs to know of a model's training, because the weights alone cannot show it."""
+
+import json
+from dataclasses import asdict, dataclass
+
+from sonoflow.model.networks.checkpoint import Description
+
+EXPORT_KEY = "sonoflow.background"  # in a QONNX export's metadata
+
+
+@dataclass(frozen=True)
+class Background:
+    """It comes from a checkpoint's history, and travels with the export."""
+
+    held_out_gain_db: float | None = None  # in the last run. Checkpoints of format 1 record none
+    own_pairs: bool = False  # whether it learned from two sides of the user's own, lined up or not
+    tone: tuple[int, ...] | None = None  # the change between those sides, as `tone_of` gives it
+
+    @classmethod
+    def of(cls, description: Description) -> "Background":
+        runs = description.history
+        last = runs[-1] if runs else {}
+        tones = [tuple(run["tone"]) for run in runs if run.get("tone")]
+        return cls(
+            held_out_gain_db=last["psnr"] - last["input_psnr"] if "psnr" in last else None,
+            own_pairs=bool(tones) or any("your own pairs" in run.get("way", "") for run in runs),
+            tone=tones[-1] if tones else None,
+        )
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> "Background":
+        fields = json.loads(text)
+        return cls(fields["held_out_gain_db"], fields["own_pairs"], fields["tone"] and tuple(fields["tone"]))
