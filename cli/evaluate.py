@@ -1,11 +1,11 @@
-"""`sonoflow evaluate`: PSNR and SSIM before and after enhancement, and the harm that it does."""
+"""`sonoflow evaluate`: how much sharper a model makes an image, and what it invents and harms."""
 
 import json
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, fields
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -13,15 +13,30 @@ from sonoflow.board.errors import UsageError
 from sonoflow.cli.options import Build, Model, On, Preset, Range, Strength, Virtual
 
 if TYPE_CHECKING:
+    from sonoflow.flow.engines import Enhancer
     from sonoflow.model.evaluation.folder import Evaluation
     from sonoflow.model.evaluation.harm import Harm
+    from sonoflow.model.evaluation.targets import Targets
+    from sonoflow.model.evaluation.verdict import Verdict
+
+
+@dataclass
+class Findings:
+    """Each is None if it was not asked for, or does not apply to the model."""
+
+    scores: "Evaluation | None" = None
+    targets: "Targets | None" = None
+    harm: "Harm | None" = None
+    verdict: "Verdict | None" = None
 
 
 def evaluate(
     folder: Annotated[
-        Path,
-        Argument(metavar="DIR", exists=True, file_okay=False, help="Pairs, or high-quality scans alone."),
-    ],
+        Path | None,
+        Argument(
+            metavar="[DIR]", exists=True, file_okay=False, help="Pairs, or high-quality scans, to score on."
+        ),
+    ] = None,
     model: Model = None,
     build: Build = None,
     on: On = None,
@@ -31,40 +46,80 @@ def evaluate(
     preset: Preset = None,
     seed: Annotated[int, Option(min=0, help="For degrading scans that have no partner.")] = 0,
     with_harm: Annotated[
-        bool, Option("--harm/--no-harm", help="Also measure changes to brightness, lettering and findings.")
+        bool, Option("--harm/--no-harm", help="Run the test images: targets, invention and harm.")
     ] = True,
+    picture: Annotated[
+        Path | None, Option(metavar="FILE.png", dir_okay=False, help="Draw the targets and their profiles.")
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON, with every frame's score.")] = False,
 ) -> None:
-    """Score a model against high-quality scans, and measure the harm that it does."""
+    """Measure how much sharper a model makes an image, and what it invents and harms."""
     from sonoflow.cli.api import open_enhancer
+    from sonoflow.flow import layout
+    from sonoflow.flow.models import ModelFile
+    from sonoflow.flow.verdicts import background_in
     from sonoflow.model.console import tell
     from sonoflow.model.evaluation.folder import evaluate_folder
-    from sonoflow.model.evaluation.harm import measure_harm
+    from sonoflow.model.evaluation.verdict import harm_of, judge
     from sonoflow.model.media.problems import Skipped
 
+    if not (folder or with_harm or picture):
+        raise UsageError("--no-harm leaves only the score, which needs a folder of scans.")
     engine = partial(
         open_enhancer, model=model, build=build, pixel_range=pixel_range, strength=strength, preset=preset
     )
     with Skipped() as skipped, ExitStack() as stack:
-        enhancer = stack.enter_context(engine(on=on, virtual=virtual))
-        if enhancer.classes or (enhancer.channels_in, enhancer.channels_out) != (1, 1):
-            raise UsageError(
-                "`evaluate` scores networks from a grey image to a grey image. "
-                "For this one, a build's report gives its agreement with the float model."
-            )
+        enhancer, found = stack.enter_context(engine(on=on, virtual=virtual)), Findings()
+        _check(enhancer, picture)
         tell(f"Evaluating {enhancer.description}")
-        result, harm = evaluate_folder(folder, enhancer, skipped, seed=seed), None
+        if folder:
+            found.scores = evaluate_folder(folder, enhancer, skipped, seed=seed)
+            _tell_of_the_reference(found.scores)
+        # The host's exact arithmetic gives the core's bytes, far sooner than a simulation does.
+        quick = stack.enter_context(engine(on="int")) if on in ("rtl", "board") else enhancer
         if with_harm:
-            # The host's exact arithmetic gives the core's bytes, far sooner than a simulation does.
-            quick = stack.enter_context(engine(on="int")) if on in ("rtl", "board") else enhancer
-            harm = measure_harm(quick, result.clean_tiles, scale=enhancer.scale)
-        _tell_of_the_reference(result)
+            weights = build / layout.QONNX if build else ModelFile.find(model, pixel_range).path
+            background = None if preset else background_in(weights)
+            verdict = judge(quick, scale=quick.scale, background=background)
+            found.targets, found.harm = verdict.targets, verdict.harm
+            found.verdict = verdict if background else None
+            if found.scores:
+                found.harm = harm_of(quick, quick.scale, background, found.scores.clean_tiles)
+        if picture:
+            _draw(quick, picture)
         if as_json:
-            facts = {name: value for name, value in asdict(result).items() if name != "clean_tiles"}
             extras = {"enhancer": enhancer.description, "skipped": skipped.messages}
-            print(json.dumps(extras | facts | {"harm": harm and asdict(harm)}, indent=2, allow_nan=False))
+            print(json.dumps(extras | _facts(found), indent=2, allow_nan=False))
         else:
-            _print_tables(result, harm)
+            _print_tables(found)
+
+
+def _check(enhancer: "Enhancer", picture: Path | None) -> None:
+    from sonoflow.model.media.signature import is_signed
+
+    if enhancer.classes or (enhancer.channels_in, enhancer.channels_out) != (1, 1):
+        raise UsageError(
+            "`evaluate` scores networks from a grey image to a grey image. "
+            "For this one, a build's report gives its agreement with the float model."
+        )
+    if picture is None:
+        return
+    if enhancer.scale > 1:
+        raise UsageError("--picture draws the targets, which are for a model that keeps the image's size.")
+    if picture.suffix.lower() != ".png":
+        raise UsageError(f"--picture writes a PNG file, so its name must end in .png, unlike {picture}.")
+    if picture.exists() and not is_signed(picture):
+        raise UsageError(f"{picture} exists and sonoflow did not write it, so it stays. Choose another name.")
+
+
+def _draw(enhancer: "Enhancer", picture: Path) -> None:
+    from sonoflow.model.console import tell
+    from sonoflow.model.evaluation.target_picture import draw_targets
+    from sonoflow.model.networks.checkpoint import replacing
+
+    with replacing(picture) as temporary:
+        draw_targets(enhancer, temporary)
+    tell(f"The picture of the targets is {picture}")
 
 
 def _tell_of_the_reference(result: "Evaluation") -> None:
@@ -77,26 +132,55 @@ def _tell_of_the_reference(result: "Evaluation") -> None:
         tell(
             f"{len(misaligned)} of the {result.images} pairs do not line up, such as {misaligned[0]}. Their "
             "PSNR and SSIM reward blurring and say little of the model. Evaluate on the high_quality folder "
-            "alone, or go by the figures of harm."
+            "alone, or go by the other figures."
         )
 
 
-def _print_tables(result: "Evaluation", harm: "Harm | None") -> None:
+def _facts(found: Findings) -> dict[str, Any]:
+    from sonoflow.model.evaluation.folder import Evaluation
+
+    scores = asdict(found.scores) if found.scores else {field.name: None for field in fields(Evaluation)}
+    del scores["clean_tiles"]
+    return {
+        "targets": found.targets and asdict(found.targets),
+        "harm": found.harm and asdict(found.harm),
+        "verdict": found.verdict and found.verdict.summary(),
+        **scores,
+    }
+
+
+def _print_tables(found: Findings) -> None:
     import rich
     from rich.table import Column, Table
 
-    from sonoflow.model.evaluation.limits import checks_of
+    from sonoflow.model.evaluation.limits import Check, checks_of
 
-    before, after = result.input, result.output
-    table = Table(
-        f"mean of {result.images}", Column("PSNR, dB", justify="right"), Column("SSIM", justify="right")
-    )
-    table.add_row("input", f"{before.psnr:.2f}", f"{before.ssim:.3f}")
-    table.add_row("output", f"{after.psnr:.2f}", f"{after.ssim:.3f}")
-    table.add_row("change", f"{after.psnr - before.psnr:+.2f}", f"{after.ssim - before.ssim:+.3f}")
-    rich.print(table)
-    if harm:
-        table = Table("on test images made from these scans", "measured", "limit")
-        for row in checks_of(harm):
-            table.add_row(row.label, row.measured, row.allowed if row.passed else f"{row.allowed}: missed")
+    def print_table(title: str, headings: list[str], rows: list[list[str]]) -> None:
+        table = Table(title, *(Column(heading, justify="right") for heading in headings))
+        for row in rows:
+            table.add_row(*row)
         rich.print(table)
+
+    def print_checks(title: str, checks: list[Check]) -> None:
+        rows = [[c.label, c.measured, c.allowed if c.passed else f"{c.allowed}: missed"] for c in checks]
+        print_table(title, ["measured", "limit"], rows)
+
+    if targets := found.targets:
+        rows = [
+            [f"{each.label}, {each.unit}", f"{each.input:.1f}", f"{each.output:.1f}", f"{each.ratio:.2f}"]
+            for each in targets.changes()
+        ]
+        print_table("Sharpness, on simulated targets", ["input", "output", "ratio"], rows)
+        print_checks("Invention, on simulated tissue", checks_of(targets.invention))
+    if found.harm:
+        print_checks(f"Harm, on {'these' if found.scores else 'the example'} scans", checks_of(found.harm))
+    if found.scores:
+        before, after = found.scores.input, found.scores.output
+        rows = [
+            ["input", f"{before.psnr:.2f}", f"{before.ssim:.3f}"],
+            ["output", f"{after.psnr:.2f}", f"{after.ssim:.3f}"],
+            ["change", f"{after.psnr - before.psnr:+.2f}", f"{after.ssim - before.ssim:+.3f}"],
+        ]
+        print_table(f"Score, the mean of {found.scores.images}", ["PSNR, dB", "SSIM"], rows)
+    if found.verdict:
+        print(found.verdict)

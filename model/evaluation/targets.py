@@ -1,5 +1,6 @@
 """What a reader of ultrasound asks of an enhancer: is it sharper, and is anything made up? Needs no torch."""
 
+from collections.abc import Mapping
 from dataclasses import astuple, dataclass
 from statistics import fmean
 
@@ -46,10 +47,40 @@ class Invention:
 
 
 @dataclass(frozen=True)
+class Change:
+    """One figure of a reading, beside the input's."""
+
+    label: str
+    unit: str
+    input: float
+    output: float
+
+    @property
+    def ratio(self) -> float:
+        return self.output / self.input
+
+
+@dataclass(frozen=True)
 class Targets:
     input: Reading
     output: Reading
     invention: Invention
+
+    @classmethod
+    def from_json(cls, facts: Mapping[str, Mapping[str, float]]) -> "Targets":
+        return cls(Reading(**facts["input"]), Reading(**facts["output"]), Invention(**facts["invention"]))
+
+    def changes(self) -> list[Change]:
+        """The first four are those that a reader asks about first."""
+        before, after, greys = self.input, self.output, "grey levels"
+        return [
+            Change("A wire's width", "pixels", before.wire_width, after.wire_width),
+            Change("The dip between two wires", greys, before.pair_dip, after.pair_dip),
+            Change("A cyst's contrast", greys, before.cyst_contrast, after.cyst_contrast),
+            Change("The tissue's texture", greys, before.speckle, after.speckle),
+            Change("A wire's height", greys, before.wire_height, after.wire_height),
+            Change("A line's length", "pixels", before.line_length, after.line_length),
+        ]
 
 
 def measure_targets(enhance: Enhance, *, seed: int = 0) -> Targets:

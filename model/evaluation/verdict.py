@@ -8,6 +8,7 @@ print(verdict)    # the same in words
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -56,6 +57,19 @@ class Verdict:
         """The sum of the misses' excesses: 0 for a model that passes, and larger the worse it fails."""
         return sum(miss.excess for miss in self.misses)
 
+    @property
+    def failure(self) -> str:
+        """The verdict in words if it failed, and nothing if it passed."""
+        return "" if self.passed else str(self)
+
+    def summary(self) -> dict[str, Any]:
+        """For JSON."""
+        checks = {
+            check.name: {"value": check.value, "limit": check.allowed, "passed": check.passed}
+            for check in self.checks
+        }
+        return {"passed": self.passed, "checks": checks, "text": str(self)}
+
     def __str__(self) -> str:
         if self.passed:
             return f"The model passed its verdict: it keeps all {len(self.checks)} limits."
@@ -76,22 +90,24 @@ def judge(
     The verdict that decides is of the defaults: pydicom's scans, and the scenes of seed 0. Training gives
     clean `scans` and a `seed` of its own, so that it chooses nothing by the verdict's images.
     """
-    background = background or Background()
+    held_out_gain_db = background.held_out_gain_db if background else None
+    harm = harm_of(enhance, scale, background, scans)
     if scale > 1:
-        harm = measure_harm(enhance, scans, scale=scale)
-        return Verdict(Benefit(background.held_out_gain_db, None), None, harm)
-
-    harm = measure_harm(_without_taught_tone(enhance, background), scans)
-    if background.own_pairs and background.held_out_gain_db is not None:
-        harm = replace(harm, gain_db=None)  # it is for one scanner, whose own pairs say whether it helps
+        return Verdict(Benefit(held_out_gain_db, None), None, harm)
     speckle = scenes(seed)[0].sheet
     effect = float(np.abs(enhance(speckle).astype(np.float32) - speckle).mean())
-    return Verdict(Benefit(background.held_out_gain_db, effect), measure_targets(enhance, seed=seed), harm)
+    return Verdict(Benefit(held_out_gain_db, effect), measure_targets(enhance, seed=seed), harm)
 
 
-def _without_taught_tone(enhance: Enhance, background: Background) -> Enhance:
+def harm_of(enhance: Enhance, scale: int, background: Background | None, scans: Sequence[Frame]) -> Harm:
     """A change of tone that the user's own pairs taught is not harm."""
-    return allowing(background.tone, enhance) if background.tone else enhance
+    if scale > 1 or background is None:
+        return measure_harm(enhance, scans, scale=scale)
+    under_test = allowing(background.tone, enhance) if background.tone else enhance
+    harm = measure_harm(under_test, scans)
+    if background.own_pairs and background.held_out_gain_db is not None:
+        return replace(harm, gain_db=None)  # it is for one scanner, whose own pairs say whether it helps
+    return harm
 
 
 def why_worse(input_psnr: float, output_psnr: float) -> str | None:

@@ -51,6 +51,25 @@ def test_evaluate_prints_the_harm_and_says_when_pairs_do_not_line_up(tmp_path):
     assert "Change of lettering" in result.stdout
 
 
+def test_evaluate_needs_no_folder_and_leads_with_the_targets(tmp_path):
+    picture = tmp_path / "targets.png"
+    printed = run(evaluate, "--picture", picture).stdout
+    order = ["wire's width", "two wires", "cyst's contrast", "texture", "Invention", "Harm", "its verdict"]
+    assert sorted(order, key=printed.index) == order
+    assert read(picture)[0].std() > 20
+
+    facts = json.loads(run(evaluate, "--json", "--strength", "0", "--picture", picture).stdout)
+    assert facts["targets"]["output"] == facts["targets"]["input"] and facts["images"] is None
+    assert f"{facts['targets']['input']['pair_dip']:.1f}" in printed
+    missed = [name for name, check in facts["verdict"]["checks"].items() if not check["passed"]]
+    assert missed == ["effect", "gain_db"] and not facts["verdict"]["passed"]
+
+
+def test_the_picture_of_the_targets_replaces_no_scan(tmp_path):
+    before = (scan := save_image(tmp_path / "scan.png")).read_bytes()
+    assert "so it stays" in str(run(evaluate, "--picture", scan).exception) and scan.read_bytes() == before
+
+
 def test_a_dicom_file_is_enlarged_into_a_new_folder(tmp_path):
     source = save_dicom(tmp_path / "in/IM1", dicom(PixelSpacing=[0.4, 0.4]))
     result = run(enhance, source, f"{tmp_path}/new/", "--model", "rdc-gan", "--on", "float")
