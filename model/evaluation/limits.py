@@ -32,7 +32,7 @@ class Check:
 
     @property
     def measured(self) -> str:
-        return f"{self.value:.{3 if self.limit < 1 else 2}f} {self.unit}".strip()
+        return f"{self.value:.{2 if self.unit else 3}f} {self.unit}".strip()
 
     @property
     def allowed(self) -> str:
