@@ -70,7 +70,7 @@ def quantize(
     from sonoflow.quantize.finetune import fine_tune
 
     with Skipped() as skipped:
-        training_set = load_training_set(data, scale=description.scale, skipped=skipped)
+        training_set = load_training_set(data, scale=description.scale, skipped=skipped, parent=description)
         curve = fine_tune(
             parent,
             training_set,

@@ -83,9 +83,9 @@ def train(
     from sonoflow.model.media.problems import Skipped
     from sonoflow.model.training import loop
 
-    scale = (checkpoint.describe(start) if isinstance(start, Path) else start).scale
+    parent = checkpoint.describe(start) if isinstance(start, Path) else checkpoint.Description(start)
     with Skipped() as skipped:
-        training_set = load_training_set(data, scale=scale, skipped=skipped)
+        training_set = load_training_set(data, scale=parent.scale, skipped=skipped, parent=parent)
         curve = loop.train(start, training_set, out, recipe=recipe, workdir=workdir, show_scans=show_scans)
         summarise(curve, training_set, out, workdir)
 

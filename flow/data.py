@@ -8,6 +8,7 @@ from sonoflow.flow.digests import folder_digest
 from sonoflow.model.data.scans import Data
 from sonoflow.model.media.files import input_files
 from sonoflow.model.media.problems import Skipped
+from sonoflow.model.networks.checkpoint import Description
 from sonoflow.quantize.float_import.images import Images, read_images
 
 if TYPE_CHECKING:
@@ -15,9 +16,11 @@ if TYPE_CHECKING:
 
 
 class UserData:
-    def __init__(self, folder: Path, skipped: Skipped, *, scale: int) -> None:
-        """`skipped` takes the files that cannot be read, and `scale` is the network's."""
-        self.folder, self._skipped, self._scale = folder, skipped, scale
+    def __init__(
+        self, folder: Path, skipped: Skipped, *, scale: int, parent: Description | None = None
+    ) -> None:
+        """`skipped` takes unreadable files, `scale` is the network's, and `parent` is trained further."""
+        self.folder, self._skipped, self._scale, self._parent = folder, skipped, scale, parent
         self._files = input_files(folder)  # now, so that a folder with none is refused at once
         self._images: dict[int, Images] = {}
 
@@ -36,7 +39,7 @@ class UserData:
         """Split by patient, for training."""
         from sonoflow.model.data.training_set import load_training_set
 
-        return load_training_set([self.folder], scale=self._scale, skipped=self._skipped)
+        return load_training_set([self.folder], scale=self._scale, skipped=self._skipped, parent=self._parent)
 
     def images(self, channels: int) -> Images:
         """As plain images, for a network that is neither grey nor trained on pairs."""

@@ -27,10 +27,11 @@ def provenance(build: Path) -> dict[str, Any]:
     """It names files of the build folder alone, so that it can be shared."""
     has_checkpoint = (build / layout.CHECKPOINT).is_file()
     weights = layout.CHECKPOINT if has_checkpoint else layout.QONNX
+    runs = checkpoint.describe(build / weights).history if has_checkpoint else ()
     return {
         "versions": versions(),
         "weights_file": weights,
         "weights_sha256": file_digest(build / weights),
         "rtl_sha256": file_digest(build / layout.RTL_HASHES),
-        "history": list(checkpoint.describe(build / weights).history) if has_checkpoint else [],
+        "history": [{key: run[key] for key in run if key != "sides"} for run in runs],
     }

@@ -13,10 +13,11 @@ from tqdm import tqdm
 from sonoflow.board.errors import SonoflowError
 from sonoflow.board.tiling import Frame
 from sonoflow.model.console import tell
-from sonoflow.model.data.pairs import Pair, find_layout, named_pictures
-from sonoflow.model.data.patients import NOBODY, Evidence, Identity, identify, unclear
+from sonoflow.model.data.pairs import Pair, copied_folders, find_layout, named_pictures
+from sonoflow.model.data.patients import Entry, Identity, identify
+from sonoflow.model.data.readings import question
 from sonoflow.model.data.scans import Data, FrameStore, Scan, StoredFrame, Traces, Unpaired
-from sonoflow.model.data.split import HOW_TO_NAME, Split, folds, hold_out, split_data, thumbnails
+from sonoflow.model.data.split import NO_RUNS, Sides, Split, folds, hold_out, split_data, thumbnails
 from sonoflow.model.media.files import open_source
 from sonoflow.model.media.problems import Skipped
 
@@ -28,10 +29,10 @@ POLL, HOPELESS = 20, 0.8  # from this many pairs on, this share of failures ends
 
 
 def load_split(
-    folders: Iterable[Path], *, align: bool = True, skipped: Skipped | None = None
+    folders: Iterable[Path], *, align: bool = True, skipped: Skipped | None = None, earlier: Sides = NO_RUNS
 ) -> tuple[Data, Data]:
     """For training and held out. Bad files are an error, unless `skipped` takes them."""
-    return split_data(_load(folders, align, skipped, needs_patients=True))
+    return split_data(_load(folders, align, skipped, needs_patients=True), earlier)
 
 
 def load_data(folders: Iterable[Path], *, align: bool = True, skipped: Skipped | None = None) -> Data:
@@ -61,10 +62,12 @@ def _load(folders: Iterable[Path], align: bool, skipped: Skipped | None, *, need
     store = FrameStore()
     with nullcontext(skipped) if skipped else Skipped() as skipping:
         surveyed = [_Folder(folder, store, skipping) for folder in folders]
+        entries = [entry for folder in surveyed for entry in folder.entries]
+        identities = {entry.files[0]: each for entry, each in zip(entries, identify(entries), strict=True)}
         if needs_patients:
             for folder in surveyed:
-                folder.check_patients()
-        parts = [folder.load(align) for folder in surveyed]
+                folder.check_patients(identities)
+        parts = [folder.load(identities, align) for folder in surveyed]
     return Data(
         [scan for part in parts for scan in part.scans],
         [frame for part in parts for frame in part.unpaired],
@@ -79,33 +82,22 @@ class _Folder:
         self._folder, self._store, self._skipped = folder, store, skipped
         self._registered = 0
         self._layout = find_layout(folder, skipped)
-        highs = {
-            pair.high: identify([pair.high, *filter(None, [pair.low])], folder, sided=pair.declared)
-            for pair in self._layout.pairs
-        }
-        lows = {low: identify([low], folder, sided=True) for low in self._layout.unpaired}
-        self._identities = highs | lows
-        self._unclear = [
-            relative
-            for side in (highs, lows)
-            for relative in unclear({path.relative_to(folder): side[path] for path in side})
-        ]
-        self._identities |= {folder / relative: NOBODY for relative in self._unclear}
+        copies = copied_folders(self._layout)
 
-    def check_patients(self) -> None:
-        if self._unclear:
-            raise SonoflowError(
-                f"The layout of {self._folder} does not show which patient {len(self._unclear)} of its files "
-                f"are from, such as {self._unclear[0]}, so none can safely be held out. {HOW_TO_NAME}"
-            )
-        serial = [each.patient for each in self._identities.values() if each.evidence == Evidence.SERIAL]
-        if numbered := sum(map(str.isdecimal, serial)):
-            tell(
-                f"Each of the {numbered} files named by a number alone counts as a patient. "
-                "If a patient has several, say so in a scans.toml."
-            )
+        def entry(first: Path, second: Path | None, sided: bool) -> Entry:
+            parts = first.relative_to(folder).parts
+            path = Path(*parts[1:] if parts[0] in copies else parts)
+            return Entry((first, second) if second else (first,), path, sided)
 
-    def load(self, align: bool) -> Data:
+        self.entries = [entry(pair.high, pair.low, pair.declared) for pair in self._layout.pairs]
+        self.entries += [entry(low, None, True) for low in self._layout.unpaired]
+
+    def check_patients(self, identities: dict[Path, Identity]) -> None:
+        files = [entry.files[0] for entry in self.entries]
+        if unclear := [path.relative_to(self._folder) for path in files if not identities[path].patient]:
+            raise SonoflowError(question(self._folder, unclear))
+
+    def load(self, identities: dict[Path, Identity], align: bool) -> Data:
         pairs: list[tuple[_Side, _Side]] = []
         lone: list[Scan] = []
         unpaired: list[_Side] = []
@@ -114,9 +106,9 @@ class _Folder:
         for file in tqdm(files, "Reading scans", unit="file", leave=False, disable=None):
             with self._skipped.if_bad():
                 if isinstance(file, Path):
-                    unpaired += self._read(file, self._identities[file])
+                    unpaired += self._read(file, identities[file])
                     continue
-                identity = self._identities[file.high]
+                identity = identities[file.high]
                 highs, lows = self._read(file.high, identity), self._read(file.low, identity)
                 if file.low and open_source(file.low).count == open_source(file.high).count:
                     pairs += zip(highs, lows, strict=True)

@@ -1,164 +1,129 @@
-"""Reads from files and their paths who each patient is.
+"""Works out whose each file is, from scans.toml, DICOM headers and paths. Nothing is guessed.
 
-Taking two patients for one is safe, and taking one for two is a leak. So a path is believed only where it
-has one reading, and `unclear` names the files about which the user must be asked.
+Taking two patients for one is safe, and taking one for two is a leak. So files that share any name, ID or
+study are one patient's, and a file whose path could be read in two ways is nobody's until the user says.
 """
 
-import os
-import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
-from enum import Enum, auto
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sonoflow.model.media import dicom
-from sonoflow.model.media.files import stem
-from sonoflow.model.media.notes import notes_on
-
-PLACEHOLDER = "{patient}"
-# Words that say what an image is, shows or is for, and never whose it is.
-COMMON = """
-    capture cine clip dcm dicom dsc export file fr frame i im image img loop mov movie pic picture png pxl
-    recording screen screenshot series slice snapshot ultrasound untitled us vid video
-    abdomen aorta bladder breast cardiac carotid echo fetal fetus gallbladder head heart kidney liver lung msk
-    muscle neck nerve ob ovary pancreas pelvis prostate spleen testis thyroid uterus vascular
-    benign malignant normal left right long trans
-    data dataset extra more new old other pair test train training val validation
-    high highquality hq low lowquality lq quality
-""".split()  # noqa: SIM905 (a table of words reads better than a list)
-_WORD = rf"(?:{'|'.join(COMMON)})s?(?![^\W\d_])"
-_START = r"(?<![^\W_])"
-_NUMBER = r"[-_ .#]?0*(?P<number>\d+)"
-# The first is believed anywhere. The others could be a position or a visit of the name before them.
-LABELS = {
-    "patient": re.compile(rf".*?{_START}(?:patient|participant|subject|subj|sub|pat|pt|volunteer){_NUMBER}"),
-    "p": re.compile(rf"(?:{_WORD}|[\W\d_])*{_START}p{_NUMBER}(?![^\W_])"),
-    "case": re.compile(rf"(?:{_WORD}|[\W\d_])*{_START}(?:case|id|mrn){_NUMBER}"),
-    "exam": re.compile(rf"(?:{_WORD}|[\W\d_])*{_START}exam{_NUMBER}"),
-}
-NAMES_NOBODY = re.compile(rf"{_WORD}|(?:19|20)\d\d[-_]?[01]\d[-_]?[0-3]\d|[0-9a-f]{{8}}-|\W|_")
-PHANTOM = re.compile(r"(?:cysts|points|fetus)-\d+-\d{4,}")  # as `sonoflow phantoms` names them
-COMMON_FOLDER = re.compile(rf"(?:{_WORD}|scans?|[\W_])+")
+from sonoflow.model.console import tell
+from sonoflow.model.data.paths import NAMES_NOBODY, patient_in_path, possible_names, spelling, stated_name
+from sonoflow.model.data.split import connected, lot
+from sonoflow.model.media.dicom_patient import DicomPatient, read_patient
+from sonoflow.model.media.notes import stated_patient
 
 
-class Evidence(Enum):
-    STATED = auto()  # by scans.toml, a DICOM header, or a label such as patient3
-    PREFIX = auto()  # anna_01.png
-    SERIAL = auto()  # a name that tells only one file or one exam from the next
-    NONE = auto()
+@dataclass(frozen=True)
+class Entry:
+    """One file, or the two of a pair."""
+
+    files: tuple[Path, ...]
+    path: Path  # of the first, less the folders that are known to be nobody's
+    sided: bool  # it lies under low_quality or high_quality
 
 
 @dataclass(frozen=True)
 class Identity:
-    patient: str
-    evidence: Evidence
-    aliases: frozenset[str] = frozenset()
+    patient: str = ""  # empty where the user must be asked
+    aliases: frozenset[str] = frozenset()  # the spellings of all that the patient is known by
 
 
-NOBODY = Identity("", Evidence.NONE)
+@dataclass(frozen=True)
+class _Evidence:
+    name: str  # empty if there is none, or only a study
+    claims: frozenset[str]  # what the patient is surely known by
+    mentions: frozenset[str]  # what the patient may be known by, which counts if another file claims it
+    headers: tuple[DicomPatient, ...] = ()  # unless scans.toml overrules them
+    words: frozenset[str] = frozenset()  # of a name that only the path gives
+    is_serial: bool = False  # the name is a number that only tells one pair from the next
 
 
-def identify(paths: list[Path], folder: Path, *, sided: bool) -> Identity:
-    """Of one file, or of a pair's two. `sided` says that they lie under low_quality or high_quality."""
-    by_path = _from_path(paths[0].relative_to(folder), sided)
-    headers = [dicom.patient_and_study(path) for path in paths]
-    stated = [_stated(path) for path in paths] + [patient for patient, _ in headers]
-    names = [_labelled(name.casefold(), whole=True).patient or name.casefold() for name in stated if name]
-    if names:
-        return Identity(names[0], Evidence.STATED, frozenset([*names[1:], by_path.patient]))
-    if (study := headers[0][1]) and by_path.evidence in (Evidence.SERIAL, Evidence.NONE):
-        return Identity(study, Evidence.SERIAL, frozenset([by_path.patient]))
-    return by_path
+def identify(entries: Sequence[Entry]) -> list[Identity]:
+    evidence = _without_rival_words([_evidence(entry) for entry in entries])
+    for index in _thinly_named(evidence):
+        evidence[index] = replace(evidence[index], claims=evidence[index].claims | _clues(entries[index]))
+
+    identities, studies = [Identity()] * len(entries), 0
+    for group in _sharing(evidence, with_mentions=True):
+        aliases = frozenset().union(*(evidence[index].claims for index in group))
+        names = {evidence[index].name for index in group} - {""}
+        if len(names) > 1:
+            tell(
+                f"Taken for one patient, as they share a name, an ID or a study: {' = '.join(sorted(names))}."
+            )
+        if not names:
+            names = {header.study for index in group for header in evidence[index].headers} - {""}
+            studies += 1
+        for index in group:
+            identities[index] = Identity(max(names, key=lot), aliases)  # trained on if any name would be
+    numbers = {each.name for each in evidence if each.is_serial}
+    for count, things in ((studies, "DICOM studies that name nobody"), (len(numbers), "files' numbers")):
+        if count:
+            tell(f"Each of the {count} {things} counts as a patient. If not, say so in a scans.toml.")
+    return identities
 
 
-def unclear(identities: dict[Path, Identity]) -> list[Path]:
-    """Of paths within one folder of data, those that name nobody or could be read another way."""
-
-    def given(evidence: Evidence) -> list[Path]:
-        return [path for path, identity in identities.items() if identity.evidence == evidence]
-
-    serial, prefixed = given(Evidence.SERIAL), given(Evidence.PREFIX)
-    in_folders = [path for path in serial if _telling_folders(path, identities[path])]
-    counted = [path for path in serial if re.fullmatch(r"[^\W\d_]+\d+", identities[path].patient)]
-    doubts = given(Evidence.NONE)
-    # anna/a.png and ben/b.png
-    if len({_telling_folders(path, identities[path]) for path in in_folders}) > 1:
-        doubts += in_folders
-    # anna/sweep_1.png and ben/sweep_1.png
-    for namesakes in _grouped(prefixed, lambda path: path.name.casefold()):
-        if len({_telling_folders(path, identities[path]) for path in namesakes} - {()}) > 1:
-            doubts += namesakes
-    # anna1.png, anna2.png and ben1.png
-    series = _grouped(counted, _own_words)
-    if len(series) > 1 and any(len({identities[path].patient for path in each}) > 1 for each in series):
-        doubts += counted
-    # 004_anna.png and 005_ben.png
-    numbered = [path for path in prefixed if identities[path].patient.isdecimal()]
-    if len({_own_words(path) for path in numbered} - {()}) > 1:
-        doubts += numbered
-    return sorted(set(doubts))
-
-
-def _stated(path: Path) -> str:
-    for notes in notes_on(path):
-        relative = os.path.relpath(path, notes.folder)
-        for pattern, patient in notes.patients.items():
-            if match := re.fullmatch(_as_regex(pattern), relative, re.IGNORECASE | re.DOTALL):
-                return patient.replace(PLACEHOLDER, match[1]) if match.groups() else patient
-    return ""
-
-
-def _as_regex(pattern: str) -> str:
-    wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", PLACEHOLDER: "([^/]+?)"}
-    pieces = re.split(f"({'|'.join(map(re.escape, wildcards))})", pattern)
-    return "".join(wildcards.get(piece) or re.escape(piece) for piece in pieces)
-
-
-def _from_path(relative: Path, sided: bool) -> Identity:
-    name = stem(relative).casefold()
-    labelled = _labelled(*(part.casefold() for part in relative.parent.parts), name)
-    if labelled != NOBODY:
-        return labelled
-    if PHANTOM.fullmatch(name):
-        return Identity(name, Evidence.STATED)
-    if NAMES_NOBODY.match(name):
-        return NOBODY
-    prefix, *rest = re.split(r"[\W_]", name, maxsplit=1)
-    if rest:
-        return Identity(prefix, Evidence.PREFIX)
-    if name.isdecimal():  # the USenhance challenge numbers its pairs, and says no more of them
-        return Identity(name, Evidence.SERIAL) if sided else NOBODY
-    return Identity(name, Evidence.SERIAL, frozenset([name.rstrip("0123456789")]))
-
-
-def _labelled(*parts: str, whole: bool = False) -> Identity:
-    """One spelling for Patient_03, patient3 and p3."""
-    for label, pattern in LABELS.items():
-        for part in parts:
-            if match := (pattern.fullmatch if whole else pattern.match)(part):
-                patient = f"{'patient' if label == 'p' else label} {match['number']}"
-                return Identity(patient, Evidence.SERIAL if label == "exam" else Evidence.STATED)
-    return NOBODY
-
-
-def _telling_folders(path: Path, identity: Identity) -> tuple[str, ...]:
-    """The folders on a path that might be named after a patient."""
-    names = (part.casefold() for part in path.parent.parts)
-    return tuple(
-        name
-        for name in names
-        if not COMMON_FOLDER.fullmatch(name) and _labelled(name).patient != identity.patient
+def _evidence(entry: Entry) -> _Evidence:
+    headers = [read_patient(file) for file in entry.files]
+    # A family name and a given name are often typed the other way round.
+    parts = [sorted(spelling(name).split()) for each in headers for name in each.names]
+    numbers = [text for each in headers for text in (stated_name(each.id), each.study)]
+    known_as = _spellings([*numbers, *map(" ".join, parts)])
+    mentions = known_as.union(_clues(entry), *parts)
+    stated = [stated_patient(file, header.id) for file, header in zip(entry.files, headers, strict=True)]
+    if names := [stated_name(name) for name in stated if name]:
+        return _Evidence(names[0], frozenset(spelling(name) or name for name in names), mentions)
+    by_path = patient_in_path(entry.path, sided=entry.sided)
+    if known_as:
+        name = next(filter(None, (each.id or each.name for each in headers)), "")
+        return _Evidence(stated_name(name) or by_path, known_as, mentions, tuple(headers))
+    words = possible_names(entry.path) if by_path.isalpha() else frozenset()
+    return _Evidence(
+        by_path, _spellings([by_path, *words]), mentions, words=words, is_serial=by_path.isdecimal()
     )
 
 
-def _own_words(path: Path) -> tuple[str, ...]:
-    words = re.findall(r"[^\W\d_]+", stem(path).casefold())
-    return tuple(word for word in words if not re.fullmatch(_WORD, word))
+def _clues(entry: Entry) -> frozenset[str]:
+    """All in a path that could stand for a patient."""
+    folders = [part for part in entry.path.parent.parts if spelling(NAMES_NOBODY.sub("", part.casefold()))]
+    words = [word for word in possible_names(entry.path) if len(word) > 1]
+    return _spellings([patient_in_path(entry.path, sided=entry.sided), *map(stated_name, folders), *words])
 
 
-def _grouped(paths: Iterable[Path], key: Callable[[Path], Hashable]) -> list[list[Path]]:
-    groups = defaultdict(list)
-    for path in paths:
-        groups[key(path)].append(path)
-    return list(groups.values())
+def _without_rival_words(evidence: list[_Evidence]) -> list[_Evidence]:
+    """In anna_smith_1.png the words are one name. Beside ben_smith_1.png, either could be the patient."""
+    company = defaultdict(set)
+    for each in evidence:
+        for word in each.words:
+            company[word].add(each.words)
+    nobody = _Evidence("", frozenset(), frozenset())
+    return [nobody if any(len(company[word]) > 1 for word in each.words) else each for each in evidence]
+
+
+def _thinly_named(evidence: list[_Evidence]) -> list[int]:
+    """DICOM files whose headers cannot tell them from another patient's, so that their paths must help."""
+    groups = _sharing(evidence, with_mentions=False)
+    headers = [[header for index in group for header in evidence[index].headers] for group in groups]
+    if all(any(header.name for header in own) for own in headers if own):
+        return []
+    return [
+        index
+        for group, own in zip(groups, headers, strict=True)
+        if own and not any(header.id for header in own)
+        for index in group
+    ]
+
+
+def _sharing(evidence: list[_Evidence], *, with_mentions: bool) -> list[list[int]]:
+    """The indices of each patient's files. A file that claims nothing is nobody's."""
+    claimed = frozenset().union(*(each.claims for each in evidence)) if with_mentions else frozenset()
+    return connected(
+        {index: each.claims | (each.mentions & claimed) for index, each in enumerate(evidence) if each.claims}
+    )
+
+
+def _spellings(names: Iterable[str]) -> frozenset[str]:
+    return frozenset(map(spelling, names)) - {""}

@@ -67,7 +67,7 @@ class _Pixels(Generic[T]):
 class Traces:
     """What may show that two patients are one."""
 
-    aliases: frozenset[str] = frozenset()  # such as the name in the path of a DICOM file that has an ID
+    aliases: frozenset[str] = frozenset()  # every name, ID and study that the patient is known by
     thumbnails: tuple[bytes, ...] = field(default=(), repr=False)
 
 
@@ -110,6 +110,7 @@ class Data:
     scans: list[Scan]
     unpaired: list[Unpaired]
     unregistered: int = 0  # pairs that would not line up, each now a lone Scan and an Unpaired
+    marks: frozenset[str] = frozenset()  # on a side of a split: by these a later run knows its patients
 
 
 def tile_of(scan: Frame) -> Frame:

@@ -1,7 +1,7 @@
 """Decides how to learn from what a user has: pairs, high-quality scans alone, or a handheld's frames."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,8 +11,10 @@ from sonoflow.model.data.dataset import load_split
 from sonoflow.model.data.scans import Data, Scan, Unpaired
 from sonoflow.model.data.screening import check_quality, has_echoes
 from sonoflow.model.data.smoothed_frames import smoothed_frames
+from sonoflow.model.data.split import NO_RUNS, Sides
 from sonoflow.model.data.trials import Trial
 from sonoflow.model.media.problems import Skipped
+from sonoflow.model.networks.checkpoint import Description
 from sonoflow.model.simulation.probe import Probe
 from sonoflow.model.simulation.probe_fitting import MOST_FRAMES, Fit, fit_probe
 
@@ -33,6 +35,7 @@ class TrainingSet:
     scale: int = 1
     fit: Fit | None = None  # of the user's own probe. Without one, probes are drawn at random
     stand_ins: bool = False  # whether the held-out clean scans were made from the user's own frames
+    sides: Sides = NO_RUNS  # for the checkpoint to remember
 
     def __post_init__(self) -> None:
         if not self.scored:
@@ -79,9 +82,17 @@ class TrainingSet:
         return ((scan.name, Trial.of(scan, self.scale, probe=self.probe)) for scan in self.scored)
 
 
-def load_training_set(folders: Iterable[Path], *, scale: int, skipped: Skipped | None = None) -> TrainingSet:
-    """Loads, splits and screens the scans, and tells the user which way it takes. It is deterministic."""
-    return training_set_of(*load_split(folders, align=scale == 1, skipped=skipped), scale=scale)
+def load_training_set(
+    folders: Iterable[Path], *, scale: int, skipped: Skipped | None = None, parent: Description | None = None
+) -> TrainingSet:
+    """Loads, splits and screens the scans, and tells the user which way it takes. It is deterministic.
+
+    Patients keep the sides that they had in the runs of `parent`, the checkpoint that training starts from.
+    """
+    earlier = Sides.of_history(parent.history if parent else ())
+    training, held_out = load_split(folders, align=scale == 1, skipped=skipped, earlier=earlier)
+    sides = Sides(training.marks, held_out.marks)
+    return replace(training_set_of(training, held_out, scale=scale), sides=sides)
 
 
 def training_set_of(training: Data, held_out: Data, *, scale: int) -> TrainingSet:

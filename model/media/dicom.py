@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
@@ -57,17 +56,6 @@ def is_other_object(path: Path) -> bool:
     header = pydicom.dcmread(path, force=True, stop_before_pixels=True, specific_tags=["SOPClassUID", "Rows"])
     kind = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
     return bool(kind) and "Rows" not in header and "Image" not in kind.name
-
-
-def patient_and_study(path: Path) -> tuple[str, str]:
-    """Each is empty if the file does not say. What is wrong with a bad file is told when it is opened."""
-    with suppress(BadFile), decoding(path):
-        if begins_as_dicom(path):
-            tags = ["PatientID", "PatientName", "StudyInstanceUID"]
-            header = pydicom.dcmread(path, force=True, stop_before_pixels=True, specific_tags=[*tags])
-            identifier, name, study = (str(header.get(tag) or "").strip("^ ") for tag in tags)
-            return identifier or ("" if "anon" in name.casefold() else name), study
-    return "", ""
 
 
 class DicomFile:

@@ -1,6 +1,8 @@
 """scans.toml, in which users state what their files do not: who the patient is, and how deep a pixel."""
 
 import os
+import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +13,9 @@ from pydantic import BaseModel, Field, ValidationError
 from sonoflow.board.errors import UsageError
 
 NAME = "scans.toml"
+PATIENT = "{patient}"
+DICOM_ID = "{PatientID}"
+WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "{number}": r"\d+", PATIENT: "([^/]+?)"}
 
 
 class _Contents(BaseModel, extra="forbid"):
@@ -43,3 +48,23 @@ def notes_on(path: Path) -> Iterator[Notes]:
         except ValueError as error:
             raise UsageError(f"{file} is not valid TOML: {error}.") from None
         yield Notes(file.parent, contents.depth, contents.patients)
+
+
+def stated_patient(path: Path, dicom_id: str) -> str:
+    """Empty if no scans.toml says whose the file is."""
+    for notes in notes_on(path):
+        relative = os.path.relpath(path, notes.folder)
+        for pattern, patient in notes.patients.items():
+            if name := patient_by_pattern(pattern, patient.replace(DICOM_ID, dicom_id), relative):
+                return name
+    return ""
+
+
+def patient_by_pattern(pattern: str, patient: str, path: str) -> str:
+    """Empty if the pattern does not match the path."""
+    pattern, path = (unicodedata.normalize("NFC", text) for text in (pattern, path))
+    pieces = re.split(f"({'|'.join(map(re.escape, WILDCARDS))})", pattern)
+    regex = "".join(WILDCARDS.get(piece) or re.escape(piece) for piece in pieces)
+    if match := re.fullmatch(regex, path, re.IGNORECASE | re.DOTALL):
+        return patient.replace(PATIENT, match[1]) if match.groups() else patient
+    return ""

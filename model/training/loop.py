@@ -205,6 +205,7 @@ def record_of(recipe: Recipe, training_set: TrainingSet, curve: list[Point]) -> 
         "reference": training_set.reference,
         "input_psnr": round(curve[-1].input_psnr, 3),
         "psnr": round(curve[-1].psnr, 3),
+        **training_set.sides.for_history(),
     }
 
 

@@ -119,7 +119,7 @@ def test_unpaired_frames_train_a_build_whose_folder_shows_them_only_when_asked(u
     (data / "low_quality").mkdir(parents=True)
     for number, frame in enumerate(demo_frames(128, 128, 4)):
         low = TYPICAL_PROBE.scan(frame, np.random.default_rng(number))
-        Image.fromarray(low).save(data / f"low_quality/Doe{number}_19570412.png")
+        Image.fromarray(low).save(data / f"low_quality/Doe_patient{number}_19570412.png")
 
     def build(**more):
         options = {"model": untrained, "frame": (64, 64), "fps": 100, "steps": 3, "until": "compile"}

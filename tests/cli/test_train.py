@@ -42,6 +42,19 @@ def test_train_then_quantize_keeps_the_float_weights(tmp_path, data, capsys):
     assert f"where the input has {description.history[-1]['input_psnr']:.2f} dB" in capsys.readouterr().out
 
 
+def test_a_checkpoint_s_stand_in_stays_held_out_in_its_later_runs(tmp_path, capsys):
+    def held_out(command, *arguments):
+        call(command, "--data", tmp_path / "data", *arguments)
+        return set(capsys.readouterr().err.split("images, from ")[-1].split(".")[0].split(", "))
+
+    first, second, third = (tmp_path / name for name in ("first", "second", "third"))
+    write_scans(tmp_path / "data")
+    (stand_in,) = held_out(train, "--out", first, "--model", "unet", "--widths", "3-6-9")
+    save_image(tmp_path / "data/patient4.png", smooth_scans(1, seed=1)[0].high)  # in the held-out tenth
+    assert held_out(train, "--out", second, "--model", first) == {stand_in, "patient 4"}
+    assert held_out(quantize, "--out", third, "--model", second) == {stand_in, "patient 4"}
+
+
 def test_quantizing_again_keeps_a_checkpoints_bits(tmp_path, data):
     first, second = tmp_path / "first", tmp_path / "second"
     call(quantize, "--data", data, "--out", first, "--model", "ssc-unet-small", "--bits", "W4A4")

@@ -1,5 +1,8 @@
 """Who each patient is, and which side of the split they are on."""
 
+import re
+import shutil
+import unicodedata
 from itertools import pairwise
 
 import numpy as np
@@ -10,6 +13,7 @@ from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.model.data.dataset import folds, hold_out, load_scans, load_split
 from sonoflow.model.data.demo import demo_frames
 from sonoflow.model.data.scans import Scan
+from sonoflow.model.data.split import Sides
 
 FRAMES = demo_frames(64, 48, 8)
 
@@ -38,12 +42,15 @@ def people(folder, count):
         ("breast/Anna_1 breast/anna liver/anna_2_left anna-05", "liver/ben_1"),
         ("patient3/frame004 patient3/frame005 004_patient3 Patient_03-05 p3", "patient4/frame004"),
         ("004_patient3 005_patient3", "004_patient30"),
-        ("site1/anna_case1 site2/anna_p2", "site1/ben_case1"),
-        ("breast/case002 fetal/case002", "unrelated/breast-case003"),
-        ("carotid/exam00_0 carotid/exam00_1", "carotid/exam01_0"),
-        ("010_HC 010_2HC", "011_HC"),
+        ("liver/high_quality/anna_01 more/anna_02 anna/anna_part2", "high_quality/ben_01"),
+        ("anna_smith_1 Smith-Anna_2", "ben_jones_1"),
+        ("sub-03 sub-03/ses-1/sub-03_img2", "sub-04"),
+        ("breast/case002 fetal/case002_1 case2/img1", "breast/case003"),
+        ("carotid/exam00_0 carotid/exam00_1", "breast/case001"),
         ("train_datasets/liver/high_quality/0001", "train_datasets/kidney/high_quality/0002"),
+        ("data/high_quality/breast000", "data/high_quality/breast001"),
         ("high_quality/cysts-0-0000", "high_quality/cysts-0-0003"),
+        ("jos\u00e9_01 jose\u0301_02 JOSE_03", "josef_01"),
     ],
 )
 def test_a_layout_that_shows_the_patient(one, another, tmp_path):
@@ -68,6 +75,16 @@ def test_a_layout_that_shows_the_patient(one, another, tmp_path):
         "anna1 anna2 ben1",
         "004_anna 005_anna 006_ben",
         "20240131_1200 20240201_0900",
+        "anna_pt1 anna_pt2",
+        "anna_pt1 anna_pt2 ben_pt1 ben_pt2",
+        "anna/sagittal_20240301 anna/oblique_20240301 ben/sagittal_20240302",
+        "anna/case1/img1 anna/case2/img1 ben/case1/img1",
+        "anna/10-15-00 anna/11-20-00 ben/10-45-00",
+        "oblique_anna_1 oblique_ben_1 steep_anna_1",
+        "oblique_4471823 steep_4471823",
+        "007/case1 007/case2",
+        "exam1/007 exam2/007",
+        "anna/patient_20240301 anna/patient_20240302",
     ],
 )
 def test_a_layout_that_does_not_is_asked_about(names, tmp_path):
@@ -76,6 +93,36 @@ def test_a_layout_that_does_not_is_asked_about(names, tmp_path):
         load_split([tmp_path])
     with pytest.raises(SonoflowError, match="Nothing shows which patient"):
         hold_out(load_scans(tmp_path))
+
+
+def test_the_question_shows_each_reading_and_its_scans_toml_works(tmp_path):
+    write(tmp_path, ["anna/oblique_1", "anna/steep_2", "ben/steep_1", "ben/oblique_2"])
+    with pytest.raises(SonoflowError) as asked:
+        load_split([tmp_path])
+    readings = re.findall(r"they are (.*)\n(.*\n.*)", str(asked.value))
+    assert readings[0][0] == "anna (anna/oblique_1.png), ben (ben/oblique_2.png)."
+    found = []
+    for _, toml in readings:
+        (tmp_path / "scans.toml").write_text(toml)
+        found.append(patients(load_scans(tmp_path)))
+    assert found[:3] == [{"anna", "ben"}, {"oblique", "steep"}, {"1", "2"}]
+
+
+def test_folders_that_hold_the_same_scans_are_not_people(tmp_path):
+    for probe in ("narrow", "wide"):
+        write(tmp_path / probe / "high_quality", ["case1", "case2"])
+        write(tmp_path / probe / "low_quality", ["case1", "case2"])
+    assert patients(load_scans(tmp_path, align=False)) == {"case 1", "case 2"}
+    write(tmp_path / "wide/high_quality", ["case2", "case1"])
+    with pytest.raises(SonoflowError, match="does not show which patient"):
+        load_split([tmp_path], align=False)
+
+
+def test_an_accent_is_one_letter_however_it_is_stored(tmp_path):
+    apart = unicodedata.normalize("NFD", "josé")
+    write(tmp_path, ["josé_01", f"{apart}_02", f"{apart}/x", "ben_01"])
+    (tmp_path / "scans.toml").write_text('[patients]\n"josé/*" = "José"\n"{patient}_*" = "{patient}"')
+    assert patients(load_scans(tmp_path)) == {"josé", "ben"}
 
 
 def test_the_user_s_word_settles_it(tmp_path):
@@ -106,6 +153,45 @@ def test_a_dicom_header_outranks_the_path_and_still_meets_its_namesakes(tmp_path
     assert people(tmp_path, 3) == [["IM1", "IM2"], ["anna_1", "anna_2.png", "x_1"], ["x_2"]]
 
 
+def write_dicoms(folder, headers):
+    """Each header is an ID, a name and a study, with | between them."""
+    for (name, header), frame in zip(headers.items(), FRAMES, strict=False):
+        fields = zip(("PatientID", "PatientName", "StudyInstanceUID"), header.split("|"), strict=True)
+        save_dicom(folder / name, dicom(frame, **dict(fields)))
+    return folder
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"a_1.dcm": "7||1.1", "b_1.dcm": "||1.1"},
+        {"a_1.dcm": "||1.1", "b_1.dcm": "||1.1"},
+        {"IM1": "|Canon^Jo|1.1", "IM2": "|CANON^JO^^|1.2", "IM3": "|Jo Canon|1.3"},
+        {"IM1": "7||1.1", "IM2": "|Canon^Jo|1.1", "IM3": "9|Canon^Jo^Ann|1.2", "IM4": "09||1.3"},
+        {"anna/IM1": "7||1.1", "anna/IM2": "||1.2"},
+        {"anna_pt1.dcm": "ANON|Anonymous|1.1", "anna_pt2.dcm": "ANON|Anonymous|1.2"},
+    ],
+)
+def test_ids_names_and_studies_are_joined_across_files(headers, tmp_path):
+    write_dicoms(tmp_path, headers | {"IM8": "8|Anonymous|1.8", "IM9": "ANON|Anonymous|1.9"})
+    assert len(patients(load_scans(tmp_path))) == 3
+    assert sorted(headers) in people(tmp_path, 3)
+
+
+def test_a_patient_is_joined_across_folders_of_data(tmp_path):
+    write_dicoms(tmp_path, {"a/IM1": "7||1.1", "b/IM1": "||1.1", "b/IM2": "8||1.2"})
+    sides = load_split([tmp_path / "a", tmp_path / "b"])
+    assert sorted(sorted(scan.patient for scan in side.scans) for side in sides) == [["7", "7"], ["8"]]
+
+
+def test_a_name_that_everybody_was_given_can_be_overruled(tmp_path):
+    write_dicoms(tmp_path, {"IM1": "7|Doe^John|1.1", "IM2": "8|Doe^John|1.2"})
+    with pytest.raises(SonoflowError, match=r'needs at least 2.*"\*\*" = "{PatientID}"'):
+        load_split([tmp_path])
+    (tmp_path / "scans.toml").write_text('[patients]\n"**" = "{PatientID}"')
+    assert people(tmp_path, 2) == [["IM1"], ["IM2"]]
+
+
 def test_copies_of_an_image_stay_together_in_any_format(tmp_path):
     scan, other = demo_frames(320, 240, 2)
     cropped = dicom(scan, PatientID="7", SequenceOfUltrasoundRegions=[region(20, 20, 200, 200)])
@@ -113,9 +199,9 @@ def test_copies_of_an_image_stay_together_in_any_format(tmp_path):
     save_image(tmp_path / "b.png", scan)
     save_image(tmp_path / "c.jpg", scan, quality=75)
     save_image(tmp_path / "d.png", other)
-    for name in ("b_blank.png", "d_blank.png"):
+    for name in ("b_2.png", "d_2.png"):
         save_image(tmp_path / name, np.zeros_like(scan))
-    assert people(tmp_path, 2) == [["a.dcm", "b.png", "b_blank.png", "c.jpg"], ["d.png", "d_blank.png"]]
+    assert people(tmp_path, 2) == [["a.dcm", "b.png", "b_2.png", "c.jpg"], ["d.png", "d_2.png"]]
 
 
 def test_the_split_is_shown(tmp_path, capsys):
@@ -151,3 +237,36 @@ def test_the_split_is_the_same_in_every_release_and_order():
 def test_one_patient_cannot_be_split():
     with pytest.raises(SonoflowError, match="needs at least 2"):
         hold_out(SCANS[:1])
+
+
+def run(folder, *history):
+    """The names of the scans on each side, and what the checkpoint would remember."""
+    sides = load_split([folder], earlier=Sides.of_history(history))
+    names = [{scan.name.removesuffix(".png") for scan in side.scans} for side in sides]
+    return *names, Sides(*(side.marks for side in sides)).for_history()
+
+
+def test_a_stand_in_stays_held_out_when_others_come_and_the_memory_names_nobody(tmp_path):
+    _, (stand_in,), first = run(write(tmp_path, ["anna_1", "ben_1"]))
+    assert not re.search("anna|ben", str(first))
+    save_image(tmp_path / "patient4.png", FRAMES[2])  # in the held-out tenth
+    assert run(tmp_path)[1] == {"patient4"}
+    assert run(tmp_path, first)[1] == {"patient4", stand_in}
+    save_image(tmp_path / f"{stand_in}.png", FRAMES[3])  # known by the name alone
+    assert run(tmp_path, first)[1] == {"patient4", stand_in}
+
+
+def test_renaming_moves_nobody_across_for_a_checkpoint(tmp_path):
+    *_, first = run(write(tmp_path / "old", ["patient1", "patient4", "patient2"]))
+    write(tmp_path / "new", ["patient4", "patient1", "patient2"])
+    assert run(tmp_path / "new", {"steps": 3}, first)[:2] == ({"patient4", "patient2"}, {"patient1"})
+
+
+def test_one_who_turns_out_to_have_been_on_both_sides_is_on_neither(tmp_path):
+    *_, first = run(write(tmp_path, ["patient1", "patient4", "patient2", "patient16"]))
+    shutil.copy(tmp_path / "patient1.png", tmp_path / "patient4_copy.png")
+    assert run(tmp_path, first)[:2] == ({"patient2"}, {"patient16"})
+    for name in ("patient4", "patient4_copy", "patient16"):
+        (tmp_path / f"{name}.png").unlink()
+    with pytest.raises(SonoflowError, match="trained on every patient"):
+        run(tmp_path, first)
