@@ -31,6 +31,7 @@ class Command(IntEnum):
     PACE = 10
     WRITE_MANY = 11
     IGNORE_READY = 12
+    RASTER = 13
 
 
 @dataclass(frozen=True)
@@ -126,9 +127,14 @@ class SimulatedCore:
         tuser, tlast, *counters = _RUN_HEADER.unpack_from(reply)
         return Received(reply[_RUN_HEADER.size :], bool(tuser), bool(tlast), *counters)
 
-    def pace(self, *, cycles: int, packets: int = 1) -> None:
-        """From now on, begin `packets` in every `cycles`, evenly spaced. With 0 cycles they do not wait."""
+    def pace(self, *, cycles: int, packets: int = 1, blank_packets: int = 0, beat_cycles: float = 1) -> None:
+        """From now on, begin `packets` in every `cycles`, evenly spaced. With 0 cycles they do not wait.
+
+        Between two frames of video, the places of `blank_packets` stay empty. A packet's beats come
+        `beat_cycles` apart, as they do from a slower pixel clock.
+        """
         self._call(Command.PACE, cycles, packets)
+        self._call(Command.RASTER, blank_packets, round(1000 * beat_cycles))
 
     def ignore_ready(self) -> None:
         """From now on, lose the beats that `s_axis` does not take at once, as a beamformer would."""

@@ -42,7 +42,9 @@ def build_accelerator(
     reserve: str | Mapping[str, float | str] | None = None,
     interface: Interface = "dma",
     pixels_per_beat: int = 1,
+    total_lines: int | None = None,
     loadable: bool = False,
+    name: str | None = None,
     out: str | Path | None = None,
     until: str = "deploy",
     bitstream: bool = False,
@@ -60,7 +62,8 @@ def build_accelerator(
     if reserve is not None:
         taken = parse_reserve(reserve, target) if isinstance(reserve, str) else read_reserve(reserve, target)
         target = target.reserving(taken)
-    shell, network_frame = choose_frames(source, Shell(interface, pixels_per_beat, loadable), frame)
+    shell = Shell(interface, pixels_per_beat, loadable, total_lines=total_lines, name=name)
+    shell, network_frame = choose_frames(source, shell, frame)
     request = Request(
         board=target,
         model=source,

@@ -27,9 +27,21 @@ def build(
         Literal["dma", "video"], Option(help="Whole frames from a DMA, or AXI4-Stream video and an IP.")
     ] = "dma",
     pixels_per_beat: Annotated[int, Option(metavar="1|2|4", help="At the video ports.")] = 1,
+    total_lines: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            help="Of a video frame with its blanking, as in 525 for VGA.",
+            show_default="1.1 × the height",
+        ),
+    ] = None,
     loadable: Annotated[
         bool, Option("--loadable", help="Let the running core load other weights, from `sonoflow pack`.")
     ] = False,
+    name: Annotated[
+        str | None,
+        Option(help="Call the core sonoflow_NAME_accel, so that a project can hold it beside another."),
+    ] = None,
     out: Annotated[Path | None, Option(metavar="DIR", show_default="build/BOARD")] = None,
     until: Annotated[
         str,
@@ -72,7 +84,9 @@ def build(
         reserve=reserve,
         interface=interface,
         pixels_per_beat=pixels_per_beat,
+        total_lines=total_lines,
         loadable=loadable,
+        name=name,
         out=out,
         until=until,
         bitstream=bitstream,

@@ -107,9 +107,17 @@ class Request:
         return self.clock_mhz * 1e6
 
     @property
+    def active_share(self) -> float:
+        return self.shell.active_share(self.network_frame[1])
+
+    def fps_at(self, cycles: float) -> float:
+        """The highest rate of a source whose frames take the core `cycles` each."""
+        return self.hertz * self.active_share / cycles
+
+    @property
     def cycles_allowed(self) -> float | None:
-        """For each frame, at the rate that was asked for."""
-        return self.fps and self.hertz / self.fps
+        """For each frame, at the rate that was asked for. Video's blanking is not among them."""
+        return self.fps and self.hertz / self.fps * self.active_share
 
 
 def choose_frames(model: ModelFile, shell: Shell, asked: Size | None) -> tuple[Shell, Size]:

@@ -103,7 +103,12 @@ def _scanner_figures(report: Report) -> list[Figure]:
         basis = f"simulated, {video['line_cycles']:,.0f} cycles, with {video['stalled_cycles']} stalls"
         figures += [
             Figure("Line period", f"{video['line_period_us']:,.1f} µs", basis),
-            Figure("Latency in lines", f"{video['latency_lines']:.1f}", "simulated, at that period"),
+            Figure(
+                "Shortest line period",
+                f"{video['shortest_line_us']:,.1f} µs",
+                f"simulated, with {video['total_lines']} lines a frame",
+            ),
+            Figure("Latency in lines", f"{video['latency_lines']:.1f}", "simulated, at the line period"),
         ]
     if cycles := report["rtl"]["load_cycles"]:
         basis = f"simulated, {report['preset_words']:,} words in {cycles:,} cycles"

@@ -50,7 +50,7 @@ class Compile(BuildStage):
         if aim_cycles is None:
             return compiler.smallest(request.fps)
         try:
-            return compiler.smallest(request.hertz / aim_cycles)
+            return compiler.smallest(request.fps_at(aim_cycles))
         except SonoflowError:  # it would name a rate that nobody asked for. The simulation has the last word.
             return compiler.fastest()
 

@@ -55,14 +55,15 @@ class Report(BuildStage):
 
     def _design(self) -> dict[str, Any]:
         design = Design.load(self.folder / layout.DATAFLOW)
-        core, hertz = Core.load(self.folder / layout.RTL), self.request.hertz
+        core = Core.load(self.folder / layout.RTL)
         rtl, counted = self.results(layout.SIMULATION_RESULTS), self.results(layout.SYNTHESIS_RESULTS)
         if rtl:
             del rtl["predicted_cycles"]
             cycles = rtl["cycles_per_frame"]
-            rtl |= {"fps": hertz / cycles, "dsp_utilization": design.dsp_utilization(cycles)}
+            rtl |= {"fps": self.request.fps_at(cycles), "dsp_utilization": design.dsp_utilization(cycles)}
             if video := rtl["video"]:
                 video["line_period_us"] = video["line_cycles"] / self.request.clock_mhz
+                video["shortest_line_us"] = video["shortest_line_cycles"] / self.request.clock_mhz
 
         nodes = [
             {
@@ -91,7 +92,7 @@ class Report(BuildStage):
             "resources": counted and {**counted["total"], "source": "yosys"},
             "predicted": {
                 "cycles_per_frame": design.cycles,
-                "fps": hertz / design.cycles,
+                "fps": self.request.fps_at(design.cycles),
                 "resources": asdict(design.resources),
             },
             "timing": counted and self._timing(counted["timing"]),

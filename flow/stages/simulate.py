@@ -36,7 +36,8 @@ class Simulate(BuildStage):
     @property
     def _source_cycles(self) -> float | None:
         """How often a video source, which cannot wait, sends a frame."""
-        return self.request.cycles_allowed if self.request.shell.video else None
+        request = self.request
+        return request.hertz / request.fps if request.fps and request.shell.video else None
 
     def is_lacking(self) -> bool:
         return self.request.waveform is not None and not self.request.waveform.path.exists()
@@ -73,6 +74,6 @@ class Simulate(BuildStage):
         cycles = results["cycles_per_frame"]
         if request.cycles_allowed and cycles > request.cycles_allowed:
             raise TooSlow(
-                f"The design makes {request.hertz / cycles:.1f} fps in simulation, not {request.fps:g}.",
+                f"The design makes {request.fps_at(cycles):.1f} fps in simulation, not {request.fps:g}.",
                 aim_cycles=results["predicted_cycles"] * request.cycles_allowed / cycles,
             )

@@ -19,7 +19,13 @@ class Synth(BuildStage):
     def run(self, workspace: Workspace) -> None:
         design = Design.load(self.folder / layout.DATAFLOW)
         nodes, logs = design.graph.nodes, self.folder / layout.LOGS / "yosys"
-        synthesis = synthesise(self.folder / layout.RTL, [node.name for node in nodes], design.family, logs)
+        synthesis = synthesise(
+            self.folder / layout.RTL,
+            [node.name for node in nodes],
+            design.family,
+            logs,
+            self.request.shell.prefix,
+        )
         results = {
             "total": asdict(synthesis.total),
             "nodes": {node.name: asdict(synthesis.resources.get(node.name, Resources())) for node in nodes},

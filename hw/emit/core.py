@@ -10,7 +10,6 @@ from sonoflow.board.registers import Feature
 from sonoflow.board.tiling import Geometry
 from sonoflow.hw.emit.shell import DMA, Shell, Size
 
-TOP = "sonoflow_accel"
 FORMAT = 1
 
 

@@ -1,6 +1,9 @@
-"""Stages FINN's RTL library, with the patches in patches/. Each of those opens with its reason."""
+"""Stages FINN's RTL library, with the patches in patches/. Each of those opens with its reason.
 
-import shutil
+FINN's `fifo` becomes `sonoflow_finn_fifo`, and so on, as a user's project may have a `fifo` or FINN's own IP.
+"""
+
+import re
 import tempfile
 from importlib.resources import files
 from pathlib import Path
@@ -8,6 +11,7 @@ from pathlib import Path
 import patch_ng
 
 from sonoflow.board.errors import SonoflowError
+from sonoflow.hw.emit.names import PREFIX
 
 LIBRARY = "finn-rtllib"
 PATCHES = sorted(Path(__file__).with_name("patches").glob("*.patch"))
@@ -24,6 +28,13 @@ FILES = (
     "dwc/hdl/vpc.sv",
     "fifo/hdl/fifo.sv",
 )
+FINN_PREFIX = f"{PREFIX}finn_"
+
+# Each file defines the module or package of its own name. This finds where one is defined, ended or used.
+_NAMES = "|".join(Path(file).stem for file in FILES)
+_MENTION = re.compile(
+    rf"\b((?:module|package)\s+|end(?:module|package)\s*:\s*|(?=\w+(?:::|\s*#\()))({_NAMES})\b"
+)
 
 
 def stage_library(folder: Path) -> list[str]:
@@ -39,4 +50,7 @@ def stage_library(folder: Path) -> list[str]:
                     f"{patch.name} no longer applies to FINN's library. "
                     "Install the version of finn-plus that sonoflow pins."
                 )
-        return [Path(shutil.copy(copy, folder)).name for copy in copies]
+        for copy in copies:
+            renamed = _MENTION.sub(rf"\1{FINN_PREFIX}\2", copy.read_text("utf-8"))
+            (folder / f"{FINN_PREFIX}{copy.name}").write_text(renamed, "utf-8")
+    return [f"{FINN_PREFIX}{copy.name}" for copy in copies]

@@ -7,6 +7,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from sonoflow.hw.boards.board import Family
 from sonoflow.hw.emit.library import stage_library
+from sonoflow.hw.emit.names import PREFIX, node_module
 from sonoflow.hw.ops.graph import Graph, Node
 from sonoflow.hw.ops.operator import Operator, Parameters
 
@@ -19,6 +20,7 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
+TEMPLATES.filters["node_module"] = node_module
 
 
 def operands(op: Operator) -> str:
@@ -42,10 +44,10 @@ def write_nodes(graph: Graph, family: Family, folder: Path) -> list[str]:
     memories = {node: node.op.memory_files() for node in graph.nodes}
     for node, files in memories.items():
         for ending, text in files.items():
-            (folder / f"{node.name}_{ending}").write_text(text)
+            (folder / f"{PREFIX}{node.name}_{ending}").write_text(text)
 
     def parameters(node: Node) -> Parameters:
-        files: Parameters = {"FILES": f'"{node.name}_"'} if memories[node] else {}
+        files: Parameters = {"FILES": f'"{PREFIX}{node.name}_"'} if memories[node] else {}
         return node.op.parameters() | node.op.build_parameters(family) | files
 
     template = TEMPLATES.get_template(f"{NODES}.j2")

@@ -1,7 +1,8 @@
-"""The choice of what stands round the graph: its ports, and whether it loads presets."""
+"""The choice of what stands round the graph: its ports, its name, and whether it loads presets."""
 
+import re
 from dataclasses import dataclass
-from math import prod
+from math import ceil, prod
 from typing import Literal
 
 from sonoflow.board.errors import UsageError
@@ -9,6 +10,7 @@ from sonoflow.board.registers import Feature
 from sonoflow.board.simulated_core import BEAT_BYTES
 from sonoflow.board.tiling import Geometry
 from sonoflow.hw.boards.resources import Resources
+from sonoflow.hw.emit.names import PREFIX, TOP
 from sonoflow.hw.ops.memories import block_ram
 from sonoflow.hw.plan.bus import Bus
 
@@ -17,6 +19,8 @@ Size = tuple[int, int]  # width and height
 
 LONGEST_SIDE = 2**16 - 1  # that the size registers hold
 SPARE_BEATS = 32  # in the line buffer, for the registers before and after it
+
+BLANKING_PERCENT = 10  # of the height, unless --total-lines says otherwise. VGA's is 9.4
 
 # Yosys's counts, which tests/hw/shell/test_cost.py checks.
 DMA_COST = Resources(lut=335, ff=440)
@@ -32,6 +36,8 @@ class Shell:
     pixels_per_beat: int = 1  # of video. A DMA's beat is 8 bytes
     loadable: bool = False
     frame: Size | None = None  # at the video ports, if the core has to pad it for the network
+    total_lines: int | None = None  # of a video frame with its vertical blanking
+    name: str | None = None  # which tells its modules from those of another core
 
     def __post_init__(self) -> None:
         if self.interface not in ("dma", "video"):
@@ -40,6 +46,22 @@ class Shell:
             raise UsageError(f"--pixels-per-beat must be 1, 2 or 4, not {self.pixels_per_beat}.")
         if self.pixels_per_beat != 1 and not self.video:
             raise UsageError("--pixels-per-beat is for --interface video. A DMA's beat is always 8 bytes.")
+        if self.total_lines is not None and not self.video:
+            raise UsageError("--total-lines is for --interface video. A DMA has no blanking.")
+        if (
+            self.frame
+            and self.total_lines is not None
+            and not self.frame[1] <= self.total_lines <= LONGEST_SIDE
+        ):
+            raise UsageError(
+                f"--total-lines counts the frame's {self.frame[1]} lines and the blanking, so it must be "
+                f"{self.frame[1]} to {LONGEST_SIDE:,}, not {self.total_lines}."
+            )
+        if self.name is not None and not re.fullmatch(r"[a-z][a-z0-9_]{0,23}", self.name):
+            raise UsageError(
+                "--name goes into the modules' names, so it must be a small letter and at most 23 more "
+                f"small letters, digits and underscores, not {self.name!r}."
+            )
         if self.frame and self.frame[0] % self.pixels_per_beat:
             raise UsageError(
                 f"A line of {self.frame[0]} pixels is not whole beats of {self.pixels_per_beat}. "
@@ -49,6 +71,29 @@ class Shell:
     @property
     def video(self) -> bool:
         return self.interface == "video"
+
+    @property
+    def prefix(self) -> str:
+        return f"{PREFIX}{self.name}_" if self.name else PREFIX
+
+    @property
+    def top(self) -> str:
+        return TOP.replace(PREFIX, self.prefix)
+
+    def lines_with_blanking(self, height: int) -> int:
+        """The line periods in one frame period of video with `height` lines."""
+        return self.total_lines or height + ceil(height * BLANKING_PERCENT / 100)
+
+    def active_share(self, network_height: int) -> float:
+        """The share of a frame period in which the network must do a frame.
+
+        Video's lines come at their own pace and cannot be stored, so the blanking is lost to the network, but
+        for the lines that pad a frame.
+        """
+        if not self.video:
+            return 1
+        total_lines = self.lines_with_blanking(self.frame[1] if self.frame else network_height)
+        return min(1, network_height / total_lines)
 
     def features(self, geometry: Geometry) -> Feature:
         present = {
@@ -87,7 +132,8 @@ class Shell:
         if self.video:
             parts += [VIDEO_COST_OF_A_BYTE] * (bytes_in + bytes_out)
             parts.append(block_ram(self.buffer_beats(geometry), 8 * bytes_in + 3))
-        return Bus(bytes_in, bytes_out, sum(parts, VIDEO_COST if self.video else DMA_COST))
+        cost = sum(parts, VIDEO_COST if self.video else DMA_COST)
+        return Bus(bytes_in, bytes_out, cost, self.active_share(geometry.height))
 
     def _check_fits(self, geometry: Geometry) -> None:
         width, height = self.input_size(geometry)

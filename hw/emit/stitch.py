@@ -5,7 +5,8 @@ import zlib
 from dataclasses import replace
 from pathlib import Path
 
-from sonoflow.hw.emit.core import TOP, Core
+from sonoflow.hw.emit.core import Core
+from sonoflow.hw.emit.names import TOP, change_prefix
 from sonoflow.hw.emit.nodes import TEMPLATES, write_nodes
 from sonoflow.hw.emit.shell import Shell
 from sonoflow.hw.emit.shell_files import write_licences, write_shell_sources
@@ -30,13 +31,14 @@ def write_rtl(design: Design, shell: Shell, folder: Path) -> Core:
         core = replace(core, preset_words=len(words), preset_crc=zlib.crc32(words.tobytes()))
         (folder / CRC_FILE).write_text(f"{core.preset_crc:08x}\n")
 
-    # The id is a hash of the files as they are with an id of 0.
+    # The id is a hash of the files as they are with an id of 0 and no name, so a preset fits under any name.
     write_top(graph, core, folder)
     hashed = [folder / name for name in names] + ([] if shell.loadable else sorted(folder.glob("*.dat")))
     digest = hashlib.sha256(b"".join(file.read_bytes() for file in hashed)).digest()
     core = replace(core, build_id=int.from_bytes(digest[:4], "big"))
     write_top(graph, core, folder)
 
+    change_prefix(folder, shell.prefix)
     core.save(folder)
     write_licences(folder)
     return core

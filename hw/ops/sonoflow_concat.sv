@@ -31,7 +31,7 @@ module sonoflow_concat #(
     end
 
     for (genvar i = 0; i < INPUTS; i++) begin : inputs
-        sonoflow_counter #(.N(BEATS[i])) beat (.clk, .rst, .step(ivld[i] && irdy[i]), .count(), .last(last[i]));
+        sonoflow_counter #(.N(32'(BEATS[i]))) beat (.clk, .rst, .step(ivld[i] && irdy[i]), .count(), .last(last[i]));
     end
 
     always_ff @(posedge clk) begin

@@ -20,7 +20,7 @@ module sonoflow_convert #(
     if (WIDE % WIDTH_IN != 0 || WIDE % WIDTH_OUT != 0) $error("Neither %0d nor %0d divides the other", WIDTH_IN, WIDTH_OUT);
 
     // Told that a vector is one wide beat, the converter is a shift register and not a barrel shifter.
-    vpc #(.W(1), .N(WIDE), .PI(WIDTH_IN), .PO(WIDTH_OUT)) converter (
+    sonoflow_finn_vpc #(.W(1), .N(WIDE), .PI(WIDTH_IN), .PO(WIDTH_OUT)) converter (
         .clk, .rst, .idat, .ivld, .irdy, .odat, .ovld, .ordy
     );
 endmodule

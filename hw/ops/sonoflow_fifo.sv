@@ -20,7 +20,7 @@ module sonoflow_fifo #(
 
     localparam STYLE = IN_BRAM ? "block" : "distributed";
 
-    fifo #(.DEPTH(DEPTH), .DATA_WIDTH(WIDTH), .RAM_STYLE(STYLE)) queue (
+    sonoflow_finn_fifo #(.DEPTH(DEPTH), .DATA_WIDTH(WIDTH), .RAM_STYLE(STYLE)) queue (
         .clk, .rst, .idat, .ivld, .irdy, .odat, .ovld, .ordy, .count(), .maxcount()
     );
 endmodule

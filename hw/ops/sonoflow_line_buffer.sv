@@ -137,6 +137,7 @@ module sonoflow_line_buffer #(
         (* ram_style = STYLE *) logic [WIDTH-1:0] ring[DEPTH];
         localparam int BELOW = port * ROW_DILATION * ROW;
         place_t wanted;
+        logic [WIDTH-1:0] word;
         logic is_real, must_wait, has_come;
 
         wire place_t upcoming = port == 0 ? place : place + place_t'(starts_frame ? BELOW - PADDING : BELOW);
@@ -156,7 +157,16 @@ module sonoflow_line_buffer #(
         end
 
         always_ff @(posedge clk) if (write) ring[written[ADDRESS_BITS-1:0]] <= idat;
-        always_ff @(posedge clk) if (moving) odat[port] <= is_real ? ring[wanted[ADDRESS_BITS-1:0]] : '0;
+
+        // Padding is the reset of the RAM's output, in the form from which Vivado infers a block RAM (UG901).
+        always_ff @(posedge clk) begin
+            if (moving) begin
+                if (!is_real) word <= '0;
+                else word <= ring[wanted[ADDRESS_BITS-1:0]];
+            end
+        end
+
+        assign odat[port] = word;
     end
 
     // No later window reads before the corner of this one, unless that corner lies in the padding.

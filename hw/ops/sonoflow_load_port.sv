@@ -22,7 +22,7 @@ module sonoflow_load_port #(
 
     always_ff @(posedge clk) begin
         restart <= load_valid && load_address == 24'(FIRST);
-        ours <= load_valid && load_address >= 24'(FIRST) && load_address <= 24'(FIRST + COUNT - 1);
+        ours <= load_valid && (FIRST == 0 || load_address >= 24'(FIRST)) && load_address <= 24'(FIRST + COUNT - 1);
         data <= load_data;
         write <= ours;
         word <= data;

@@ -69,7 +69,7 @@ module sonoflow_matrix #(
 
         assign odat[pixel] = sums[PE*SUM_WIDTH-1:0];
 
-        mvu_vvu_axi #(
+        sonoflow_finn_mvu_vvu_axi #(
             .IS_MVU(1), .VERSION(DSP_VERSION), .MW(FOLDS * SIMD), .MH(OUTPUTS), .PE(PE), .SIMD(SIMD),
             .ACTIVATION_WIDTH(WIDTH), .WEIGHT_WIDTH(WEIGHT_WIDTH), .ACCU_WIDTH(SUM_WIDTH),
             .NARROW_WEIGHTS(NARROW), .SIGNED_ACTIVATIONS(SIGNED)

@@ -19,7 +19,7 @@ module sonoflow_repeat #(
 );
     if (TIMES < 2) $error("TIMES is %0d, and must be 2 or more", TIMES);
 
-    replay_buffer #(.LEN(FOLD), .REP(TIMES), .W(LANES * WIDTH)) replay (
+    sonoflow_finn_replay_buffer #(.LEN(FOLD), .REP(TIMES), .W(LANES * WIDTH)) replay (
         .clk, .rst, .idat, .ivld, .irdy, .odat, .ovld, .ordy, .olast(), .ofin()
     );
 endmodule

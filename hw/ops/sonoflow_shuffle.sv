@@ -18,8 +18,9 @@ module sonoflow_shuffle #(
     input  logic ordy
 );
     for (genvar i = 0; i < LANES; i++) begin : lanes
-        if (ORDER[i] >= INPUT_LANES) $error("ORDER names lane %0d of %0d", ORDER[i], INPUT_LANES);
-        assign odat[i] = idat[ORDER[i]];
+        localparam int unsigned SOURCE = 32'(ORDER[i]);
+        if (SOURCE >= INPUT_LANES) $error("ORDER names lane %0d of %0d", SOURCE, INPUT_LANES);
+        assign odat[i] = idat[SOURCE];
     end
     assign ovld = ivld;
     assign irdy = ordy;

@@ -51,7 +51,7 @@ module sonoflow_threshold #(
         assign address = '0;
     end
 
-    thresholding #(
+    sonoflow_finn_thresholding #(
         .K(WIDTH), .N(LEVELS), .C(CHANNELS), .PE(LANES), .SIGNED(SIGNED), .BIAS(LEAST),
         .THRESHOLDS_PATH(FILES), .USE_CONFIG(LOADABLE), .DEPTH_TRIGGER_BRAM(BRAM_DEPTH), .DEEP_PIPELINE(1)
     ) search (

@@ -50,8 +50,10 @@ module sonoflow_weights #(
         always_ff @(posedge clk) begin
             if (load_write) gathered <= (32 * WORDS)'({load_word, gathered} >> 32);
             store <= load_write && last_word && !load_restart;  // or it would count towards the new load
-            if (store) rows[target] <= gathered[WIDTH-1:0];
         end
+
+        // Not always_ff, which would have to be the only writer of `rows`.
+        always @(posedge clk) if (store) rows[target] <= gathered[WIDTH-1:0];
 
         // The row on offer is read again in every cycle, so that it is never one from before a load.
         always_ff @(posedge clk) begin

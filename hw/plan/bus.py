@@ -12,6 +12,7 @@ class Bus:
     input_lanes: int = 8  # the values in a beat, at each end of the graph
     output_lanes: int = 8
     cost: Resources = field(default_factory=Resources)  # of the shell itself
+    active_share: float = 1  # of a frame period, in which a frame must be done. The rest is video's blanking
 
     @property
     def outlet(self) -> Outlet:

@@ -41,7 +41,8 @@ def realise(folded: Graph, family: Family, bus: Bus | None = None) -> Design:
 
 class Compiler:
     def __init__(self, lowered: Graph, board: Board, clock_mhz: float, bus: Bus | None = None) -> None:
-        self._board, self._hertz, self._bus = board, clock_mhz * 1e6, bus or Bus()
+        self._board, self._bus = board, bus or Bus()
+        self._hertz = clock_mhz * 1e6 * self._bus.active_share  # the cycles of a second that frames may take
         budget = board.budget
         margin = {name: COST_MARGIN * getattr(budget, name) for name in ("lut", "ff", "bram36")}
         self._budget = budget - Resources(**margin)
@@ -65,9 +66,11 @@ class Compiler:
         if fastest.cycles <= cycles:
             return fastest
         best = floor(10 * self._hertz / fastest.cycles) / 10
+        blanking = 1 - self._bus.active_share
+        basis = f", with {blanking:.1%} of the time lost to blanking: see --total-lines" if blanking else ""
         raise SonoflowError(
             f"{fps:g} fps is out of reach on {self._room}: it needs {self._shortfall(cycles)}. "
-            f"The best rate that fits is {best:.1f} fps (calculated). Lower --fps, or use a smaller "
+            f"The best rate that fits is {best:.1f} fps (calculated{basis}). Lower --fps, or use a smaller "
             "--frame, a faster --clock or a larger board."
         )
 

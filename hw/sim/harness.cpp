@@ -25,7 +25,8 @@
 namespace {
 
 enum Command : uint64_t {
-    RESET, READ, WRITE, SEND, DROP, RUN, STALL, STREAMS, RECORD, PORTS, PACE, WRITE_MANY, IGNORE_READY
+    RESET, READ, WRITE, SEND, DROP, RUN, STALL, STREAMS, RECORD, PORTS, PACE, WRITE_MANY, IGNORE_READY,
+    RASTER
 };
 
 constexpr uint64_t kWaveformCycles = 100000;  // a whole frame would take gigabytes
@@ -116,6 +117,11 @@ public:
 
     void pace(uint64_t cycles, uint64_t packets) { pace_ = {cycles, packets, cycle_, 0}; }
 
+    void raster(uint64_t blank_packets, uint64_t beat_millicycles) {
+        pace_.blank_packets = blank_packets;
+        pace_.beat_millicycles = beat_millicycles;
+    }
+
     void ignore_ready() { waits_for_ready_ = false; }
 
     std::string run(uint64_t cycles, uint64_t accept) {
@@ -158,17 +164,28 @@ private:
         bool tuser, tlast;
     };
 
-    // `packets` begin in every `cycles`, evenly spaced from `first_cycle`.
+    // `packets` begin in every `cycles`, evenly spaced from `first_cycle`. Between two frames of video, the
+    // places of `blank_packets` stay empty.
     struct Pace {
-        uint64_t cycles = 0, packets = 1, first_cycle = 0, begun = 0;
+        uint64_t cycles = 0, packets = 1, first_cycle = 0, ended = 0;
+        uint64_t blank_packets = 0, beat_millicycles = 0, beats_sent = 0;
 
-        uint64_t next_cycle() const { return first_cycle + begun * cycles / packets; }
+        uint64_t place(bool starts_frame) const { return ended + (starts_frame && ended ? blank_packets : 0); }
+
+        uint64_t due(bool starts_frame) const {
+            return first_cycle + place(starts_frame) * cycles / packets + beats_sent * beat_millicycles / 1000;
+        }
+
+        void count(bool starts_frame, bool ends_packet) {
+            ended = place(starts_frame) + ends_packet;
+            beats_sent = ends_packet ? 0 : beats_sent + 1;
+        }
     };
 
     bool chance(uint64_t percent) { return percent && random_() % 100 < percent; }
 
     void offer() {
-        if (!in_packet_ && cycle_ < pace_.next_cycle()) {
+        if (cycle_ < pace_.due(input_.front().tuser)) {
             last_movement_ = cycle_;  // a core that waits for its source is not stuck
         } else if (!chance(idle_percent_)) {
             core_.s_axis_tdata = input_.front().data;
@@ -216,7 +233,7 @@ private:
 
     void finish_sending() {
         if (core_.video ? core_.s_axis_tuser : !in_packet_) frame_starts_.push_back(cycle_);
-        pace_.begun += !in_packet_;
+        pace_.count(core_.s_axis_tuser, core_.s_axis_tlast);
         in_packet_ = !core_.s_axis_tlast;
         last_movement_ = cycle_;
         input_.pop_front();
@@ -284,6 +301,7 @@ int main(int argc, char** argv) {
             case RECORD: reply = bench.record(first); break;
             case PORTS: reply = bench.ports(); break;
             case PACE: bench.pace(first, second); break;
+            case RASTER: bench.raster(first, second); break;
             case IGNORE_READY: bench.ignore_ready(); break;
             case WRITE_MANY: bench.write_many(first, second); break;
         }

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from math import prod
+from math import ceil, prod
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ from sonoflow.board.registers import Feature, LoadStatus, Register
 from sonoflow.board.simulated_core import Received, SimulatedCore, Waveform
 from sonoflow.board.strength import FULL
 from sonoflow.board.tiling import Frame, Geometry, frame_shape
+from sonoflow.hw.emit.core import Core
 from sonoflow.hw.ops.graph import Graph
 from sonoflow.hw.sim.diagnosis import explain_deadlock, locate_mismatch
 from sonoflow.hw.sim.integer import IntegerModel
@@ -26,9 +27,11 @@ DRAINED_CYCLES = 1_000
 
 @dataclass(frozen=True)
 class VideoTiming:
-    """With a source that sends evenly spaced lines, each in one burst."""
+    """With a source that sends evenly spaced lines, each in one burst, and none in its blanking."""
 
+    total_lines: int  # in a frame period, with the blanking
     line_cycles: float  # from the start of one line to the start of the next
+    shortest_line_cycles: float  # with which the source still did not wait
     latency_lines: float  # from a frame's first beat in to its first beat out
     stalled_cycles: int  # in which the source had to wait
 
@@ -120,11 +123,14 @@ class Simulation:
                 latency = max(latency, received.first_output_cycle - received.first_input_cycle)
         return Run(outputs, ends, latency)
 
-    def prove(self, frames: Sequence[Frame], *, frame_cycles: float | None = None) -> Run:
+    def prove(
+        self, frames: Sequence[Frame], *, frame_cycles: float | None = None, total_lines: int | None = None
+    ) -> Run:
         """Runs the frames from reset. Every pixel must equal the integer model's, and nothing may be left.
 
         A loadable core then loads its own weights again, and must stay exact. A video core must then never
         stall a source that sends a frame in every `frame_cycles`, or at the core's own rate if that is lower.
+        Those cycles are `total_lines` line periods, of which the ones beyond the frame's height are blank.
         """
         expected = [expected_output(self._graph, frame) for frame in frames]
         self._core.reset()
@@ -135,10 +141,12 @@ class Simulation:
             self._core.reset()
             self._run_exactly(frames[:1], expected[:1])
         if Feature.VIDEO in self._features and len(frames) > 1:
+            lines = total_lines or len(frames[0])
             # No faster than the graph's schedule, which is what its FIFOs were sized for.
-            scheduled = max(node.op.cycles for node in self._graph.nodes)
-            period = max(int(frame_cycles or scheduled), run.cycles_per_frame)
-            run = replace(run, video=self._prove_never_stalls(frames, expected, period))
+            busy_cycles = max(run.cycles_per_frame, *(node.op.cycles for node in self._graph.nodes))
+            shortest = ceil(busy_cycles * lines / min(lines, self._graph.geometry.height))
+            period = max(int(frame_cycles or 0), shortest)
+            run = replace(run, video=self._prove_never_stalls(frames, expected, lines, period, shortest))
         return run
 
     def _parts_of_frame(self, shape: tuple[int, ...]) -> Iterator[Received]:
@@ -182,20 +190,28 @@ class Simulation:
         return replace(run, mismatched_pixels=sum(wrong))
 
     def _prove_never_stalls(
-        self, frames: Sequence[Frame], expected: Sequence[Frame], period: int
+        self, frames: Sequence[Frame], expected: Sequence[Frame], lines: int, period: int, shortest: int
     ) -> VideoTiming:
-        lines = len(frames[0])
-        self._core.reset()
-        self._core.pace(cycles=period, packets=lines)
-        run = self._run_exactly(frames, expected)
-        self._core.pace(cycles=0)
-        line_cycles, stalled = period / lines, self._counters().stalled_cycles
+        """`period` is the source's frame period, and `shortest` the one that the core should just take."""
+
+        def run_paced(count: int, cycles: int) -> tuple[Run, int]:
+            self._core.reset()
+            self._core.pace(cycles=cycles, packets=lines, blank_packets=lines - len(frames[0]))
+            run = self._run_exactly(frames[:count], expected[:count])
+            self._core.pace(cycles=0)
+            return run, self._counters().stalled_cycles
+
+        run, stalled = run_paced(len(frames), period)
+        line_cycles = period / lines
         if stalled:
             raise SonoflowError(
                 f"With a line every {line_cycles:,.1f} cycles, the core made its source wait for "
                 f"{stalled:,} cycles. Build for a higher --fps than the source's."
             )
-        return VideoTiming(line_cycles, run.latency_cycles / line_cycles, stalled)
+        if shortest < period:
+            _, stalled_at_shortest = run_paced(2, shortest)
+            shortest = period if stalled_at_shortest else shortest
+        return VideoTiming(lines, line_cycles, shortest / lines, run.latency_cycles / line_cycles, stalled)
 
     def _check_drained(self, frames: int) -> None:
         quiet_cycles = 0
@@ -223,5 +239,6 @@ def prove(
     frame_cycles: float | None = None,
     waveform: Waveform | None = None,
 ) -> Run:
+    total_lines = Core.load(rtl).shell.lines_with_blanking(len(frames[0]))
     with SimulatedCore(simulator, rtl, waveform=waveform) as core:
-        return Simulation(graph, core).prove(frames, frame_cycles=frame_cycles)
+        return Simulation(graph, core).prove(frames, frame_cycles=frame_cycles, total_lines=total_lines)

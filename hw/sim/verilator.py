@@ -16,6 +16,7 @@ from sonoflow.hw.ops.graph import Graph, Wire
 
 VERILATOR_FLAGS = shlex.split(
     "--no-timing --no-assert -Wno-fatal -Wno-lint -Wno-style --timescale 1ns/1ns "
+    "-Werror-USERERROR "  # or a block's refusal of its parameters is only a warning
     "--fslice-element-limit 65536"  # at the usual 256, it cannot compile FINN's converter for a larger ratio
 )
 BUILD_FLAGS = shlex.split(
@@ -43,11 +44,11 @@ def build_simulator(
     shell: Shell = DMA,
     waveform: bool = False,
 ) -> None:
-    """`sources` define `sonoflow_accel`, which is `graph` in `shell`."""
+    """`sources` define the core, which is `graph` in `shell`."""
     verilator = tools.verilator()
     large = max(node.op.cycles for node in graph.nodes) * len(graph.nodes) > WORTH_OPTIMISING
     probe = TEMPLATES.get_template("probe.sv.j2").render(
-        wires=graph.wires, recorded=recorded_wires(graph), video=shell.video
+        wires=graph.wires, recorded=recorded_wires(graph), video=shell.video, top=shell.top
     )
     # make cannot work in a folder whose name has a space, as the user's may.
     with tempfile.TemporaryDirectory() as scratch:

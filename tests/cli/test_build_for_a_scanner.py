@@ -55,7 +55,7 @@ def test_the_report_speaks_of_lines_presets_and_what_is_left(build):
     assert (report["frame"], report["network_frame"]) == ([WIDTH, HEIGHT], [32, 24])
     assert report["reserve"]["lut"] == 21_280 and report["resources"]["dsp"] <= report["budget"]["dsp"] == 3
     video = report["rtl"]["video"]
-    assert video["line_period_us"] == pytest.approx(1e6 / FPS / HEIGHT, rel=0.01)
+    assert video["line_period_us"] == pytest.approx(1e6 / FPS / 24, rel=0.01)
     assert video["stalled_cycles"] == 0 and 1 < video["latency_lines"] < HEIGHT
     assert report["rtl"]["load_cycles"] >= report["preset_words"] > 0
     assert all(figure in (build / "report.html").read_text() for figure in ("Line period", "21,280"))

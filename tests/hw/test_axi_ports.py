@@ -18,7 +18,8 @@ from support.graphs import Graph
 from support.video import troubled_video
 
 from sonoflow.board.tiling import round_up
-from sonoflow.hw.emit.core import TOP, sources
+from sonoflow.hw.emit.core import sources
+from sonoflow.hw.emit.names import TOP
 from sonoflow.hw.emit.shell import Shell
 from sonoflow.hw.emit.stitch import write_rtl
 from sonoflow.hw.sim.verilator import VERILATOR_FLAGS

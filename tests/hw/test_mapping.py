@@ -29,10 +29,11 @@ def cache(tmp_path, monkeypatch):
 def synthesised(folder, body, nodes, family="zynq7", words=()):
     """A chain of equal nodes. Gives their resources, and how many parts Yosys had to map."""
     (rtl := folder / "rtl").mkdir(parents=True)
-    text = "".join(f"module {node}_node ({PORTS}); {body} endmodule\n" for node in nodes)
+    text = "".join(f"module sonoflow_{node}_node ({PORTS}); {body} endmodule\n" for node in nodes)
     text += f"module sonoflow_accel ({PORTS}); wire [8:0] link[{len(nodes) + 1}];\n"
     text += "".join(
-        f"{node}_node {node} (clk, address, link[{n}], link[{n + 1}]);\n" for n, node in enumerate(nodes)
+        f"sonoflow_{node}_node {node} (clk, address, link[{n}], link[{n + 1}]);\n"
+        for n, node in enumerate(nodes)
     )
     (rtl / "core.sv").write_text(f"{text} assign link[0] = data, out = link[{len(nodes)}]; endmodule\n")
     (rtl / "files.f").write_text("core.sv\n")

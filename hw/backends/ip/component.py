@@ -5,10 +5,9 @@ from enum import IntFlag
 from typing import NamedTuple
 
 from sonoflow.board.registers import Feature, LoadStatus, Register
-from sonoflow.hw.emit.core import TOP, Core, Port
+from sonoflow.hw.emit.core import Core, Port
 
 VENDOR, LIBRARY, VERSION = "sonoflow", "ip", "1.0"
-VLNV = f"{VENDOR}:{LIBRARY}:{TOP}:{VERSION}"
 VIVADO_FAMILIES = {"zynq7": "zynq", "zynqmp": "zynquplus"}
 
 
@@ -26,6 +25,10 @@ class Field(NamedTuple):
     name: str
     offset: int
     width: int
+
+
+def vlnv(core: Core) -> str:
+    return f"{VENDOR}:{LIBRARY}:{core.shell.top}:{VERSION}"
 
 
 def interfaces(core: Core) -> list[Interface]:

@@ -12,7 +12,7 @@ from sonoflow.board.preset import Preset
 from sonoflow.hw.backends.ip import component
 from sonoflow.hw.backends.sources import CLOCK_CONSTRAINT, copy_core, copy_notices
 from sonoflow.hw.boards import Board
-from sonoflow.hw.emit.core import TOP, Core, sources
+from sonoflow.hw.emit.core import Core, sources
 
 _HERE = Path(__file__).parent
 _TEMPLATES = Environment(
@@ -23,7 +23,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-_GUI_SCRIPT = f"xgui/{TOP}_v1_0.tcl"
+_GUI_SCRIPT = "xgui/sonoflow_v1_0.tcl"
 _RENDERED = {
     "README.txt": "README.txt.j2",
     "component.xml": "component.xml.j2",
@@ -48,7 +48,7 @@ def write_ip(
     memories = copy_core(rtl, folder / "src", clock_mhz)
     facts = {
         "core": core,
-        "top": TOP,
+        "top": core.shell.top,
         "board": board,
         "clock_mhz": clock_mhz,
         "sources": sources(rtl),

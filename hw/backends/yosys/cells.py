@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.hw.boards.resources import Resources
-from sonoflow.hw.emit.core import TOP
+from sonoflow.hw.emit.names import TOP
 
 SHELL = "shell"  # the owner of the cells outside the nodes
 NODE_NAME = re.compile(r"\bn\d{3,}_\w+")

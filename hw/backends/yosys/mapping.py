@@ -25,7 +25,7 @@ from tqdm import tqdm
 from sonoflow.hw import tools
 from sonoflow.hw.backends.yosys import recipe
 from sonoflow.hw.boards.board import Family
-from sonoflow.hw.emit.core import TOP
+from sonoflow.hw.emit.names import PREFIX, TOP, node_module
 from sonoflow.hw.tools.toolchain import tools_folder
 
 WORKER = Path(__file__).with_name("worker.py")
@@ -33,18 +33,24 @@ SECONDS_KEPT_UNUSED = 30 * 24 * 3600
 
 
 def map_to_primitives(
-    rtl: Path, nodes: Sequence[str], family: Family, logs: Path, *, verilog: Path | None = None
+    rtl: Path,
+    nodes: Sequence[str],
+    family: Family,
+    logs: Path,
+    *,
+    prefix: str = PREFIX,
+    verilog: Path | None = None,
 ) -> str:
     """Returns the flattened netlist as Yosys's JSON. `verilog` also gets it, in a form that simulates."""
-    modules = [f"{node}_node" for node in nodes]
+    modules, top = [node_module(node, prefix) for node in nodes], TOP.replace(PREFIX, prefix)
     cache = tools_folder() / "mapped-nodes"
     cache.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(shutil.copytree(rtl, Path(scratch, "rtl")))
         (folder / "primitives.sv").write_text(recipe.primitive_declarations())
         (folder / "block_rams.v").write_text(recipe.block_ram_map(family))
-        run_yosys(recipe.elaboration(modules), folder, logs / "elaborate.log")
-        keys = {module: store_part(folder, module, family) for module in [*modules, TOP]}
+        run_yosys(recipe.elaboration(top, modules), folder, logs / "elaborate.log")
+        keys = {module: store_part(folder, module, family) for module in [*modules, top]}
 
         def map_part(key: str, module: str) -> None:
             cached, mapped = cache / f"{key}.il.gz", folder / f"{key}.il"
@@ -59,7 +65,7 @@ def map_to_primitives(
                 pass
         forget_unused(cache)
 
-        files = {module: f"{key}.il" for module, key in keys.items()}
+        files = {TOP if module == top else module: f"{key}.il" for module, key in keys.items()}
         run_yosys(recipe.joining(files, verilog=verilog is not None), folder, logs / "join.log")
         if verilog:
             shutil.copy(folder / "netlist.v", verilog)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sonoflow.hw.backends.yosys.cells import PRICES
 from sonoflow.hw.boards.board import Family
-from sonoflow.hw.emit.core import TOP
+from sonoflow.hw.emit.names import TOP
 
 CELL_LIBRARY = Path(str(files("pyosys"))) / "share" / "xilinx"
 PART = "part"  # every part is mapped under this name, so that equal parts give equal files
@@ -77,7 +77,7 @@ write_rtlil -selected {target}
 """
 
 
-def elaboration(modules: Sequence[str]) -> str:
+def elaboration(top: str, modules: Sequence[str]) -> str:
     """Writes MODULE.json for each node's module and for the top one, and cells.il for the primitives."""
     simplify = [TIDY, "memory_collect", "opt_clean -purge"]
     return "\n".join(
@@ -86,9 +86,9 @@ def elaboration(modules: Sequence[str]) -> str:
             *simplify,
             *(f"json -o {module}.json {module}" for module in modules),
             "design -reset",
-            " ".join([READ_SOURCES, f"--top {TOP}", *(f"--blackboxed-module {name}" for name in modules)]),
+            " ".join([READ_SOURCES, f"--top {top}", *(f"--blackboxed-module {name}" for name in modules)]),
             *simplify,
-            f"write_json {TOP}.json",
+            f"write_json {top}.json",
             "design -reset",
             # Each pass slows down with every module that the design holds, so keep only those that can occur.
             "read_verilog -lib +/xilinx/cells_sim.v +/xilinx/cells_xtra.v",

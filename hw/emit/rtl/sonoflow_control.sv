@@ -52,7 +52,7 @@ module sonoflow_control
     localparam bit [15:0] WIDTH = INPUT_SIZE[15:0], HEIGHT = INPUT_SIZE[31:16];
     localparam bit [8:0] FULL_STRENGTH = 256;
 
-    if (WIDTH == 0 || HEIGHT == 0 || WIDTH % PIXELS_PER_BEAT != 0)
+    if (WIDTH == 0 || HEIGHT == 0 || 32'(WIDTH) % PIXELS_PER_BEAT != 0)
         $error("A frame of %0d by %0d is not whole beats of %0d pixels", WIDTH, HEIGHT, PIXELS_PER_BEAT);
 
     // A write is decoded in the cycle in which both its halves are offered, and taken in the next.
@@ -66,7 +66,7 @@ module sonoflow_control
     wire [31:0] new_strength = written_bits | (32'(strength) & ~strobed);
     wire [15:0] new_width = written_bits[15:0] | (active_width & ~strobed[15:0]);
     wire [15:0] new_height = written_bits[31:16] | (active_height & ~strobed[31:16]);
-    wire size_fits = new_width != 0 && new_width <= WIDTH && new_width % PIXELS_PER_BEAT == 0
+    wire size_fits = new_width != 0 && new_width <= WIDTH && 32'(new_width) % PIXELS_PER_BEAT == 0
         && new_height != 0 && new_height <= HEIGHT;
 
     assign s_axil_awready = writing;

@@ -43,7 +43,7 @@ module sonoflow_loader
     logic draining, open, wrong_hardware, wrong_length, wrong_checksum;
     logic incomplete = 0, loaded = 0;
 
-    wire full = count == WORDS;
+    wire full = 32'(count) == WORDS;
     wire writes = write && open && !full;
     wire succeeds = finish && open && full && value == ~crc;
 

@@ -10,7 +10,8 @@ from sonoflow.board.tiling import Geometry
 from sonoflow.hw import ops
 from sonoflow.hw.backends.synthesis import synthesise
 from sonoflow.hw.backends.timing.delays import RULE_OF_THUMB
-from sonoflow.hw.emit.core import TOP, Core
+from sonoflow.hw.emit.core import Core
+from sonoflow.hw.emit.names import TOP
 from sonoflow.hw.emit.shell import Shell
 from sonoflow.hw.emit.shell_files import write_shell_sources
 from sonoflow.hw.emit.stitch import CRC_FILE, write_top
@@ -22,7 +23,7 @@ SIDE_PORTS = ["strength_data", "strength_valid", "strength_ready", "load_valid",
 
 # It reads every input, so that Yosys removes nothing of the shell.
 STAND_IN = """
-module graph_node (
+module sonoflow_graph_node (
     input clk, rst, in0_valid, out0_ready, strength_valid, load_valid,
     input [{top}:0] in0_data, input [8:0] strength_data, input [23:0] load_address, input [31:0] load_data,
     output logic [{top}:0] out0_data, output logic in0_ready, out0_valid, strength_ready

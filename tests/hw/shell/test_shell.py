@@ -9,7 +9,8 @@ import pytest
 from sonoflow.board.errors import UsageError
 from sonoflow.board.registers import DESCRIPTIONS
 from sonoflow.board.tiling import Geometry
-from sonoflow.hw.emit.core import TOP, Core, sources
+from sonoflow.hw.emit.core import Core, sources
+from sonoflow.hw.emit.names import TOP
 from sonoflow.hw.emit.shell import DMA, Shell
 from sonoflow.hw.emit.stitch import write_rtl
 
@@ -54,7 +55,7 @@ def test_a_core_json_that_names_no_shell_is_a_dma_core(tmp_path):
 def test_the_rtl_carries_its_licences(video_core):
     assert "MIT License" in (video_core.rtl / "LICENSE.txt").read_text()
     assert "Redistributions in binary form" in (video_core.rtl / "LICENSE-FINN.txt").read_text()
-    ours = [name for name in sources(video_core.rtl) if name.startswith("sonoflow_")]
+    ours = [name for name in sources(video_core.rtl) if "_finn_" not in name]
     assert f"{TOP}.v" in ours
     for name in ours:
         assert (video_core.rtl / name).read_text().startswith("// SPDX-License-Identifier: MIT\n"), name

@@ -22,17 +22,19 @@ def test_the_registers_describe_the_ports(any_video_core):
 @pytest.mark.parametrize("slowdown", [None, 1.01, 3])
 def test_evenly_spaced_lines_never_wait(any_video_core, slowdown):
     built, frames = any_video_core, images(any_video_core, 3 if slowdown == 3 else 8)
-    period = slowdown and int(slowdown * built.design.cycles)
+    own_period = built.design.cycles / built.design.bus.active_share
+    period = slowdown and int(slowdown * own_period)
     run = prove(built.graph, built.rtl, built.simulator, frames, frame_cycles=period)
     assert run.video.stalled_cycles == 0
-    assert run.video.line_cycles * len(frames[0]) == pytest.approx(period or built.design.cycles, rel=0.03)
+    assert run.video.line_cycles * run.video.total_lines == pytest.approx(period or own_period, rel=0.03)
+    assert run.video.shortest_line_cycles * run.video.total_lines == pytest.approx(own_period, rel=0.03)
     assert 0 < run.video.latency_lines < len(frames[0])
 
 
 def test_a_source_that_has_to_wait_fails_the_proof(video_core):
     class Hurried(SimulatedCore):
-        def pace(self, *, cycles, packets=1):
-            super().pace(cycles=cycles // 2, packets=packets)
+        def pace(self, *, cycles, **raster):
+            super().pace(cycles=cycles // 2, **raster)
 
     with (
         Hurried(video_core.simulator, video_core.rtl) as core,

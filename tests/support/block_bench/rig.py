@@ -7,6 +7,7 @@ from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
+from support.rtl_checks.lint import our_warnings
 
 from sonoflow.hw import tools
 from sonoflow.hw.emit.nodes import TEMPLATES, write_nodes
@@ -15,7 +16,7 @@ from sonoflow.hw.sim.verilator import VERILATOR_FLAGS
 
 HERE = Path(__file__).parent
 FAMILY = "zynq7"
-LENIENT = [*VERILATOR_FLAGS, "-Werror-USERERROR"]
+WITH_LINT = [flag for flag in VERILATOR_FLAGS if flag != "-Wno-lint"]
 BUILD = shlex.split(
     "--cc --exe --build --top-module rig --assert --x-assign 0 --x-initial unique -o rig.so "
     "-CFLAGS '-fPIC -O0' -LDFLAGS '-shared -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL' "
@@ -25,7 +26,7 @@ BUILD = shlex.split(
 
 def verilate(arguments, folder):
     verilator = tools.verilator()
-    command = [verilator.path, *LENIENT, *arguments]
+    command = [verilator.path, *WITH_LINT, *arguments]
     return subprocess.run(command, cwd=folder, env=verilator.environment, capture_output=True, text=True)
 
 
@@ -59,6 +60,7 @@ class Rig:
         )
         built = verilate([*BUILD, *files, "rig.sv", HERE / "rig.cpp"], folder)
         assert built.returncode == 0, built.stderr
+        assert not our_warnings(built.stderr), "\n".join(our_warnings(built.stderr))
 
         self._library = ctypes.CDLL(folder / "obj_dir/rig.so")
         self._library.port.restype = ctypes.POINTER(ctypes.c_uint8)
