@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import lcm
+from typing import ClassVar
 
 from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.resources import Resources
@@ -22,6 +23,7 @@ class Converter(Operator):
     only_moves_values = True
     takes_views = True
     passes_ready = False
+    folding_names: ClassVar[dict[str, str]] = {}  # its neighbours decide its size
 
     lanes_out: int
 

@@ -28,6 +28,7 @@ class Depthwise(Trained):
     module = "sonoflow_depthwise"
     trained_fields = ("weights",)
     takes_steadily = True
+    folding_names = Operator.folding_names | {"lanes": "PE"}
 
     weights: np.ndarray  # shaped (filter, tap, channel)
     weight_bits: int

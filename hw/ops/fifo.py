@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from math import ceil, log2
-from typing import Literal
+from typing import ClassVar, Literal
 
 from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.resources import Resources
@@ -48,6 +48,7 @@ class Fifo(Operator):
     only_moves_values = True
     takes_views = True
     passes_ready = False
+    folding_names: ClassVar[dict[str, str]] = {}  # its neighbours decide its size
 
     depth: int  # in beats
 
@@ -70,7 +71,6 @@ class Fifo(Operator):
 
     def as_finn_node(self) -> FinnNode:
         attributes = {
-            "depth": self.depth,
             "ram_style": fifo_style(self.depth, self.width),
             "dataType": self.output.datatype.name,
             "normal_shape": self.output.shape,

@@ -16,13 +16,14 @@ from sonoflow.hw.ops.window_shape import WindowShape
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Unbuilt(Operator):
+    folding_names = Operator.folding_names | {"lanes": "SIMD"}
+
     def cost(self, family: Family) -> Resources:
         """Nothing: a baseline is held to its DSPs alone."""
         return Resources()
 
     def _finn_node(self, op_type: str, **attributes: Any) -> FinnNode:
-        common = {"SIMD": self.lanes, "inputDataType": self.output.datatype.name}
-        return FinnNode(op_type, common | attributes, folding={"lanes": "SIMD"})
+        return FinnNode(op_type, {"inputDataType": self.output.datatype.name, **attributes})
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

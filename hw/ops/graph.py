@@ -106,11 +106,19 @@ class Graph:
         )
 
     @property
+    def cycles(self) -> int:
+        """For a frame, at its slowest node."""
+        return max(node.op.cycles for node in self.nodes)
+
+    @property
     def useful_macs(self) -> int:
         return sum(node.op.useful_macs for node in self.nodes)
 
     def with_ops(self, ops: Iterable[Operator]) -> "Graph":
-        return self.with_nodes(replace(node, op=op) for node, op in zip(self.nodes, ops, strict=True))
+        """The nodes keep their names, whatever their folding."""
+        return replace(
+            self, nodes=tuple(replace(node, op=op) for node, op in zip(self.nodes, ops, strict=True))
+        )
 
     @property
     def loadable(self) -> bool:

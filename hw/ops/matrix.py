@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
-from math import ceil, log2
+from math import ceil, gcd, log2
 from typing import Self
 
 import numpy as np
@@ -38,6 +38,7 @@ class Matrix(Trained):
     takes_steadily = True
     passes_ready = False
     restart_cycles = 16  # it lets its pipeline run empty
+    folding_names = Operator.folding_names | {"pixels": "pixels"}
 
     weights: np.ndarray  # float32, shaped (input, output)
     weight_bits: int
@@ -67,6 +68,25 @@ class Matrix(Trained):
         simd, pe = self.weights.shape
         for lanes in self.pixel_lanes():
             yield replace(self, simd=simd, pe=pe, pixels=lanes // pe)
+
+    def flaws(self) -> Iterator[str]:
+        (length, outputs), most = self.weights.shape, 2 ** (self.weight_bits - 1) - 1
+        least = -most - (not self.narrow)
+        if not least <= self.weights.min() <= self.weights.max() <= most:
+            yield f"its weights must lie from {least} to {most}"
+        if self.style not in STYLES:
+            yield f"ram_style is {self.style!r}, and may be {', '.join(STYLES)}"
+        if self.pe not in divisors(outputs):
+            yield f"PE is {self.pe}, and must divide its {outputs} output channels"
+        if not 0 < self.simd <= length:
+            yield f"SIMD is {self.simd}, and must be from 1 to its {length} inputs"
+        elif self.is_filled and self.lanes not in divisors(gcd(self.simd, length)):
+            yield f"lanes is {self.lanes}, and must divide both SIMD {self.simd} and its {length} inputs"
+        several = [
+            lanes // outputs for lanes in self.pixel_lanes() if (self.simd, self.pe) == (length, outputs)
+        ]
+        if self.pixels not in (allowed := [1, *several]):
+            yield f"pixels is {self.pixels}, and at this PE and SIMD may be {', '.join(map(str, allowed))}"
 
     def _input_choices(self) -> Iterator[tuple[int, int]]:
         """Pairs of SIMD and lanes."""
@@ -204,9 +224,6 @@ class Matrix(Trained):
         attributes = {
             "MW": len(self.weights),
             "MH": self.output.channels,
-            "PE": self.pe,
-            "SIMD": self.input_lanes[0] // self.pixels,  # FINN's own graph knows no filling
-            "ram_style": self.style,
             "noActivation": 1,
             "mem_mode": "external",  # sonoflow_weights streams them
             "numInputVectors": self.output.shape[:3],
@@ -215,9 +232,7 @@ class Matrix(Trained):
             "accDataType": self.output.datatype.name,
             "outputDataType": self.output.datatype.name,
         }
-        return FinnNode(
-            "MVAU_rtl", attributes, {"weights": f"INT{self.weight_bits}"}, {"pe": "PE", "simd": "SIMD"}
-        )
+        return FinnNode("MVAU_rtl", attributes, {"weights": f"INT{self.weight_bits}"})
 
     @property
     def detail(self) -> str:

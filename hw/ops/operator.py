@@ -1,7 +1,7 @@
 """What the compiler knows of every operator. docs/compiler.md says how to add one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import gcd
 from typing import Any, ClassVar, Self
@@ -19,6 +19,9 @@ from sonoflow.hw.ops.timeline import PIPELINE_CYCLES, Times, Visit, spaced_out
 Parameters = dict[str, int | str]
 
 SEVERAL_PIXELS = (2, 4, 8)
+IMPLEMENTATION = (
+    "implementation"  # the attribute that holds an operator's kind, in FINN's graph and its foldings
+)
 
 
 def divisors(number: int) -> list[int]:
@@ -33,12 +36,11 @@ def packed(values: Sequence[int], width: int) -> str:
 
 @dataclass(frozen=True)
 class FinnNode:
-    """An operator as FINN's own graph has it."""
+    """An operator that is one of FINN's own nodes."""
 
     op_type: str
-    attributes: dict[str, Any]
+    attributes: dict[str, Any]  # those that FINN wants besides the operator's fields, from which they follow
     constants: dict[str, str] = field(default_factory=dict)  # the fields that are inputs, with their types
-    folding: dict[str, str] = field(default_factory=dict)  # the fields that FINN can fold, with its names
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -55,6 +57,13 @@ class Operator(ABC):
     only_moves_values: ClassVar[bool] = False
     takes_views: ClassVar[bool] = False  # `compute` accepts channels that are split over several axes
     takes_several_pixels: ClassVar[bool] = False  # in one beat
+    # Its folding is those of these fields that it has. FINN's graph and folding.json use the second names.
+    folding_names: ClassVar[dict[str, str]] = {
+        "pe": "PE",
+        "simd": "SIMD",
+        "lanes": "lanes",
+        "style": "ram_style",
+    }
 
     # What decides whether a FIFO must stand before it. The defaults always get one.
     takes_steadily: ClassVar[bool] = False  # a beat in any cycle, while its output flows
@@ -84,6 +93,25 @@ class Operator(ABC):
     def foldings(self) -> Iterator["Operator"]:
         """All that the solver may put in its place, which may include operators of another class."""
         return (replace(self, lanes=lanes) for lanes in self.lane_choices())
+
+    @property
+    def folding(self) -> dict[str, int | str]:
+        return {name: getattr(self, each) for each, name in self.folding_names.items() if hasattr(self, each)}
+
+    def with_folding(self, folding: Mapping[str, int | str]) -> Self:
+        """What `folding` does not name stays as it is, and what the operator lacks is passed over."""
+        names = {each: name for each, name in self.folding_names.items() if hasattr(self, each)}
+        changes: dict[str, Any] = {each: folding[name] for each, name in names.items() if name in folding}
+        return replace(self, **changes)
+
+    def flaws(self) -> Iterator[str]:
+        """What keeps it from being built, where a user has chosen its folding or its constants."""
+        offered = [op.folding for op in self.foldings() if type(op) is type(self)]
+        for name, value in self.folding.items():
+            if value not in (allowed := dict.fromkeys(each[name] for each in offered)):
+                yield f"{name} is {value!r}, and may be {', '.join(map(str, allowed))}"
+                return
+            offered = [each for each in offered if each[name] == value]
 
     def lane_choices(self) -> list[int]:
         channels = gcd(self.output.channels, *(tensor.channels for tensor in self.inputs))

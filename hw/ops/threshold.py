@@ -33,6 +33,7 @@ class Threshold(Trained):
     takes_several_pixels = True
     takes_steadily = True
     passes_ready = False
+    folding_names = Operator.folding_names | {"lanes": "PE", "bram_depth": "depth_trigger_bram"}
 
     thresholds: np.ndarray  # shaped (channel, level), rising
     threshold_bits: int  # they may lie one beyond the input's range
@@ -72,6 +73,16 @@ class Threshold(Trained):
         repeat = self._repeat()
         for lanes, depth in product(self.lane_choices(), BRAM_DEPTHS):
             yield replace(self, lanes=lanes, bram_depth=depth, repeat=repeat)
+
+    def flaws(self) -> Iterator[str]:
+        yield from super().flaws()
+        allowed = replace(self.inputs[0], bits=self.threshold_bits).datatype
+        if not allowed.min() <= self.thresholds.min() <= self.thresholds.max() <= allowed.max():
+            yield f"its thresholds must be {allowed.name}"
+        if (np.diff(self.thresholds) < 0).any():
+            yield "its thresholds must rise"
+        if self.repeat % self._repeat():
+            yield f"its thresholds do not repeat after {self.repeat} channels: set `repeat` to 0"
 
     def _repeat(self) -> int:
         """The four phases of a transposed convolution share their thresholds, and so can share a memory."""
@@ -147,14 +158,12 @@ class Threshold(Trained):
     def as_finn_node(self) -> FinnNode:
         threshold_type = replace(self.inputs[0], bits=self.threshold_bits).datatype.name
         attributes = {
-            "PE": self.lanes,
             "NumChannels": self.output.channels,
             "numSteps": self.thresholds.shape[1],
             "ActVal": self.least,
-            "depth_trigger_bram": self.bram_depth,
             "numInputVectors": self.output.shape[:3],
             "inputDataType": self.inputs[0].datatype.name,
             "weightDataType": threshold_type,
             "outputDataType": self.output.datatype.name,
         }
-        return FinnNode("Thresholding_rtl", attributes, {"thresholds": threshold_type}, {"lanes": "PE"})
+        return FinnNode("Thresholding_rtl", attributes, {"thresholds": threshold_type})

@@ -60,6 +60,7 @@ class Window(Operator):
     takes_steadily = True
     holds_input = True
     passes_ready = False
+    folding_names = Operator.folding_names | {"lanes": "SIMD"}
 
     shape: WindowShape
     style: Style = "distributed"

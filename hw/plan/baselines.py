@@ -2,20 +2,23 @@
 
 import logging
 from bisect import bisect_left
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import ceil
 
 from finn.transformation.fpgadataflow.set_folding import SetFolding
 from finn.util.logging import log
 from qonnx.custom_op.registry import getCustomOp
+from qonnx.util.basic import get_by_name
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.hw.boards import Board
 from sonoflow.hw.ops.finn_graph import to_finn
 from sonoflow.hw.ops.finn_window import with_finns_windows
 from sonoflow.hw.ops.graph import Graph
+from sonoflow.hw.ops.operator import IMPLEMENTATION
 
 WEIGHT_STREAM_BITS = (36, 144, 8191)  # SetFolding's limit for each PE, from its default to its most
+SET_BY_FINN = ("PE", "SIMD")
 
 
 @dataclass(frozen=True)
@@ -37,17 +40,20 @@ def folded_by_finn(zero_inserted: Graph, board: Board) -> Estimate:
     """By FINN's own estimates. SetFolding takes a target, so this seeks the lowest that the DSPs allow."""
     graph = with_finns_windows(zero_inserted)
     model, targets = to_finn(graph), [round(1.005**power) for power in range(1000, 5000)]
+    for node, proto in zip(graph.nodes, model.graph.node, strict=True):
+        proto.attribute.remove(get_by_name(proto.attribute, IMPLEMENTATION))  # so FINN answers for its own
+        if not node.op.as_finn_node():
+            proto.domain = "sonoflow"  # and passes over ours
 
     def fold(target: int, weight_bits: int) -> Estimate:
         # Its second pass cannot walk past our nodes, and only tries a slower target, as the search does.
         folding = SetFolding(target, mvau_wwidth_max=weight_bits, two_pass_relaxation=False)
         cycles, dsps = 0, 0
         for node, proto in zip(graph.nodes, model.transform(folding, cleanup=False).graph.node, strict=True):
-            if finn := node.op.as_finn_node():
+            if node.op.as_finn_node():
                 folded = getCustomOp(proto)
-                op = replace(
-                    node.op, **{name: folded.get_nodeattr(key) for name, key in finn.folding.items()}
-                )
+                chosen = [name for name in SET_BY_FINN if name in node.op.folding]
+                op = node.op.with_folding({name: folded.get_nodeattr(name) for name in chosen})
                 cycles = max(cycles, int(folded.get_exp_cycles()))
             else:  # ours run at their widest, for no DSP more than the target needs
                 op = min(

@@ -1,19 +1,20 @@
 """From a lowered graph to the folded, buffered design that suits a board."""
 
 from dataclasses import asdict, replace
+from functools import cached_property
 from math import floor
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.hw.boards import Board
-from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.ops.graph import INPUT, Graph, Node
 from sonoflow.hw.ops.strength import Strength
-from sonoflow.hw.plan.buffers import insert_buffers
+from sonoflow.hw.plan.buffers import remove_buffers
 from sonoflow.hw.plan.bus import Bus
 from sonoflow.hw.plan.capacity import check_weights_fit
-from sonoflow.hw.plan.design import Design
-from sonoflow.hw.plan.folding import Solver, period
+from sonoflow.hw.plan.design import Design, realise
+from sonoflow.hw.plan.folding import Solver
+from sonoflow.hw.plan.folding_file import FoldingFile
 from sonoflow.hw.plan.forks import insert_forks
 
 COST_MARGIN = 0.08  # of the LUTs, flip-flops and BRAM, left for the cost model's error
@@ -32,13 +33,6 @@ def prepare(lowered: Graph) -> Graph:
     return insert_forks(lowered)
 
 
-def realise(folded: Graph, family: Family, bus: Bus | None = None) -> Design:
-    """`folded` is a prepared graph, with any one of each operator's foldings in its place."""
-    bus = bus or Bus()
-    cycles = max(period(folded), bus.cycles(folded))
-    return Design(insert_buffers(folded, bus, cycles), family, bus, cycles)
-
-
 class Compiler:
     def __init__(self, lowered: Graph, board: Board, clock_mhz: float, bus: Bus | None = None) -> None:
         self._board, self._bus = board, bus or Bus()
@@ -48,7 +42,25 @@ class Compiler:
         self._budget = budget - Resources(**margin)
         ops = [node.op for node in lowered.nodes if node.op.weight_count]
         check_weights_fit([(op.weight_count, op.weight_memory_bits // op.weight_count) for op in ops], board)
-        self._solver = Solver(prepare(lowered), board.family, budget, self._bus)
+        self._graph = prepare(lowered)
+
+    @cached_property
+    def _solver(self) -> Solver:
+        return Solver(self._graph, self._board.family, self._board.budget, self._bus)
+
+    def folded_as(self, folding: FoldingFile, fps: float | None = None) -> Design:
+        design = realise(folding.applied_to(self._graph), self._board.family, self._bus)
+        if excess := design.resources.excess(self._board.budget):
+            raise SonoflowError(
+                f"The folding in {folding.name} does not fit {self._room}: it needs {' and '.join(excess)}."
+            )
+        if fps and design.cycles > self._hertz / fps:
+            slowest = max(remove_buffers(design.graph).nodes, key=lambda node: node.op.cycles)
+            raise SonoflowError(
+                f"The folding in {folding.name} makes {self._hertz / design.cycles:.1f} fps (calculated), "
+                f"not {fps:g}. Its slowest node is {slowest.name}."
+            )
+        return design
 
     def fastest(self) -> Design:
         if design := self.fit(None):

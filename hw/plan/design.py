@@ -1,6 +1,7 @@
 """A finished dataflow graph, and what is calculated from it."""
 
 import json
+import zlib
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -13,7 +14,9 @@ from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.ops.finn_graph import from_finn, to_finn
 from sonoflow.hw.ops.graph import Graph
 from sonoflow.hw.ops.trained import Trained
+from sonoflow.hw.plan.buffers import insert_buffers, remove_buffers
 from sonoflow.hw.plan.bus import Bus
+from sonoflow.hw.plan.folding_file import folding_text
 
 
 @dataclass(frozen=True)
@@ -50,20 +53,36 @@ class Design:
         loaded = [op.with_constants_of(next(theirs)) if isinstance(op, Trained) else op for op in ops]
         return replace(self, graph=self.graph.with_ops(loaded))
 
+    @property
+    def folding(self) -> str:
+        """The text of folding.json."""
+        return folding_text(remove_buffers(self.graph))
+
     def save(self, path: Path) -> None:
         model = to_finn(self.graph)
         facts = {"family": self.family, "bus": asdict(self.bus), "cycles": self.cycles}
+        facts["buffered_for"] = zlib.crc32(self.folding.encode())
         model.set_metadata_prop("design", json.dumps(facts))
         model.save(str(path))
 
     @staticmethod
     def load(path: Path) -> "Design":
+        """If a node's folding has been edited, the FIFOs and converters are made anew to suit it."""
         try:
             model = ModelWrapper(str(path))
             facts = json.loads(model.get_metadata_prop("design"))
             bus = Bus(**facts["bus"] | {"cost": Resources(**facts["bus"]["cost"])})
-            return Design(from_finn(model), facts["family"], bus, facts["cycles"])
-        except (DecodeError, TypeError, ValueError, KeyError, AttributeError, ImportError):
+            design = Design(from_finn(model), facts["family"], bus, facts["cycles"])
+            is_as_saved = facts["buffered_for"] == zlib.crc32(design.folding.encode())
+        except (DecodeError, TypeError, ValueError, KeyError, AttributeError, IndexError):
             raise SonoflowError(
                 f"{path} is damaged, or is from another version of sonoflow. Run its build again."
             ) from None
+        return design if is_as_saved else realise(remove_buffers(design.graph), design.family, bus)
+
+
+def realise(folded: Graph, family: Family, bus: Bus | None = None) -> Design:
+    """`folded` is a prepared graph, with any one of each operator's foldings in its place."""
+    bus = bus or Bus()
+    cycles = max(folded.cycles, bus.cycles(folded))
+    return Design(insert_buffers(folded, bus, cycles), family, bus, cycles)

@@ -29,11 +29,6 @@ SMALLEST_KEPT = 20  # of a node's foldings, besides those that are the best in s
 AREA_TOLERANCE = 0.005  # the solver stops this close to the least area
 
 
-def period(graph: Graph) -> int:
-    """Cycles a frame."""
-    return max(node.op.cycles for node in graph.nodes)
-
-
 def undominated(points: Amounts) -> list[int]:
     """The rows that no other row matches or beats in every column."""
     kept: list[int] = []
@@ -146,7 +141,7 @@ class Solver:
 
     def cost(self, folded: Graph) -> Resources:
         """As `smallest` counts it, which is before the schedule has lengthened any FIFO."""
-        outlets = {name: Outlet.of(node.op, period(folded)) for name, node in folded.sources.items()}
+        outlets = {name: Outlet.of(node.op, folded.cycles) for name, node in folded.sources.items()}
         inlets = {
             name: Inlet.of(node.op, port) for node in folded.nodes for port, name in enumerate(node.inputs)
         }

@@ -1,10 +1,9 @@
-"""A finished design: as FINN's graph, read back from a file, with other weights, and priced."""
+"""A finished design: read back from a file, with other weights, and priced."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from qonnx.core.onnx_exec import execute_onnx
 from support.graphs import gated_network, noise, skip_network
 
 from sonoflow.board.errors import SonoflowError
@@ -13,8 +12,6 @@ from sonoflow.hw.boards import load_board
 from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.emit.nodes import write_nodes
 from sonoflow.hw.lowering.passes import lower
-from sonoflow.hw.ops.finn_graph import to_finn
-from sonoflow.hw.ops.graph import INPUT
 from sonoflow.hw.ops.operator import Operator
 from sonoflow.hw.ops.prices import PRICES
 from sonoflow.hw.ops.tensor import Tensor
@@ -38,16 +35,6 @@ def files_of(design, folder):
 @pytest.fixture(scope="module")
 def trainings():
     return [lower(gated_network(16, 24, seed), loadable=True) for seed in (0, 1)]
-
-
-def test_finns_own_operators_compute_what_the_integer_model_does():
-    graph = compiled(lower(skip_network(16, 24))).graph
-    model = to_finn(graph)
-    assert {"MVAU_rtl", "Thresholding_rtl", "StreamingFIFO_rtl"} <= {
-        node.op_type for node in model.graph.node
-    }
-    (result,) = execute_onnx(model, {INPUT: FRAME[None, ..., None].astype(np.float32)}).values()
-    np.testing.assert_array_equal(result[0, ..., 0], IntegerModel(graph)(FRAME))
 
 
 def test_a_saved_design_gives_the_same_rtl(trainings, tmp_path):

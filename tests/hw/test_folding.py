@@ -17,7 +17,7 @@ from sonoflow.hw.plan import baselines
 from sonoflow.hw.plan.bus import Bus
 from sonoflow.hw.plan.capacity import check_weights_fit
 from sonoflow.hw.plan.compiler import Compiler, prepare
-from sonoflow.hw.plan.folding import Solver, period
+from sonoflow.hw.plan.folding import Solver
 
 
 def board_with(**resources):
@@ -45,7 +45,7 @@ def test_the_solver_finds_the_rate_that_exhaustive_search_does(lowered, dsps):
     options = [{(op.cost("zynq7").dsp, op.cycles) for op in node.op.foldings()} for node in graph.nodes]
     fastest_for_each_count = [dict(sorted(pairs, reverse=True)).items() for pairs in options]
     plans = (plan for plan in product(*fastest_for_each_count) if sum(used for used, _ in plan) <= dsps)
-    assert period(Solver(graph, "zynq7", budget, Bus()).fastest(budget)) == min(
+    assert Solver(graph, "zynq7", budget, Bus()).fastest(budget).cycles == min(
         max(c for _, c in plan) for plan in plans
     )
 

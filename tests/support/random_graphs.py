@@ -6,7 +6,8 @@ import numpy as np
 from support.graphs import Graph, noise, same_pads
 
 from sonoflow.hw.plan.bus import Bus
-from sonoflow.hw.plan.compiler import prepare, realise
+from sonoflow.hw.plan.compiler import prepare
+from sonoflow.hw.plan.design import realise
 
 RISING = ("Sigmoid", "Tanh", "HardSigmoid", "Elu", "Softplus")
 TURNING = ("HardSwish", "Gelu", "Mish", "Abs")

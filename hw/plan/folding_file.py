@@ -1,0 +1,96 @@
+"""folding.json: each node's folding, in the format of FINN's folding configurations.
+
+FIFOs and width converters are not in it, as they follow from the folding.
+"""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import StrictInt, StrictStr, TypeAdapter, ValidationError
+
+from sonoflow.board.errors import UsageError
+from sonoflow.hw.ops.finn_graph import own_op_type
+from sonoflow.hw.ops.graph import Graph, Node
+from sonoflow.hw.ops.operator import IMPLEMENTATION, Operator
+
+DEFAULTS = "Defaults"
+
+Setting = StrictInt | StrictStr
+ENTRIES = TypeAdapter(dict[str, dict[str, Setting]])
+DEFAULT_ENTRY = TypeAdapter(
+    dict[str, tuple[Setting, StrictStr | list[StrictStr]]]
+)  # a value, and its op types
+
+
+def folding_text(folded: Graph) -> str:
+    entries = {node.name: {IMPLEMENTATION: node.op.kind, **node.op.folding} for node in folded.nodes}
+    return json.dumps({DEFAULTS: {}, **entries}, indent=2) + "\n"
+
+
+@dataclass(frozen=True)
+class FoldingFile:
+    """It is read at once, as it may be the very file that the build will write again."""
+
+    name: str
+    entries: dict[str, dict[str, Any]]
+    defaults: dict[str, Any]
+
+    @staticmethod
+    def read(path: Path) -> "FoldingFile":
+        try:
+            entries = TypeAdapter(dict[str, Any]).validate_python(json.loads(path.read_bytes()))
+            defaults = DEFAULT_ENTRY.validate_python(entries.pop(DEFAULTS, {}))
+            return FoldingFile(str(path), ENTRIES.validate_python(entries), defaults)
+        except OSError as error:
+            raise UsageError(f"Cannot read the folding {path}: {error.strerror}.") from None
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = " of ".join(map(str, reversed(first["loc"][:2]))) or "the file"
+            raise UsageError(f"{path} is not a folding, because of {where}. {first['msg']}.") from None
+        except ValueError as error:
+            raise UsageError(f"{path} is not JSON: {error}.") from None
+
+    def applied_to(self, prepared: Graph) -> Graph:
+        """As in FINN, what the file leaves out stays unfolded, at one value a cycle."""
+        names = {node.name for node in prepared.nodes}
+        if unknown := [name for name in self.entries if name not in names]:
+            raise UsageError(
+                f"{self.name} folds {unknown[0]!r}, which is no node of this network that can be folded. "
+                "Start from the folding.json of a build of the same model."
+            )
+        return prepared.with_ops(map(self._folded, prepared.nodes))
+
+    def _folded(self, node: Node) -> Operator:
+        def refusal(reason: str) -> UsageError:
+            return UsageError(
+                f"In {self.name}, {node.name} (layer {node.layer!r}) cannot be built: {reason}."
+            )
+
+        entry = dict(self.entries.get(node.name, {}))
+        kinds = {op.kind: op for op in reversed(list(node.op.foldings()))}  # the least folding of each
+        kind = entry.pop(IMPLEMENTATION, node.op.kind)
+        if kind not in kinds:
+            raise refusal(f"{IMPLEMENTATION} is {kind!r}, and may be {' or '.join(sorted(kinds))}")
+        op = kinds[kind]
+        if unknown := [name for name in entry if name not in op.folding]:
+            raise refusal(f"it has no {unknown[0]!r} to set, but only {', '.join(op.folding)}")
+
+        settings = op.folding | self._defaults_for(op) | entry
+        for name, value in settings.items():
+            if isinstance(op.folding[name], int) and not (isinstance(value, int) and value >= 0):
+                raise refusal(f"{name} is {value!r}, and must be a count")
+        op = op.with_folding(settings)
+        if flaw := next(op.flaws(), None):
+            raise refusal(flaw)
+        return op
+
+    def _defaults_for(self, op: Operator) -> dict[str, Any]:
+        finn = op.as_finn_node()
+        op_type = finn.op_type if finn else own_op_type(type(op))
+        return {
+            name: value
+            for name, (value, op_types) in self.defaults.items()
+            if name in op.folding and (op_types == "all" or op_type in op_types)
+        }
