@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO
 
 import numpy as np
 import pydicom
@@ -20,7 +19,6 @@ from pydicom.valuerep import DSfloat
 from sonoflow.model.media.dicom import DicomFile
 from sonoflow.model.media.picture import Picture
 from sonoflow.model.media.problems import BadFile, decoding
-from sonoflow.model.media.signature import SIGNATURE
 
 MAX_PIXEL_BYTES = 2**32 - 2  # the element's length has 32 bits
 LOSSY_SYNTAXES = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLSNearLossless)
@@ -65,11 +63,19 @@ SHUTTER_ENDS = ("ShutterRightVerticalEdge", "ShutterLowerHorizontalEdge", "Radiu
 
 
 def write_dicom(
-    file: IO[bytes], source: DicomFile, pictures: Iterable[Picture], *, scale: int, as_rgb: bool, series: str
+    path: Path,
+    source: DicomFile,
+    pictures: Iterable[Picture],
+    *,
+    scale: int,
+    as_rgb: bool,
+    series: str,
+    signature: str,
 ) -> None:
     """Files of one source series that are given the same `series` text stay in one series."""
     with decoding(source.path):
         image = _derived_header(source, series)
+        image.DerivationDescription = signature
         _describe_pixels(image, source, as_rgb=as_rgb or source.has_palette)
         if scale != 1:
             _enlarge(image, scale)
@@ -82,27 +88,28 @@ def write_dicom(
         )
 
     # pydicom copies from a file in chunks. The system's temporary folder may be in memory.
-    with TemporaryFile(dir=Path(file.name).parent) as pixels:
+    with TemporaryFile(dir=path.parent) as pixels:
         for picture in pictures:
             pixels.write(picture.pixels.tobytes())
         pixels.write(bytes(size % 2))
         pixels.seek(0)
         image.add_new("PixelData", "OB" if image.BitsAllocated == 8 else "OW", pixels)
-        pydicom.dcmwrite(file, image, enforce_file_format=True)
+        pydicom.dcmwrite(path, image, enforce_file_format=True)
 
 
 def _derived_header(source: DicomFile, series: str) -> Dataset:
     image = Dataset()
-    for element in copy.deepcopy(source.header):
+    header = copy.deepcopy(source.header)
+    for tag in list(header.keys()):
         # Private elements may hold a vendor's own copy of the pixels or of the calibration.
-        if not element.is_private and element.keyword not in STALE and element.tag.group > 2:
-            image.add(element)
+        if not tag.is_private and tag.group > 2 and header[tag].keyword not in STALE:
+            image.add(header[tag])
     image.remove_private_tags()
     image.file_meta = FileMetaDataset()
     image.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
     for region in image.get("SequenceOfUltrasoundRegions", []):
-        for tag in VALUE_CALIBRATION:
-            region.pop(tag, None)
+        for calibration in VALUE_CALIBRATION:
+            region.pop(calibration, None)
 
     if not image.get("SOPClassUID"):
         image.SOPClassUID = (
@@ -118,7 +125,6 @@ def _derived_header(source: DicomFile, series: str) -> Dataset:
     image.SeriesInstanceUID = uid.generate_uid(entropy_srcs=[series, old_series])
     details = image.ImageType[2:] if "ImageType" in image and image["ImageType"].VM > 2 else []
     image.ImageType = ["DERIVED", "SECONDARY", *details]
-    image.DerivationDescription = SIGNATURE
     image.SeriesNumber = (int(image.get("SeriesNumber") or 0) + SERIES_OFFSET) % 2**31
     image.SeriesDescription = f"sonoflow enhanced {image.get('SeriesDescription') or ''}"[
         :LONG_STRING

@@ -10,11 +10,12 @@ import numpy as np
 import pydicom
 from numpy.typing import NDArray
 from pydicom import uid
-from pydicom.pixels import apply_color_lut, iter_pixels
+from pydicom.pixels import apply_color_lut
 
-from sonoflow.model.media import lossless_jpeg
+from sonoflow.model.media import dicom_geometry
+from sonoflow.model.media.dicom_pixels import DECODERS, decoded_frames
 from sonoflow.model.media.dicom_tone import is_inverted, windowed_tone
-from sonoflow.model.media.picture import EVERYWHERE, USUAL_RATE, Picture, Window
+from sonoflow.model.media.picture import EVERYWHERE, Picture, Window
 from sonoflow.model.media.problems import BadFile, check_size, decoding
 from sonoflow.model.media.tone import EIGHT_BITS, WORD, Tone, tone_of_depth
 
@@ -24,20 +25,10 @@ warnings.filterwarnings("ignore", module="pydicom")
 SUFFIXES = {".dcm", ".dicom"}
 PREAMBLE = 128
 FIRST_GROUPS = (b"\x02\x00", b"\x08\x00", b"\x00\x08")  # how a file without the preamble begins
+FIRST_DELIMITER = 0xFFFE_0000
 SPATIAL_2D = 1  # Region Spatial Format; the others are M-mode, spectra, waveforms and graphics
 ANATOMY = (0, 1, 2)  # Region Data Type: not stated, tissue, colour flow
 
-# Named, so that the pixels do not depend on which other plug-ins happen to be installed.
-DECODERS = {
-    uid.JPEGBaseline8Bit: "pillow",
-    uid.JPEGExtended12Bit: "pillow",
-    uid.JPEGLSLossless: "pyjpegls",
-    uid.JPEGLSNearLossless: "pyjpegls",
-    uid.JPEG2000Lossless: "pillow",
-    uid.JPEG2000: "pillow",
-    uid.RLELossless: "pydicom",
-    **dict.fromkeys(lossless_jpeg.SYNTAXES, "ffmpeg"),
-}
 BARE_SYNTAXES: dict[tuple[bool | None, bool | None], uid.UID] = {  # by (implicit VR, little endian)
     (True, True): uid.ImplicitVRLittleEndian,
     (False, True): uid.ExplicitVRLittleEndian,
@@ -65,7 +56,7 @@ class DicomFile:
             self.header = header = pydicom.dcmread(path, force=True, stop_before_pixels=True)
             if "Rows" not in header or "BitsStored" not in header:
                 raise BadFile(path, "is cut short, or is no DICOM image.")
-            implicit = header.get_item("Rows").is_implicit_VR  # type: ignore[attr-defined]
+            del header[FIRST_DELIMITER:]  # some scanners leave a sequence's item tag among the elements
             check_size(path, header.Columns, header.Rows)
             self.count = int(header.get("NumberOfFrames") or 1)
             self.syntax = header.file_meta.get("TransferSyntaxUID") or BARE_SYNTAXES[header.original_encoding]
@@ -73,48 +64,36 @@ class DicomFile:
                 raise BadFile(
                     path, f"is compressed as {self.syntax.name}. Export it uncompressed or as JPEG."
                 )
-            # pydicom streams neither a deflated file nor one that misstates its encoding.
-            self._streams = not self.syntax.is_deflated and implicit == self.syntax.is_implicit_VR
             self.has_palette = header.PhotometricInterpretation == "PALETTE COLOR"
             self._regions = self._b_mode_regions()
             self._depth = depth
             self._tone = self._tone_of(0)
 
     @property
-    def rate(self) -> Fraction:
+    def rate(self) -> Fraction | None:
         with decoding(self.path):
-            milliseconds = float(self.header.get("FrameTime") or 0)
-            return Fraction(1000 / milliseconds).limit_denominator(1001) if milliseconds > 0 else USUAL_RATE
+            return dicom_geometry.frame_rate(self.header, self.count)
 
     @property
     def pixel_aspect(self) -> Fraction:
         with decoding(self.path):
-            height, width = self.header.get("PixelAspectRatio") or (1, 1)
-            return Fraction(int(width) or 1, int(height) or 1)
+            regions = self.header.get("SequenceOfUltrasoundRegions", [])
+            return dicom_geometry.pixel_aspect(self.header, list(filter(_is_b_mode, regions)))
 
     def pictures(self, step: int = 1) -> Iterator[Picture]:
         varies = "PerFrameFunctionalGroupsSequence" in self.header
         with decoding(self.path):
-            for index, pixels in enumerate(self._frames(step)):
-                if self.has_palette:
-                    pixels = self._palette[pixels]
-                yield Picture(pixels, self._tone_of(index * step) if varies else self._tone, self._regions)
+            times = dicom_geometry.frame_times(self.header, self.count)
+            for index, pixels in zip(range(0, self.count, step), self._frames(step), strict=True):
+                yield Picture(
+                    self._palette[pixels] if self.has_palette else pixels,
+                    self._tone_of(index) if varies else self._tone,
+                    self._regions,
+                    seconds=times[index] if times else None,
+                )
 
     def _frames(self, step: int) -> Iterator[NDArray]:
-        """Stored values, with every YBR variant as RGB."""
-        indices = range(0, self.count, step)
-        frames = iter_pixels(
-            self.path if self._streams else pydicom.dcmread(self.path, force=True),
-            # Without an offset table, finding a frame by its index means reading all before it.
-            indices=indices if step > 1 else None,
-            decoding_plugin=DECODERS.get(self.syntax, ""),
-            transfer_syntax_uid=self.syntax,
-        )
-        for index in indices:
-            pixels = next(frames, None)
-            if pixels is None:
-                raise BadFile(self.path, f"is cut short: it has no frame {index + 1} of {self.count}.")
-            yield pixels.astype(pixels.dtype.newbyteorder("<"), copy=False)
+        return decoded_frames(self.path, self.header, self.syntax, range(0, self.count, step))
 
     @cached_property
     def _palette(self) -> NDArray[np.uint8]:
@@ -153,11 +132,15 @@ class DicomFile:
                 slice(region.RegionLocationMinX0, region.RegionLocationMaxX1 + 1),
             )
             for region in marked
-            if region.get("RegionSpatialFormat", SPATIAL_2D) == SPATIAL_2D
-            and region.get("RegionDataType", 0) in ANATOMY
+            if _is_b_mode(region)
             and region.RegionLocationMinY0 < min(region.RegionLocationMaxY1, self.header.Rows)
             and region.RegionLocationMinX0 < min(region.RegionLocationMaxX1, self.header.Columns)
         )
         if not regions:
             raise BadFile(self.path, "holds no B-mode image: none of its ultrasound regions is 2-D tissue.")
         return regions
+
+
+def _is_b_mode(region: pydicom.Dataset) -> bool:
+    is_flat = region.get("RegionSpatialFormat", SPATIAL_2D) == SPATIAL_2D
+    return is_flat and region.get("RegionDataType", 0) in ANATOMY

@@ -1,24 +1,25 @@
-"""Enhances a file or a folder. It replaces only what sonoflow wrote unless told to, and never an input."""
+"""Enhances a file or a folder. It never replaces an input, nor another scan's output unless told to."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO
 from uuid import uuid4
 
 from tqdm import tqdm
 
-from sonoflow.board.errors import SonoflowError, UsageError
+from sonoflow.board.errors import UsageError
 from sonoflow.model.console import printable, tell
-from sonoflow.model.media import dicom, files
+from sonoflow.model.media import dicom, files, sequences
 from sonoflow.model.media.change_tally import ChangeTally
 from sonoflow.model.media.derived import write_dicom
 from sonoflow.model.media.dicom import DicomFile
-from sonoflow.model.media.files import find_scans, is_inside, mark_output, open_source
+from sonoflow.model.media.files import files_of, find_scans, is_inside, mark_output, open_source
 from sonoflow.model.media.image_output import FORMATS, holds, write_image
-from sonoflow.model.media.picture import Enhancer, Picture, Source, works_in_grey
+from sonoflow.model.media.outputs import Outputs
+from sonoflow.model.media.picture import NEARLY_SQUARE, Enhancer, Picture, Source, works_in_grey
 from sonoflow.model.media.problems import BadFile, Skipped
-from sonoflow.model.media.signature import is_signed
+from sonoflow.model.media.sequences import SequenceFile, suffix_of
+from sonoflow.model.media.signature import signature_for
 from sonoflow.model.media.video import VideoFile
 from sonoflow.model.media.video_output import CONTAINERS, write_video
 
@@ -41,59 +42,63 @@ def enhance_folder(
     targets = {
         path: (out / path.relative_to(folder)).with_name(output_name(path)) for path in find_scans(folder)
     }
-    taken = {_identity(path) for path in targets if path.exists()}
-    if not overwrite:
-        _check_replaceable(
-            each for each in targets.values() if each.exists() and _identity(each) not in taken
-        )
-    series, written = uuid4().hex, []
+    run, written = _Run(enhancer, Outputs(targets, overwrite=overwrite), depth), []
     for path, target in tqdm(targets.items(), "Enhancing", unit="file", leave=False, disable=None):
         with skipped.if_bad():
-            # Links, and disks that ignore letter case, give one file several names.
-            if target.exists() and _identity(target) in taken:
-                raise BadFile(path, f"would be written over {target}, which is an input or another's output.")
-            written.append(
-                enhance_file(path, target, enhancer, overwrite=overwrite, depth=depth, series=series)
-            )
-            taken.add(_identity(target))
+            written.append(run.enhance(path, target))
     return written
 
 
 def enhance_file(
-    path: Path,
-    target: Path,
-    enhancer: Enhancer,
-    *,
-    overwrite: bool = False,
-    depth: int | None = None,
-    series: str | None = None,
+    path: Path, target: Path, enhancer: Enhancer, *, overwrite: bool = False, depth: int | None = None
 ) -> Path:
     """The target's extension chooses the format. `depth` is the true number of bits of a 16-bit file."""
     if target.exists() and path.exists() and target.samefile(path):
         raise UsageError(printable(f"{target} is the input, and inputs are never overwritten."))
-    if target.exists() and not overwrite:
-        _check_replaceable([target])
-    source = open_source(path, depth)
-    suffix = target.suffix.lower()
-    with _replacing(target) as file:
-        pictures = _enhanced(source, enhancer)
-        if suffix in FORMATS and holds(FORMATS[suffix], source):
-            write_image(file, FORMATS[suffix], source, pictures)
-        elif suffix in CONTAINERS and (source.count > 1 or isinstance(source, VideoFile)):
-            write_video(file, CONTAINERS[suffix], source, pictures)
-        elif isinstance(source, DicomFile) and _names_dicom(suffix, path):
-            as_rgb = not works_in_grey(enhancer)
-            write_dicom(
-                file, source, pictures, scale=enhancer.scale, as_rgb=as_rgb, series=series or uuid4().hex
-            )
-        else:
-            raise BadFile(path, f"cannot be written as {target.name}. Use {_suffixes_for(source)}.")
-    return target
+    return _Run(enhancer, Outputs({path: target}, overwrite=overwrite), depth).enhance(path, target)
+
+
+@dataclass(frozen=True)
+class _Run:
+    enhancer: Enhancer
+    outputs: Outputs
+    depth: int | None
+    series: str = field(default_factory=lambda: uuid4().hex)  # what its DICOM outputs' series derive from
+
+    def enhance(self, path: Path, target: Path) -> Path:
+        source = open_source(path, self.depth)
+        suffix, signature = suffix_of(target), signature_for(files_of(path))
+        scale, in_grey = self.enhancer.scale, works_in_grey(self.enhancer)
+        with self.outputs.writing(path, target) as out:
+            pictures = _enhanced(source, self.enhancer)
+            if suffix in FORMATS and holds(FORMATS[suffix], source):
+                write_image(out, FORMATS[suffix], source, pictures, signature)
+                _tell_of_aspect(source, out)
+            elif suffix in CONTAINERS and (source.count > 1 or isinstance(source, VideoFile)):
+                write_video(out, CONTAINERS[suffix], source, pictures, signature)
+                _tell_of_aspect(source, out)
+            elif isinstance(source, SequenceFile) and suffix in source.suffixes and in_grey:
+                source.write(out, pictures, scale=scale, signature=signature)
+            elif isinstance(source, DicomFile) and _names_dicom(suffix, path):
+                write_dicom(
+                    out,
+                    source,
+                    pictures,
+                    scale=scale,
+                    as_rgb=not in_grey,
+                    series=self.series,
+                    signature=signature,
+                )
+            else:
+                raise BadFile(
+                    path, f"cannot be written as {target.name}. Use {_suffixes_for(source, in_grey)}."
+                )
+        return target
 
 
 def output_name(path: Path) -> str:
     """The input's own name, with a further extension if its format is one that is only read."""
-    if path.suffix.lower() in {*FORMATS, *CONTAINERS, *dicom.SUFFIXES}:
+    if suffix_of(path) in {*FORMATS, *CONTAINERS, *dicom.SUFFIXES, *sequences.FORMATS}:
         return path.name
     try:
         source = open_source(path, depth=16)  # whatever is wrong with its depth is told when it is enhanced
@@ -104,15 +109,14 @@ def output_name(path: Path) -> str:
     return path.name + (".png" if source.count == 1 else ".mp4" if isinstance(source, VideoFile) else ".tif")
 
 
-def _check_replaceable(existing: Iterable[Path]) -> None:
-    if foreign := [target for target in existing if not is_signed(target)]:
-        others = f" (nor {len(foreign) - 1} more)" if len(foreign) > 1 else ""
-        raise UsageError(
-            printable(
-                f"sonoflow did not write {foreign[0]}{others}, so it may be an original. "
-                "Choose another output, or give --overwrite to replace it."
-            )
-        )
+def _tell_of_aspect(source: Source, written: Path) -> None:
+    if (aspect := source.pixel_aspect) == 1:
+        return
+    shape = f"{source.path} has pixels {float(aspect):.3g} times as wide as they are high."
+    if abs(open_source(written).pixel_aspect / aspect - 1) > NEARLY_SQUARE:
+        tell(f"{shape} The output's format does not record that, so it will look stretched. MP4 and TIFF do.")
+    elif suffix_of(written) in FORMATS:
+        tell(f"{shape} The output records that, but most picture viewers draw every pixel square.")
 
 
 def _names_dicom(suffix: str, source: Path) -> bool:
@@ -121,8 +125,9 @@ def _names_dicom(suffix: str, source: Path) -> bool:
     return usual and suffix not in files.SUFFIXES - dicom.SUFFIXES
 
 
-def _suffixes_for(source: Source) -> str:
+def _suffixes_for(source: Source, in_grey: bool) -> str:
     own = [".dcm"] if isinstance(source, DicomFile) else []
+    own += source.suffixes if isinstance(source, SequenceFile) and in_grey else []
     others = [".png", ".jpg", ".tif"] if source.count == 1 else [".tif", ".mp4", ".mkv", ".gif"]
     return " or ".join(own + others)
 
@@ -153,23 +158,3 @@ def _prepare_folder(folder: Path, out: Path) -> None:
         raise UsageError(f"{out} is the input folder, and inputs are never overwritten.")
     if is_inside(out, folder):
         mark_output(out, [folder])
-
-
-def _identity(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_dev, status.st_ino
-
-
-@contextmanager
-def _replacing(target: Path) -> Iterator[IO[bytes]]:
-    partial = target.with_name(f".{uuid4().hex}.partial")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with partial.open("x+b") as file:
-                yield file
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise SonoflowError(printable(f"Cannot write {target}: {error.strerror or error}.")) from error

@@ -2,24 +2,28 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.model.console import tell
-from sonoflow.model.media import dicom, image, notes, video
+from sonoflow.model.media import dicom, image, notes, sequences, video
 from sonoflow.model.media.picture import Source
 from sonoflow.model.media.problems import BadFile, decoding
+from sonoflow.model.media.sequences import suffix_of
 
-SUFFIXES = {*image.SUFFIXES, *video.SUFFIXES, *dicom.SUFFIXES}
+SUFFIXES = {*image.SUFFIXES, *video.SUFFIXES, *dicom.SUFFIXES, *sequences.FORMATS}
 OUTPUT_MARK = ".sonoflow-output"
 
 
 def open_source(path: Path, depth: int | None = None) -> Source:
     """`depth` is the user's word on how many bits a 16-bit file really holds."""
-    suffix = path.suffix.lower()
+    suffix = suffix_of(path)
     with decoding(path):
         if path.stat().st_size == 0:
             raise BadFile(path, "is empty.")
+        if suffix in sequences.FORMATS:
+            return sequences.FORMATS[suffix](path, depth)
         if suffix in dicom.SUFFIXES or dicom.begins_as_dicom(path):
             return dicom.DicomFile(path, depth)
     if suffix not in video.SUFFIXES:
@@ -37,8 +41,11 @@ def find_scans(folder: Path) -> list[Path]:
         raise UsageError(f"{folder} is not a folder.")
     scans: list[Path] = []
     strays: list[Path] = []
-    for path in _walk(folder, frozenset()):
-        (scans if _is_scan(path) else strays).append(path)
+    paths = list(_walk(folder, frozenset()))
+    data_files = {file for path in paths for file in files_of(path)[1:]}
+    for path in paths:
+        if path not in data_files:
+            (scans if _is_scan(path) else strays).append(path)
     if not scans:
         raise SonoflowError(f"{folder} holds no images, clips or DICOM files.")
     if strays:
@@ -50,12 +57,22 @@ def find_scans(folder: Path) -> list[Path]:
 def input_files(folder: Path) -> list[Path]:
     """The scans, and each scans.toml that bears on them: all that decides what the folder means."""
     scans = find_scans(folder)
-    return scans + sorted({file for scan in scans for file in notes.notes_files(scan)})
+    stated = sorted({file for scan in scans for file in notes.notes_files(scan)})
+    return [file for scan in scans for file in files_of(scan)] + stated
+
+
+def files_of(scan: Path) -> list[Path]:
+    """The file itself and, if it is only a header, the file that holds its pixels."""
+    with suppress(BadFile):  # opening it will say what is wrong
+        if (suffix := suffix_of(scan)) in sequences.FORMATS:
+            data_file = sequences.FORMATS[suffix](scan).data_file
+            return [scan, data_file] if data_file and data_file.exists() else [scan]
+    return [scan]
 
 
 def stem(path: Path) -> str:
     # DICOM files are often named by their UID, whose last number is no extension.
-    return path.stem if path.suffix.lower() in SUFFIXES else path.name
+    return path.name[: -len(suffix)] if (suffix := suffix_of(path)) in SUFFIXES else path.name
 
 
 def mark_output(out: Path, inputs: Iterable[Path]) -> None:
@@ -95,6 +112,8 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
 
 
 def _is_scan(path: Path) -> bool:
+    if suffix_of(path) in sequences.FORMATS:
+        return True
     try:
         with decoding(path):
             if dicom.begins_as_dicom(path):

@@ -4,14 +4,16 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, ImageSequence, TiffImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, ImageSequence, TiffImagePlugin, UnidentifiedImageError
 
-from sonoflow.model.media.picture import USUAL_RATE, Picture
+from sonoflow.model.media.picture import Picture, aspect_of
 from sonoflow.model.media.problems import MAX_SIDE, BadFile, check_size, decoding
+from sonoflow.model.media.timing import USUAL_RATE, typical_rate
 from sonoflow.model.media.tone import EIGHT_BITS, WORD, Tone, stated_depth, tissue_peak, tone_of_depth
 
 # Pillow knows these, but has no decoder for them, or would run another program, or they are icons.
@@ -19,6 +21,13 @@ NOT_SCANS = {"BUFR", "CUR", "EPS", "GRIB", "HDF5", "ICNS", "ICO", "IPTC", "MPEG"
 SUFFIXES = {suffix for suffix, name in Image.registered_extensions().items() if name not in NOT_SCANS}
 FORMATS = [name for name in Image.ID if name not in NOT_SCANS]
 WHITE_IS_ZERO = 0
+ON_ITS_SIDE = (5, 6, 7, 8)  # EXIF orientations
+DENSITIES = (
+    "dpi",
+    "aspect",
+    "jfif_density",
+    "resolution",
+)  # Pillow's names for pixels across and down a length
 
 
 class NotAnImage(BadFile):
@@ -26,8 +35,6 @@ class NotAnImage(BadFile):
 
 
 class ImageFile:
-    pixel_aspect = Fraction(1)
-
     def __init__(self, path: Path, depth: int | None = None) -> None:
         self.path = path
         with self._opened() as image, warnings.catch_warnings():
@@ -37,19 +44,30 @@ class ImageFile:
             self.count: int = 1 if image.format in ("MPO", "PSD") else getattr(image, "n_frames", 1)
             self._check_wide_colour(image, depth)
             self._wide_tone = self._tone_of_wide_pages(image, depth)
-            self.rate = USUAL_RATE
-            if self.count > 1 and (milliseconds := next(self._pages(image)).info.get("duration")):
-                self.rate = 1000 / Fraction(milliseconds).limit_denominator(100)
+
+    @cached_property
+    def rate(self) -> Fraction | None:
+        with self._opened() as image:
+            is_timed = image.format != "TIFF"
+            return typical_rate(map(_duration, self._pages(image))) if is_timed else None
+
+    @cached_property
+    def pixel_aspect(self) -> Fraction:
+        with self._opened() as image:
+            across, down = next((image.info[name] for name in DENSITIES if name in image.info), (1, 1))
+            is_turned = image.getexif().get(ExifTags.Base.Orientation) in ON_ITS_SIDE
+        return aspect_of(across, down) if is_turned else aspect_of(down, across)
 
     def pictures(self, step: int = 1) -> Iterator[Picture]:
         seconds = 0.0
         with self._opened() as image:
             for index, page in enumerate(self._pages(image)):
+                lasts = _duration(page) or (float(1 / (self.rate or USUAL_RATE)) if self.count > 1 else None)
                 if index % step == 0:
                     tone = self._wide_tone if _is_wide(page) else EIGHT_BITS
                     channels = page if page.mode in ("LA", "RGBA") else None
-                    yield Picture(_pixels(page), tone, seconds=seconds, channels=channels)
-                seconds += page.info.get("duration", 0) / 1000 or 1 / self.rate
+                    yield Picture(_pixels(page), tone, seconds=seconds, channels=channels, lasts=lasts)
+                seconds += lasts or 0
 
     @contextmanager
     def _opened(self) -> Iterator[Image.Image]:
@@ -108,6 +126,10 @@ def is_image(path: Path) -> bool:
     except BadFile:
         pass  # opening it will say what is wrong
     return True
+
+
+def _duration(page: Image.Image) -> float:
+    return page.info.get("duration", 0) / 1000
 
 
 def _is_wide(page: Image.Image) -> bool:

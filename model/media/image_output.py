@@ -1,38 +1,25 @@
 """Writes pictures as an image, a stack of pages or an animation."""
 
 from collections.abc import Iterable
+from fractions import Fraction
+from math import ceil
+from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
-from PIL import Image, TiffImagePlugin
+from PIL import GifImagePlugin, Image, TiffImagePlugin
 from PIL.PngImagePlugin import PngInfo
 
 from sonoflow.model.media.picture import Picture, Source
-from sonoflow.model.media.signature import SIGNATURE
+from sonoflow.model.media.timing import timed
 
-PNG_COMMENT = PngInfo()
-PNG_COMMENT.add_text("Comment", SIGNATURE)
-XMP = (
-    '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
-    f'<rdf:Description xmlns:xmp="http://ns.adobe.com/xap/1.0/" xmp:CreatorTool="{SIGNATURE}"/>'
-    "</rdf:RDF></x:xmpmeta>"
-).encode()
-# As little loss as each format allows, and the signature. The last two have no place for one but their end.
-SAVE_OPTIONS: dict[str, dict[str, Any]] = {
-    "PNG": {"pnginfo": PNG_COMMENT},
-    "JPEG": {"quality": 98, "subsampling": 0, "comment": SIGNATURE},
-    "TIFF": {"description": SIGNATURE},
-    "GIF": {"comment": SIGNATURE},
-    "WEBP": {"lossless": True, "xmp": XMP},
-    "AVIF": {"quality": 100, "subsampling": "4:4:4", "xmp": XMP},
-    "JPEG2000": {"comment": SIGNATURE},
-    "TGA": {"id_section": SIGNATURE.encode()},
-    "BMP": {},
-    "PPM": {},
-}
-FORMATS = {suffix: name for suffix, name in Image.registered_extensions().items() if name in SAVE_OPTIONS}
+WRITTEN = ("PNG", "JPEG", "TIFF", "GIF", "WEBP", "AVIF", "JPEG2000", "TGA", "BMP", "PPM")
+FORMATS = {suffix: name for suffix, name in Image.registered_extensions().items() if name in WRITTEN}
 ANIMATED = ("GIF", "WEBP", "AVIF")
 KEEP_CHANNELS = ("PNG", "TIFF")
+KEEP_ASPECT = ("PNG", "JPEG", "TIFF", "BMP")
+SIGNED_AT_THE_END = ("BMP", "PPM")  # which have no place for a comment
+MILLISECOND, GIF_TICK = Fraction(1, 1000), Fraction(1, 100)
+SCREEN_DPI = 96
 
 
 def holds(image_format: str, source: Source) -> bool:
@@ -41,26 +28,74 @@ def holds(image_format: str, source: Source) -> bool:
     return source.count == 1 or image_format in ("TIFF", *ANIMATED) or (same_format and image_format == "PNG")
 
 
-def write_image(file: IO[bytes], image_format: str, source: Source, pictures: Iterable[Picture]) -> None:
-    options = SAVE_OPTIONS[image_format]
+def write_image(
+    path: Path, image_format: str, source: Source, pictures: Iterable[Picture], signature: str
+) -> None:
+    options = _options(image_format, signature)
+    if image_format in KEEP_ASPECT and (aspect := source.pixel_aspect) != 1:
+        times = ceil(SCREEN_DPI / aspect.denominator)  # JPEG holds whole numbers only
+        options["dpi"] = times * aspect.denominator, times * aspect.numerator
 
     def page(picture: Picture) -> Image.Image:
         return (image_format in KEEP_CHANNELS and picture.channels) or Image.fromarray(picture.shown)
 
-    if image_format == "TIFF":
-        # Image.save(save_all=True) would hold every page in memory.
-        with TiffImagePlugin.AppendingTiffWriter(file) as tiff:
-            for picture in pictures:
-                page(picture).save(tiff, "TIFF", **options)
-                tiff.newFrame()
-        return
+    # Image.save(save_all=True) holds every page in memory, so it is used only where there is no other way.
+    with path.open("w+b") as file:
+        if image_format == "TIFF":
+            with TiffImagePlugin.AppendingTiffWriter(file) as tiff:
+                for picture in pictures:
+                    page(picture).save(tiff, "TIFF", **options)
+                    tiff.newFrame()
+        elif source.count == 1:
+            (picture,) = pictures
+            page(picture).save(file, image_format, **options)
+        elif image_format == "GIF":
+            _write_gif(file, source, pictures, options)
+        else:
+            frames = [(page(picture), length) for picture, _, length in timed(source, pictures, MILLISECOND)]
+            (first, *rest), lengths = zip(*frames, strict=True)
+            first.save(
+                file,
+                image_format,
+                save_all=True,
+                append_images=rest,
+                duration=list(lengths),
+                loop=0,
+                **options,
+            )
+        if image_format in SIGNED_AT_THE_END:
+            file.write(signature.encode())
 
-    (first, *rest), times = zip(*((page(picture), picture.seconds) for picture in pictures), strict=True)
-    if rest:
-        period = float(1 / source.rate)
-        starts = [index * period if time is None else time for index, time in enumerate(times)]
-        milliseconds = np.diff(np.round(1000 * np.array([*starts, starts[-1] + period]))).astype(int).tolist()
-        options = options | {"save_all": True, "append_images": rest, "duration": milliseconds, "loop": 0}
-    first.save(file, image_format, **options)
-    if not options:
-        file.write(SIGNATURE.encode())
+
+def _options(image_format: str, signature: str) -> dict[str, Any]:
+    """As little loss as the format allows, and the signature."""
+    png_comment = PngInfo()
+    png_comment.add_text("Comment", signature)
+    xmp = (
+        '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
+        f'<rdf:Description xmlns:xmp="http://ns.adobe.com/xap/1.0/" xmp:CreatorTool="{signature}"/>'
+        "</rdf:RDF></x:xmpmeta>"
+    ).encode()
+    options: dict[str, dict[str, Any]] = {
+        "PNG": {"pnginfo": png_comment},
+        "JPEG": {"quality": 98, "subsampling": 0, "comment": signature},
+        "TIFF": {"description": signature},
+        "GIF": {"comment": signature},
+        "WEBP": {"lossless": True, "xmp": xmp},
+        "AVIF": {"quality": 100, "subsampling": "4:4:4", "xmp": xmp},
+        "JPEG2000": {"comment": signature},
+        "TGA": {"id_section": signature.encode()},
+    }
+    return options.get(image_format, {})
+
+
+def _write_gif(file: IO[bytes], source: Source, pictures: Iterable[Picture], options: dict[str, Any]) -> None:
+    for picture, start, length in timed(source, pictures, GIF_TICK):
+        frame = Image.fromarray(picture.shown).convert("P", palette=Image.Palette.ADAPTIVE)
+        if start == 0:
+            file.writelines(GifImagePlugin.getheader(frame.copy(), info={"loop": 0, **options})[0])
+        milliseconds = int(length * GIF_TICK / MILLISECOND)
+        pieces = GifImagePlugin.getdata(frame, duration=milliseconds, include_color_table=True)
+        file.writelines(pieces)
+        pieces.clear()  # Pillow keeps the list in a class, which only a rare full collection would free
+    file.write(b";")

@@ -14,12 +14,12 @@ from PIL import Image
 from sonoflow.board.display import CLASS_COLOURS, colour_classes
 from sonoflow.board.tiling import Frame
 from sonoflow.model.media.overlays import Overlays, enlarged
-from sonoflow.model.media.tone import EIGHT_BITS, Tone
+from sonoflow.model.media.tone import EIGHT_BITS, Scale, Tone
 
 Window = tuple[slice, slice]  # rows, columns
 EVERYWHERE: Window = (slice(0, None), slice(0, None))
 MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}  # Pillow's, by the number of channels
-USUAL_RATE = Fraction(25)  # for files that give none
+NEARLY_SQUARE = 0.005  # scanners round their calibrations by about this much
 
 
 class Enhancer(Protocol):
@@ -39,10 +39,11 @@ def works_in_grey(enhancer: Enhancer) -> bool:
 @dataclass(frozen=True)
 class Picture:
     pixels: NDArray  # rows × columns, or rows × columns × RGB
-    tone: Tone = EIGHT_BITS
+    tone: Tone | Scale = EIGHT_BITS
     regions: tuple[Window, ...] = (EVERYWHERE,)  # where the B-mode image is
     seconds: float | None = None  # since the clip began, where its frames have times of their own
     channels: Image.Image | None = None  # the frame with what no screen shows: alpha, or class numbers
+    lasts: float | None = None  # in seconds, where the file says
 
     @cached_property
     def shown(self) -> NDArray[np.uint8]:
@@ -94,7 +95,7 @@ class Picture:
         """By a network that sees colour, or gives colour or classes. It decides all of the regions."""
         result = enhancer(self.for_network(getattr(enhancer, "channels_in", 1)))
         classes = getattr(enhancer, "classes", 0)
-        in_colour = Picture(_converted(self.shown, 3), regions=self.regions, seconds=self.seconds)
+        in_colour = replace(self, pixels=_converted(self.shown, 3), tone=EIGHT_BITS)
         picture = in_colour._with(
             colour_classes(result) if classes else _converted(result, 3), enhancer.scale
         )
@@ -117,7 +118,7 @@ class Picture:
             where=np.atleast_3d(enlarged(inside[self.window], scale)) & (after != before),
         )
         regions = tuple(_scaled(region, scale) for region in self.regions)
-        return Picture(pixels, self.tone, regions, self.seconds)
+        return replace(self, pixels=pixels, regions=regions, channels=None)
 
 
 class Source(Protocol):
@@ -127,14 +128,21 @@ class Source(Protocol):
     count: int
 
     @property
-    def rate(self) -> Fraction:
-        """In frames a second."""
+    def rate(self) -> Fraction | None:
+        """In frames a second, if the file says. Where their times are uneven, the usual one."""
 
     @property
     def pixel_aspect(self) -> Fraction:
         """A pixel's width over its height."""
 
     def pictures(self, step: int = 1) -> Iterator[Picture]: ...
+
+
+def aspect_of(width: float, height: float) -> Fraction:
+    """Of a pixel with such sides. It is square if either is unknown."""
+    aspect = abs(float(width) / float(height)) if width and height else 1
+    is_stated = 1 / 100 < aspect < 100 and abs(aspect - 1) > NEARLY_SQUARE
+    return Fraction(aspect).limit_denominator(500) if is_stated else Fraction(1)
 
 
 def _converted(pixels: NDArray[np.uint8], channels: int) -> Frame:

@@ -1,4 +1,4 @@
-"""Which grey level each stored value shows. That comes from the file or the user, never from the pixels."""
+"""Which grey level each value shows. A depth comes from the file or the user, never from the pixels."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -48,6 +48,19 @@ class Tone:
         shades, firsts = np.unique(self.curve[outwards], return_index=True)
         nearest = np.searchsorted((shades[:-1] + shades[1:]) / 2, np.arange(256))
         return outwards[firsts[nearest]] + self.first
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The tone of numbers that run evenly from 0 to `white`, and need not be whole."""
+
+    white: int
+
+    def shown(self, stored: NDArray) -> NDArray[np.uint8]:
+        return (stored.astype(np.float32) * (255 / self.white)).round().astype(np.uint8)
+
+    def stored(self, levels: NDArray[np.uint8]) -> NDArray:
+        return levels / (255 / self.white)
 
 
 EIGHT_BITS = Tone.of_depth(8)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -13,8 +14,9 @@ from av.stream import Disposition
 from av.video.reformatter import Interpolation
 from numpy.typing import NDArray
 
-from sonoflow.model.media.picture import USUAL_RATE, Picture
+from sonoflow.model.media.picture import Picture
 from sonoflow.model.media.problems import BadFile, check_size, decoding
+from sonoflow.model.media.timing import USUAL_RATE
 from sonoflow.model.media.tone import EIGHT_BITS, WORD, tone_of_depth
 
 # A file with one of these is a clip or a damaged one. Under any other, a clip is known by its contents.
@@ -35,6 +37,14 @@ DECLARE_A_DURATION = ("matroska,webm", "asf", "flv")  # of the whole file, and n
 EXACT = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 
 
+class Orientation(NamedTuple):
+    """How a player turns or mirrors a frame: it may swap its axes, and then steps along each by 1 or -1."""
+
+    transposed: bool = False
+    down: int = 1
+    across: int = 1
+
+
 class VideoFile:
     def __init__(self, path: Path, depth: int | None = None) -> None:
         self.path = path
@@ -49,18 +59,20 @@ class VideoFile:
             self.count = self._count_frames(container)
         first = next(self._frames())
         self._start = first.time or 0
-        self.pixel_aspect = 1 / aspect if first.rotation % 180 else aspect
+        self.pixel_aspect = 1 / aspect if _orientation(first).transposed else aspect
         frames = map(self._pixels, self._frames())
         self._tone = tone_of_depth(path, frames, declared=WORD, option=depth) if self._wide else EIGHT_BITS
 
     def pictures(self, step: int = 1) -> Iterator[Picture]:
         for frame in islice(self._frames(), 0, None, step):
             seconds = frame.time - self._start if self._has_times and frame.time is not None else None
-            yield Picture(self._pixels(frame), self._tone, seconds=seconds)
+            lasts = float(frame.duration * frame.time_base) if frame.time_base else None
+            yield Picture(self._pixels(frame), self._tone, seconds=seconds, lasts=lasts)
 
     def _pixels(self, frame: av.VideoFrame) -> NDArray:
         converted = frame.reformat(format="gray16le" if self._wide else "rgb24", interpolation=EXACT)
-        return np.rot90(converted.to_ndarray(), round(frame.rotation / 90))
+        pixels, (transposed, down, across) = converted.to_ndarray(), _orientation(frame)
+        return (pixels.swapaxes(0, 1) if transposed else pixels)[::down, ::across]
 
     def _frames(self) -> Iterator[av.VideoFrame]:
         with _opened(self.path) as container:
@@ -70,6 +82,7 @@ class VideoFile:
             for count, frame in enumerate(container.decode(video=0), 1):
                 if frame.is_corrupt:
                     raise BadFile(self.path, f"is damaged in frame {count}.")
+                check_size(self.path, frame.width, frame.height)
                 yield frame
             if not count:
                 raise BadFile(self.path, "holds no frame that can be decoded.")
@@ -93,6 +106,17 @@ class VideoFile:
         if damaged or not count:
             raise BadFile(self.path, f"is cut short or damaged after {count} frames.")
         return count
+
+
+def _orientation(frame: av.VideoFrame) -> Orientation:
+    """The display matrix takes the pixel at (x, y) to (a·x + c·y, b·x + d·y)."""
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return Orientation()
+    (a, b), (c, d) = np.frombuffer(bytes(matrix), np.int32).reshape(3, 3)[:2, :2].tolist()
+    transposed = abs(b) > abs(a)
+    down, across = (b, c) if transposed else (d, a)
+    return Orientation(transposed, -1 if down < 0 else 1, -1 if across < 0 else 1)
 
 
 def is_video(path: Path) -> bool:

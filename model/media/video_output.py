@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import IO
+from pathlib import Path
 
 import av
 import numpy as np
@@ -11,19 +11,20 @@ from av.video.reformatter import ColorRange, Colorspace
 from PIL import Image
 
 from sonoflow.model.media.picture import Picture, Source
-from sonoflow.model.media.signature import SIGNATURE
+from sonoflow.model.media.timing import USUAL_RATE, timed
 from sonoflow.model.media.video import EXACT
 
 TICK = Fraction(1, 90_000)  # divides the usual frame periods
 # Speckle is the first thing that a codec throws away, so each is told to keep nearly everything.
 CODEC_OPTIONS = {
     "ffv1": {},
-    "h264": {"crf": "10", "preset": "veryfast"},
+    "libx264rgb": {"qp": "0", "preset": "veryfast", "bf": "0"},  # which loses nothing either
+    "h264": {"crf": "10", "preset": "veryfast", "bf": "0"},  # frames out of order would lose their lengths
     "libvpx-vp9": {"crf": "6", "b": "0", "cpu-used": "5"},
     "wmv2": {"qmin": "1", "qmax": "1"},
     "mpeg2video": {"qmin": "1", "qmax": "1", "strict": "experimental"},  # which allows any frame rate
 }
-MPEG_PADDING = b"\x00\x00\x01\xbe" + len(SIGNATURE).to_bytes(2, "big") + SIGNATURE.encode()
+MPEG_PADDING = b"\x00\x00\x01\xbe"  # begins a packet that players skip
 
 
 @dataclass(frozen=True)
@@ -31,44 +32,58 @@ class Container:
     name: str
     codec: str
     keeps_times: bool = True  # of each frame. The others count whole frames
-    ending: bytes = b""  # the signature, where there is no place for a comment
+    holds_last: bool = True  # it can show the last frame for longer than the others
+    has_comment: bool = True
 
 
 CONTAINERS = {
     **dict.fromkeys((".mp4", ".m4v"), Container("mp4", "h264")),
     ".mov": Container("mov", "h264"),
-    ".avi": Container("avi", "ffv1", keeps_times=False),
+    ".avi": Container("avi", "ffv1", keeps_times=False, holds_last=False),
     ".mkv": Container("matroska", "ffv1"),
     ".webm": Container("webm", "libvpx-vp9"),
-    ".wmv": Container("asf", "wmv2"),
+    ".wmv": Container("asf", "wmv2", holds_last=False),
     **dict.fromkeys(
-        (".mpg", ".mpeg"), Container("vob", "mpeg2video", keeps_times=False, ending=MPEG_PADDING)
+        (".mpg", ".mpeg"),
+        Container("vob", "mpeg2video", keeps_times=False, holds_last=False, has_comment=False),
     ),
 }
 
 
-def write_video(file: IO[bytes], container: Container, source: Source, pictures: Iterable[Picture]) -> None:
-    tick = TICK if container.keeps_times else 1 / source.rate
-    with av.open(file, "w", format=container.name) as output:
-        output.metadata["comment"] = SIGNATURE
-        stream = output.add_stream(container.codec, source.rate, options=CODEC_OPTIONS[container.codec])
+def write_video(
+    path: Path, container: Container, source: Source, pictures: Iterable[Picture], signature: str
+) -> None:
+    rate = source.rate or USUAL_RATE
+    tick = TICK if container.keeps_times else 1 / rate
+    # PyAV cannot give a container the pixels' aspect, so the codec must carry it, and FFV1 does not.
+    name = "libx264rgb" if container.codec == "ffv1" and source.pixel_aspect != 1 else container.codec
+    lengths: dict[int | None, int] = {}  # of the frames that the encoder still holds, by their start
+    with av.open(path, "w", format=container.name) as output:
+        output.metadata["comment"] = signature
+        stream = output.add_stream(name, rate, options=CODEC_OPTIONS[name])
         assert isinstance(stream, av.VideoStream)
-        codec, previous = stream.codec_context, -1
-        for index, picture in enumerate(pictures):
+        codec = stream.codec_context
+
+        def encode(frame: av.VideoFrame | None) -> None:
+            for packet in stream.encode(frame):
+                packet.duration = lengths.pop(packet.pts, packet.duration)
+                output.mux(packet)
+
+        for picture, start, length in timed(source, pictures, tick, holds_last=container.holds_last):
             frame = _frame(picture, even=container.codec == "wmv2")
-            if index == 0:
+            if start == 0:
                 codec.width, codec.height, codec.time_base = frame.width, frame.height, tick
                 codec.sample_aspect_ratio = source.pixel_aspect
                 codec.pix_fmt = _pixel_format(container.codec, frame)
                 if codec.pix_fmt.startswith("yuv"):
                     codec.color_range, codec.colorspace = ColorRange.MPEG, Colorspace.ITU601
             frame = frame.reformat(format=codec.pix_fmt, interpolation=EXACT)
-            seconds = index / source.rate if picture.seconds is None else picture.seconds
-            frame.pts = previous = max(round(seconds / tick), previous + 1)
-            frame.time_base = tick
-            output.mux(stream.encode(frame))
-        output.mux(stream.encode())
-    file.write(container.ending)
+            frame.pts, frame.time_base, lengths[start] = start, tick, length
+            encode(frame)
+        encode(None)
+    if not container.has_comment:
+        with path.open("ab") as file:
+            file.write(MPEG_PADDING + len(signature).to_bytes(2, "big") + signature.encode())
 
 
 def _frame(picture: Picture, *, even: bool) -> av.VideoFrame:

@@ -1,3 +1,4 @@
+import io
 import shutil
 import struct
 import tracemalloc
@@ -6,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pydicom
 import pytest
+from PIL import Image
 from pydicom import examples, uid
 from pydicom.dataset import FileMetaDataset
 from pydicom.encaps import encapsulate
@@ -23,7 +25,7 @@ WIDE = SCAN.astype(np.uint16)
 def enhanced(tmp_path):
     def enhance(source, scale=1):
         path = source if isinstance(source, Path) else save_dicom(tmp_path / "IM0001", source)
-        return pydicom.dcmread(enhance_file(path, tmp_path / "out.dcm", Negative(scale)))
+        return pydicom.dcmread(enhance_file(path, tmp_path / "out.dcm", Negative(scale), overwrite=True))
 
     return enhance
 
@@ -319,3 +321,75 @@ def test_a_long_clip_is_never_whole_in_memory(tmp_path):
 def test_a_patients_name_never_hides_under_another_formats_extension(name, tmp_path):
     with pytest.raises(BadFile, match=r"Use \.dcm"):
         enhance_file(save_dicom(tmp_path / "a.dcm", dicom()), tmp_path / name, Negative())
+
+
+@pytest.mark.parametrize("syntax", [uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian])
+@pytest.mark.parametrize("contents", [b"", b"\x01\x02\x03\x04"])
+def test_a_stray_item_tag_among_the_elements_harms_nothing(syntax, contents, enhanced, tmp_path):
+    image = dicom(PatientID="7")
+    image.file_meta.TransferSyntaxUID = syntax
+    path = save_dicom(tmp_path / "a.dcm", image)
+    samples_per_pixel = struct.pack("<HH", 0x0028, 0x0002)
+    stray = struct.pack("<HHI", 0xFFFE, 0xE000, len(contents)) + contents
+    path.write_bytes(path.read_bytes().replace(samples_per_pixel, stray + samples_per_pixel, 1))
+    out = enhanced(path)
+    assert out.PatientID == "7"
+    np.testing.assert_array_equal(out.pixel_array, 255 - SCAN)
+
+
+WITH_FLOW = np.dstack([SCAN] * 3)
+WITH_FLOW[16:32, 16:48] = (220, 30, 20)
+SEPIA = (np.dstack([SCAN // 2 + 100] * 3) * [1, 0.8, 0.5]).astype(np.uint8)
+
+
+def as_ybr(rgb):
+    return np.asarray(Image.fromarray(rgb).convert("YCbCr"))
+
+
+def jpeg_of(rgb, marker, **options):
+    """With the JFIF marker that Pillow writes, with none, or with Adobe's for YCbCr."""
+    Image.fromarray(rgb).save(file := io.BytesIO(), "JPEG", quality=100, **options)
+    adobe = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x01"
+    start, jfif, rest = file.getvalue()[:2], file.getvalue()[2:20], file.getvalue()[20:]
+    return start + {"jfif": jfif, "none": b"", "adobe": adobe}[marker] + rest
+
+
+@pytest.mark.parametrize("label", ["RGB", "YBR_FULL_422"])
+@pytest.mark.parametrize(
+    ("rgb", "marker", "subsampling"),
+    [
+        (WITH_FLOW, "none", "4:2:0"),
+        (WITH_FLOW, "none", "4:4:4"),
+        *((SEPIA, marker, "4:2:2") for marker in ("none", "jfif", "adobe")),
+    ],
+)
+def test_a_jpeg_has_its_true_colours_whatever_its_label(label, rgb, marker, subsampling, tmp_path):
+    image = dicom(rgb, "RGB")
+    image.PixelData = encapsulate([jpeg_of(rgb, marker, subsampling=subsampling)])
+    image.PhotometricInterpretation, image.file_meta.TransferSyntaxUID = label, uid.JPEGBaseline8Bit
+    assert abs(read(save_dicom(tmp_path / "a.dcm", image))[0] - rgb.astype(int)).mean() < 3
+
+
+@pytest.mark.parametrize("label", ["RGB", "YBR_FULL", "YBR_FULL_422"])
+@pytest.mark.parametrize("stored", [WITH_FLOW, as_ybr(WITH_FLOW)], ids=["rgb", "ybr"])
+def test_uncompressed_frames_have_their_true_colours_whatever_their_label(label, stored, tmp_path):
+    image = dicom(np.stack([stored] * 2), "RGB")
+    image.PhotometricInterpretation = label
+    assert abs(read(save_dicom(tmp_path / "a.dcm", image)) - WITH_FLOW.astype(int)).max() <= 3
+
+
+def test_frames_that_really_are_422_are_read_so(tmp_path):
+    pairs = as_ybr(WITH_FLOW).reshape(-1, 6)
+    image = dicom(WITH_FLOW, "RGB")
+    image.PixelData, image.PhotometricInterpretation = pairs[:, [0, 3, 1, 2]].tobytes(), "YBR_FULL_422"
+    assert abs(read(save_dicom(tmp_path / "a.dcm", image)) - WITH_FLOW.astype(int)).max() <= 3
+
+
+@pytest.mark.parametrize(
+    ("label", "cause"), [("YBR_FULL_422", "three bytes a pixel"), ("HSV", "colours as HSV")]
+)
+def test_colours_that_cannot_be_known_are_refused(label, cause, tmp_path):
+    image = dicom(SEPIA, "RGB")
+    image.PhotometricInterpretation = label
+    with pytest.raises(BadFile, match=cause):
+        read(save_dicom(tmp_path / "a.dcm", image))

@@ -1,3 +1,6 @@
+import resource
+import subprocess
+import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -154,3 +157,61 @@ def test_an_output_that_cannot_be_written_is_one_message(tmp_path):
     scan = save_image(tmp_path / "a.png")
     with pytest.raises(SonoflowError, match=r"Cannot write .*b\.png"):
         enhance_file(scan, scan / "b.png", Negative())
+
+
+@pytest.mark.parametrize("name", ["IM0001", "a.png"])
+def test_only_the_same_source_s_output_is_replaced(name, tmp_path):
+    for folder, pixels in {"A": SCAN, "B": SCAN // 2}.items():
+        path = tmp_path / folder / name
+        save_image(path, pixels) if path.suffix else save_dicom(path, dicom(pixels))
+    enhance(tmp_path / "A", tmp_path / "out")
+    before = contents(tmp_path / "out")
+    with pytest.raises(UsageError, match=f"{name} was made from another scan than .*B.*--overwrite"):
+        enhance(tmp_path / "B", tmp_path / "out")
+    assert contents(tmp_path / "out") == before
+    assert enhance((tmp_path / "A").rename(tmp_path / "moved"), tmp_path / "out")
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi", "mpg", "gif", "tif", "dcm"])
+def test_a_full_disk_is_one_message_and_spares_the_old_output(suffix, tmp_path, capfd):
+    noise = np.random.default_rng(0).integers(256, size=(20, 96, 128), dtype=np.uint8)
+    clip = save_dicom(tmp_path / "a.dcm", dicom(noise, FrameTime=40))
+    out = enhance_file(clip, tmp_path / f"b.{suffix}", Negative())
+    before, limits = contents(tmp_path), resource.getrlimit(resource.RLIMIT_FSIZE)
+    for room in (10_000, out.stat().st_size - 100):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+        try:
+            with pytest.raises(SonoflowError, match=rf"^Cannot write .*b\.{suffix}: File too large\.$"):
+                enhance_file(clip, out, Negative())
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert contents(tmp_path) == before and "Traceback" not in capfd.readouterr().err
+
+
+STALLING_RUN = """
+import sys, time
+from pathlib import Path
+from sonoflow.model.media.enhancement import enhance_file
+
+def stall(image):
+    print("at work", flush=True)
+    time.sleep(600)
+
+stall.scale = 1
+enhance_file(Path(sys.argv[1]), Path(sys.argv[2]), stall)
+"""
+
+
+def test_the_next_run_removes_what_a_killed_one_left_but_not_a_living_one_s(tmp_path):
+    scan, out = save_image(tmp_path / "a.png"), tmp_path / "out"
+    with subprocess.Popen([sys.executable, "-c", STALLING_RUN, scan, out / "x.tif"], stdout=-1) as other:
+        try:
+            other.stdout.readline()
+            enhance_file(scan, out / "b.png", Negative())
+            assert len(list(out.glob(".*.partial/x.tif"))) == 1
+        finally:
+            other.kill()
+    (out / f".{'0' * 32}.partial").write_text("as the last release left them")
+    (out / ".mine.partial").write_text("the user's own")
+    enhance_file(scan, out / "b.png", Negative())
+    assert set(contents(out)) == {"b.png", ".mine.partial"}

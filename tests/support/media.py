@@ -76,15 +76,17 @@ def save_dicom(path, image):
     return path
 
 
-def save_video(path, frames, *, codec="h264", pixel_format="yuv420p", times=None, rotation=0, **options):
+def save_video(
+    path, frames, *, codec="h264", pixel_format="yuv420p", times=None, rotation=0, mirrored=False, **options
+):
     """At 20 fps, or at the given times in milliseconds."""
     with av.open(path, "w", options=options) as container:
         stream = container.add_stream(codec, 20, options=NEARLY_LOSSLESS.get(codec, {}))
         stream.height, stream.width = frames[0].shape
         stream.pix_fmt = pixel_format
         stream.codec_context.time_base = tick = Fraction(1, 1000 if times else 20)
-        if rotation:
-            stream.set_display_rotation(rotation)
+        if rotation or mirrored:
+            stream.set_display_rotation(rotation, hflip=mirrored)
         for index, pixels in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(np.dstack([pixels] * 3), format="rgb24")
             frame.pts, frame.time_base = times[index] if times else index, tick

@@ -1,0 +1,66 @@
+"""When a DICOM file's frames were taken, and its pixels' shape. Scanners say each in several ways."""
+
+from contextlib import suppress
+from fractions import Fraction
+from itertools import accumulate, pairwise
+
+import numpy as np
+from pydicom.dataset import Dataset
+from pydicom.valuerep import DT
+
+from sonoflow.model.media.picture import aspect_of
+from sonoflow.model.media.timing import typical_rate
+
+FRAME_TIME = 0x0018_1063
+
+
+def frame_times(header: Dataset, count: int) -> list[float] | None:
+    """In seconds from the first frame, where each frame has a time of its own and they make sense."""
+    with suppress(ValueError, TypeError):
+        times = _stated_times(header, count)
+        if len(times) == count and times == sorted(times) and 0 < times[-1] < np.inf:
+            return times
+    return None
+
+
+def _stated_times(header: Dataset, count: int) -> list[float]:
+    steps = _numbers(header, "FrameTimeVector")
+    if len(steps) >= count - 1 > 0 and header.get("FrameIncrementPointer") != FRAME_TIME:
+        steps = steps if len(steps) < count else steps[1:count]  # the first is the first frame's own 0
+        return [milliseconds / 1000 for milliseconds in accumulate(steps, initial=0.0)]
+    groups = header.get("PerFrameFunctionalGroupsSequence") or []
+    contents = [content for group in groups for content in group.get("FrameContentSequence") or []]
+    stamps = [DT(each.FrameAcquisitionDateTime) for each in contents if each.get("FrameAcquisitionDateTime")]
+    return [(stamp - stamps[0]).total_seconds() for stamp in stamps]
+
+
+def frame_rate(header: Dataset, count: int) -> Fraction | None:
+    if times := frame_times(header, count):
+        return typical_rate(later - earlier for earlier, later in pairwise(times))
+    periods = [
+        *(milliseconds / 1000 for milliseconds in _numbers(header, "FrameTime")),
+        *(
+            1 / rate
+            for name in ("CineRate", "RecommendedDisplayFrameRate")
+            for rate in _numbers(header, name)
+            if rate
+        ),
+    ]
+    return next(filter(None, (typical_rate([period]) for period in periods)), None)
+
+
+def pixel_aspect(header: Dataset, regions: list[Dataset]) -> Fraction:
+    """`regions` are the B-mode ones, whose two axes are both lengths."""
+    shared = header.get("SharedFunctionalGroupsSequence") or []
+    measures = [each for group in shared for each in group.get("PixelMeasuresSequence") or []]
+    sides = [
+        _numbers(header, "PixelAspectRatio"),
+        *(_numbers(holder, "PixelSpacing") for holder in (header, *measures)),
+        *(_numbers(region, "PhysicalDeltaY") + _numbers(region, "PhysicalDeltaX") for region in regions),
+    ]
+    height, width = next((pair for pair in sides if len(pair) == 2 and all(pair)), (1, 1))
+    return aspect_of(width, height)
+
+
+def _numbers(holder: Dataset, keyword: str) -> list[float]:
+    return np.ravel(holder.get(keyword) or []).astype(float).tolist()
