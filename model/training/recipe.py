@@ -48,8 +48,8 @@ class Recipe:
 
     # A simulated view's target, as views.py explains it.
     sharper_beam: float = 0.42  # the width of its beam, over the input's
-    keep: float = 0.3  # the share of the input's speckle that it keeps
-    least_texture: float = 6.3  # it keeps more where that would leave fewer grey levels of speckle
+    keep: float = 0.28  # the share of the input's speckle that it keeps
+    least_texture: float = 6.2  # it keeps more where that would leave fewer grey levels of speckle
 
     # Shares of the views. The rest are the user's pairs, or the probe's where there are none.
     probe_share: float = 0.3  # through a random probe
