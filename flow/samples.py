@@ -10,6 +10,7 @@ from sonoflow.flow.demo import interleave, middle
 from sonoflow.model.data.demo import demo_scans
 from sonoflow.model.data.scans import Scan
 from sonoflow.model.data.trials import Trial
+from sonoflow.model.simulation.handheld import Handheld
 from sonoflow.model.simulation.probe import Probe
 
 if TYPE_CHECKING:
@@ -83,7 +84,9 @@ def _made_worse(geometry: Geometry) -> str:
     return f"reduced {geometry.scale}×" if geometry.scale > 1 else "degraded by models of handheld probes"
 
 
-def _of_scans(scans: list[Scan], origin: str, geometry: Geometry, probe: Probe | None = None) -> Samples:
+def _of_scans(
+    scans: list[Scan], origin: str, geometry: Geometry, probe: Probe | Handheld | None = None
+) -> Samples:
     size, channels = (geometry.width * geometry.scale, geometry.height * geometry.scale), geometry.channels_in
 
     def make(index: int) -> Sample:

@@ -5,7 +5,7 @@ from collections import defaultdict
 import torch
 from torch import Tensor, nn
 
-from sonoflow.model.networks.generators import Generator, Stream
+from sonoflow.model.networks.generators import Generator, Stream, Tone
 from sonoflow.quantize.twin import Convolution
 
 SAMPLES = 200_000  # of each activation
@@ -34,7 +34,10 @@ def calibrate(network: Generator, bits: dict[str, int], images: Tensor) -> dict[
     hooks = [
         module.register_forward_hook(record) for module in network.modules() if isinstance(module, Stream)
     ]
-    network.eval()(images)
+    for module in network.modules():
+        module.training = isinstance(module, Tone)  # as these are training's views
+    network(images)
+    network.eval()
     for hook in hooks:
         hook.remove()
 

@@ -7,9 +7,10 @@ import torch
 
 from sonoflow.model.data.training_set import TrainingSet
 from sonoflow.model.networks.checkpoint import Checkpoint, Description, check_replaceable, describe, write
-from sonoflow.model.networks.inference import load_float, weights_of
+from sonoflow.model.networks.inference import enhancer, load_float, weights_of
 from sonoflow.model.training.batches import Batches
-from sonoflow.model.training.loop import fit, record_of
+from sonoflow.model.training.history import in_tone_of, record_of
+from sonoflow.model.training.loop import fit
 from sonoflow.model.training.processes import is_leader
 from sonoflow.model.training.recipe import Recipe, fine_tuning_recipe
 from sonoflow.model.training.validation import Point
@@ -35,7 +36,8 @@ def fine_tune(
     With no `precision`, a quantized checkpoint keeps its bit widths, and a float one gets the default's.
     """
     check_replaceable(out)
-    parent, network = describe(checkpoint), load_float(checkpoint)
+    parent = in_tone_of(training_set, describe(checkpoint))
+    network = load_float(checkpoint, parent.architecture)
     recipe = recipe or fine_tuning_recipe(parent.architecture)
     bits = assign_bits(network, precision or Precision(overrides=parent.bits or {}))
     one_batch = replace(recipe, steps=1, batch=CALIBRATION_PATCHES)
@@ -47,7 +49,7 @@ def fine_tune(
         twin, training_set, recipe=recipe, workdir=workdir, show_scans=show_scans, label="Fine-tuning"
     )
     if is_leader():
-        history = (*parent.history, record_of(recipe, training_set, curve))
+        history = (*parent.history, record_of(recipe, training_set, curve, enhancer(twin)))
         description = Description(parent.architecture, bits, history)
         write(Checkpoint(description, weights_of(network), weights_of(twin)), out)
     return curve

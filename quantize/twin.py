@@ -10,7 +10,7 @@ from brevitas.quant import Int8ActPerTensorFloat, Int8WeightPerChannelFloat, Uin
 from torch import Tensor, nn
 
 from sonoflow.board.errors import UsageError
-from sonoflow.model.networks.generators import Gate, Generator, Stream
+from sonoflow.model.networks.generators import Gate, Generator, Stream, Tone
 from sonoflow.quantize.precision import Precision
 
 Convolution = nn.Conv2d | nn.ConvTranspose2d
@@ -82,6 +82,6 @@ def quantized_twin(network: Generator, bits: dict[str, int], limits: dict[str, T
         if module in replacements:
             twin.set_submodule(name, replacements[module])
     twin.pixels = _grey_levels()
-    for gate in [module for module in twin.modules() if isinstance(module, Gate)]:
-        gate.levels = _grey_levels()
+    for in_grey in [module for module in twin.modules() if isinstance(module, Gate | Tone)]:
+        in_grey.levels = _grey_levels()
     return twin.train(network.training)

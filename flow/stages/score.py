@@ -31,7 +31,7 @@ class Score(BuildStage):
         from sonoflow.flow.networks import BuildFolder
         from sonoflow.flow.quality import Judge
         from sonoflow.flow.samples import demo_samples, user_samples
-        from sonoflow.model.simulation.probe_fitting import draw_fit
+        from sonoflow.model.simulation.fit_picture import draw_fit
 
         network = BuildFolder(self.folder)
         judge = Judge(network)

@@ -1,11 +1,12 @@
-"""Decides how to learn from what a user has: pairs, high-quality scans alone, or a handheld's frames."""
+"""Decides how to learn from what a user has: pairs, lined up or not, or either side alone."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
 from sonoflow.board.errors import SonoflowError, UsageError
+from sonoflow.board.tiling import Frame, pad, round_up
 from sonoflow.model.console import tell
 from sonoflow.model.data.dataset import load_split
 from sonoflow.model.data.scans import Data, Scan, Unpaired
@@ -15,15 +16,17 @@ from sonoflow.model.data.split import NO_RUNS, Sides
 from sonoflow.model.data.trials import Trial
 from sonoflow.model.media.problems import Skipped
 from sonoflow.model.networks.checkpoint import Description
+from sonoflow.model.networks.tone_curve import ToneCurve
+from sonoflow.model.simulation.handheld import Handheld, HandheldFit, Likeness, fit_handheld, scanned_windows
 from sonoflow.model.simulation.probe import Probe
-from sonoflow.model.simulation.probe_fitting import MOST_FRAMES, Fit, fit_probe
+from sonoflow.model.simulation.probe_fitting import ProbeFit, fit_probe
 
 T = TypeVar("T")
 
 SMALLEST = 16  # SSIM needs 11 pixels, and the U-Nets a multiple of 8
-ENOUGH_CLEAN_SCANS = 20  # a network would learn fewer by heart, so stand-ins join them
+ENOUGH_CLEAN_SCANS = 20  # a network would learn fewer by heart, and they would not show a cart's tone
 POOR_FIT = 0.15
-MOST_STAND_INS = 500
+FRAMES_FOR_A_PROBE, FRAMES_FOR_A_TONE, MOST_SMOOTHED = 40, 300, 500
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,9 @@ class TrainingSet:
     training: list[Scan]
     validation: list[Scan]
     scale: int = 1
-    fit: Fit | None = None  # of the user's own probe. Without one, probes are drawn at random
-    stand_ins: bool = False  # whether the held-out clean scans were made from the user's own frames
+    fit: ProbeFit | HandheldFit | None = None  # of the user's own scanner. Without one, probes are random
+    smoothed: bool = False  # whether the held-out clean scans were made from the user's own frames
+    held_out_frames: Sequence[Unpaired] = ()  # the handheld's, where it is to look like a cart
     sides: Sides = NO_RUNS  # for the checkpoint to remember
 
     def __post_init__(self) -> None:
@@ -45,8 +49,12 @@ class TrainingSet:
             )
 
     @property
-    def probe(self) -> Probe | None:
-        return self.fit.probe if self.fit else None
+    def probe(self) -> Probe | Handheld | None:
+        return self.fit.scanner if self.fit else None
+
+    @property
+    def tone_curve(self) -> ToneCurve | None:
+        return self.probe.tone if isinstance(self.probe, Handheld) else None
 
     @property
     def scored(self) -> list[Scan]:
@@ -59,6 +67,8 @@ class TrainingSet:
         """How the training pairs come about, to follow "Learning from"."""
         if self.scale > 1:
             return f"high-quality scans, reduced {self.scale}×"
+        if self.tone_curve:
+            return "your own pairs, which do not line up: the cart's scans, through a fitted handheld"
         probes = "a probe fitted to your frames" if self.fit else "random probes"
         paired = sum(scan.paired for scan in self.training)
         ways = ["your own pairs"] * (paired > 0) + [f"pairs simulated with {probes}"] * (
@@ -73,13 +83,26 @@ class TrainingSet:
             return f"held-out patients' scans, reduced {self.scale}×; the input is their bicubic enlargement"
         if self.scored[0].paired:
             return "held-out patients' real pairs"
-        source = "smoothed frames" if self.stand_ins else "high-quality scans"
-        probes = "the fitted probe" if self.fit else "random probes"
+        source = "smoothed frames" if self.smoothed else "high-quality scans"
+        probes = f"the fitted {'handheld' if self.tone_curve else 'probe'}" if self.fit else "random probes"
         return f"simulated pairs, not real ones: held-out patients' {source}, seen through {probes}"
 
     def trials(self) -> Iterator[tuple[str, Trial]]:
         """The held-out scans' names, each with its input and reference, made one at a time."""
         return ((scan.name, Trial.of(scan, self.scale, probe=self.probe)) for scan in self.scored)
+
+    def likeness(self, enhance: Callable[[Frame], Frame]) -> tuple[Likeness, Likeness] | None:
+        """How far the held-out real frames are from the held-out cart's scans, before and after `enhance`."""
+
+        def enhanced(low: Frame) -> Frame:
+            height, width = low.shape
+            return enhance(pad(low, round_up(height, 8), round_up(width, 8)))[:height, :width]
+
+        lows = [frame.low for frame in spread_over(self.held_out_frames, FRAMES_FOR_A_PROBE)]
+        if not lows:
+            return None
+        cart = scanned_windows([scan.high for scan in spread_over(self.scored, FRAMES_FOR_A_PROBE)])
+        return Likeness.of(scanned_windows(lows), cart), Likeness.of(scanned_windows(lows, enhanced), cart)
 
 
 def load_training_set(
@@ -101,7 +124,9 @@ def training_set_of(training: Data, held_out: Data, *, scale: int) -> TrainingSe
         check_quality([*training.scans, *held_out.scans])
     scans, validation = _with_echoes(training.scans), _with_echoes(held_out.scans)
     if scale == 1 and len(frames) > sum(scan.paired for scan in (*scans, *validation)):
-        training_set = _fitted(scans, validation, training.unpaired, held_out.unpaired)
+        two_sides = training.unregistered and sum(scan.declared for scan in scans) >= ENOUGH_CLEAN_SCANS
+        way = _towards_the_cart if two_sides and validation else _through_a_fitted_probe
+        training_set = way(scans, validation, training.unpaired, held_out.unpaired)
     else:
         if frames and not (training.scans and held_out.scans):
             raise UsageError(
@@ -128,13 +153,27 @@ def _with_echoes(scans: list[Scan]) -> list[Scan]:
     return kept
 
 
-def _fitted(
+def _towards_the_cart(
+    scans: list[Scan], validation: list[Scan], frames: list[Unpaired], held_out_frames: list[Unpaired]
+) -> TrainingSet:
+    """Scans outside a high_quality folder may be another scanner's, so they say nothing of the tone."""
+    fit = fit_handheld(
+        [frame.low for frame in spread_over(frames or held_out_frames, FRAMES_FOR_A_TONE)],
+        [scan.high for scan in spread_over([scan for scan in scans if scan.declared], FRAMES_FOR_A_TONE)],
+    )
+    tell(f"Fitted the way from the high-quality side to the low-quality one: {fit}.")
+    if fit.misfit > POOR_FIT:
+        tell("That is a poor fit. The tone will be the cart's, but judge the grain by eye.")
+    return TrainingSet(scans, validation, 1, fit, held_out_frames=held_out_frames)
+
+
+def _through_a_fitted_probe(
     scans: list[Scan], validation: list[Scan], frames: list[Unpaired], held_out_frames: list[Unpaired]
 ) -> TrainingSet:
     few_scans = len(scans) < ENOUGH_CLEAN_SCANS
     fit = fit_probe(
-        [frame.low for frame in spread_over(frames or held_out_frames, MOST_FRAMES)],
-        [] if few_scans else [scan.high for scan in spread_over(scans, MOST_FRAMES)],
+        [frame.low for frame in spread_over(frames or held_out_frames, FRAMES_FOR_A_PROBE)],
+        [] if few_scans else [scan.high for scan in spread_over(scans, FRAMES_FOR_A_PROBE)],
     )
     tell(f"Fitted a probe to the low-quality frames that have no partners: {fit}.")
     if fit.misfit > POOR_FIT:
@@ -144,10 +183,10 @@ def _fitted(
             f"With {len(scans)} high-quality scans, your own frames, smoothed, serve as clean ones. "
             f"{ENOUGH_CLEAN_SCANS} or more scans from any good scanner in --data would gain more."
         )
-        scans = scans + smoothed_frames(spread_over(frames, MOST_STAND_INS), fit.probe)
+        scans = scans + smoothed_frames(spread_over(frames, MOST_SMOOTHED), fit.scanner)
     scorable = any(min(scan.shape) >= SMALLEST for scan in validation)
     if not scorable:
-        validation = smoothed_frames(spread_over(held_out_frames, MOST_STAND_INS), fit.probe)
+        validation = smoothed_frames(spread_over(held_out_frames, MOST_SMOOTHED), fit.scanner)
     return TrainingSet(scans, validation, 1, fit, not scorable)
 
 

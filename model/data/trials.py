@@ -7,6 +7,7 @@ import numpy as np
 
 from sonoflow.board.tiling import Frame
 from sonoflow.model.data.scans import Scan
+from sonoflow.model.simulation.handheld import Handheld
 from sonoflow.model.simulation.probe import Probe
 from sonoflow.model.simulation.reduction import enlarge, reduce
 
@@ -20,7 +21,7 @@ class Trial:
     reference: Frame
 
     @classmethod
-    def of(cls, scan: Scan, scale: int, *, seed: int = 0, probe: Probe | None = None) -> "Trial":
+    def of(cls, scan: Scan, scale: int, *, seed: int = 0, probe: Probe | Handheld | None = None) -> "Trial":
         """A scan with no partner is seen through `probe`, or else through one drawn at random."""
         high, low = scan.high, scan.low
         if scale > 1:

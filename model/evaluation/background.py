@@ -3,7 +3,10 @@
 import json
 from dataclasses import asdict, dataclass
 
+from pydantic import TypeAdapter
+
 from sonoflow.model.networks.checkpoint import Description
+from sonoflow.model.networks.tone_curve import ToneCurve
 
 EXPORT_KEY = "sonoflow.background"  # in a QONNX export's metadata
 
@@ -15,16 +18,19 @@ class Background:
     held_out_gain_db: float | None = None  # in the last run. Checkpoints of format 1 record none
     own_pairs: bool = False  # whether it learned from two sides of the user's own, lined up or not
     tone: tuple[int, ...] | None = None  # the change between those sides, as `tone_of` gives it
+    curve: ToneCurve | None = None  # that a cart's look put before the network
 
     @classmethod
     def of(cls, description: Description) -> "Background":
         runs = description.history
         last = runs[-1] if runs else {}
         tones = [tuple(run["tone"]) for run in runs if run.get("tone")]
+        curve = description.architecture.tone
         return cls(
             held_out_gain_db=last["psnr"] - last["input_psnr"] if "psnr" in last else None,
-            own_pairs=bool(tones) or any("your own pairs" in run.get("way", "") for run in runs),
+            own_pairs=bool(tones or curve) or any("your own pairs" in run.get("way", "") for run in runs),
             tone=tones[-1] if tones else None,
+            curve=curve,
         )
 
     def to_json(self) -> str:
@@ -32,5 +38,4 @@ class Background:
 
     @classmethod
     def from_json(cls, text: str) -> "Background":
-        fields = json.loads(text)
-        return cls(fields["held_out_gain_db"], fields["own_pairs"], fields["tone"] and tuple(fields["tone"]))
+        return TypeAdapter(cls).validate_json(text)

@@ -94,6 +94,7 @@ def judge(
     harm = harm_of(enhance, scale, background, scans)
     if scale > 1:
         return Verdict(Benefit(held_out_gain_db, None), None, harm)
+    enhance = _behind_the_curve(enhance, background)
     speckle = scenes(seed)[0].sheet
     effect = float(np.abs(enhance(speckle).astype(np.float32) - speckle).mean())
     return Verdict(Benefit(held_out_gain_db, effect), measure_targets(enhance, seed=seed), harm)
@@ -103,11 +104,16 @@ def harm_of(enhance: Enhance, scale: int, background: Background | None, scans: 
     """A change of tone that the user's own pairs taught is not harm."""
     if scale > 1 or background is None:
         return measure_harm(enhance, scans, scale=scale)
+    enhance = _behind_the_curve(enhance, background)
     under_test = allowing(background.tone, enhance) if background.tone else enhance
     harm = measure_harm(under_test, scans)
     if background.own_pairs and background.held_out_gain_db is not None:
         return replace(harm, gain_db=None)  # it is for one scanner, whose own pairs say whether it helps
     return harm
+
+
+def _behind_the_curve(enhance: Enhance, background: Background | None) -> Enhance:
+    return background.curve.left_out_of(enhance) if background and background.curve else enhance
 
 
 def why_worse(input_psnr: float, output_psnr: float) -> str | None:

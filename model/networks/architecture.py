@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from sonoflow.board.errors import UsageError
+from sonoflow.model.networks.tone_curve import ToneCurve
 
 # Counted from the deepest encoder.
 SKIPS = {"ssc-unet": 1, "unet": 3, "encoder-decoder": 0}
@@ -20,6 +21,9 @@ class Architecture:
     layers: int = 0  # rdc-gan: convolutions in a block
     fusion: bool = True  # rdc-gan: global feature fusion
     gated: bool = False  # the U-Nets: a second output channel says how much of each input pixel to keep
+    tone: ToneCurve | None = (
+        None  # the U-Nets: learned from a user's cart, and applied before the first layer
+    )
 
     def __post_init__(self) -> None:
         if self.name not in NAMES:

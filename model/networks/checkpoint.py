@@ -15,6 +15,7 @@ from safetensors import SafetensorError, safe_open
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.model.networks.architecture import NAMES, Architecture
+from sonoflow.model.networks.tone_curve import ToneCurve
 
 FORMAT = 2  # format 1 has no `gated` in its architecture, and reads as a network with no gate
 SHIPPED = (*NAMES, "ssc-unet-small")  # the last is an ssc-unet, narrow enough for 1080p on a PYNQ-Z2
@@ -102,6 +103,8 @@ def _parse(header: str, path: Path) -> Description:
                 "Upgrade sonoflow."
             )
         shape = fields["architecture"] | {"widths": tuple(fields["architecture"]["widths"])}
+        if shape.get("tone"):
+            shape["tone"] = ToneCurve(tuple(shape["tone"]["levels"]))
         return Description(Architecture(**shape), fields["bits"], tuple(fields["history"]))
     except (ValueError, KeyError, TypeError, UsageError) as error:
         raise SonoflowError(f"{path} has a damaged description: {error}") from None

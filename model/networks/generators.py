@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
 from sonoflow.model.networks.architecture import SKIPS, Architecture
+from sonoflow.model.networks.tone_curve import KNOT_SPACING, KNOTS, NUDGE, ToneCurve
 
 LEAKY_SLOPE = 0.2
 # Scans vary by about this much of the grey range. Scaling by it lets every layer work near unit size.
@@ -25,6 +27,26 @@ class Stream(nn.Identity):
     def __init__(self, *, signed: bool) -> None:
         super().__init__()
         self.signed = signed
+
+
+class Tone(nn.Module):
+    """A tone curve as a chain of bends, none of which falls, so that the compiler makes thresholds of it."""
+
+    def __init__(self, curve: ToneCurve) -> None:
+        super().__init__()
+        self.curve = curve
+        self.levels: nn.Module = nn.Hardtanh(0, 1)  # in the quantized twin, a quantizer to 256 levels
+
+    def forward(self, image: Tensor) -> Tensor:
+        if self.training:  # training's views are in the curve's own greys already
+            return image
+        levels = self.curve.levels
+        slopes = [(high - low) / KNOT_SPACING for low, high in pairwise(levels)]
+        # The line of the brightest stretch, bent at each knot in turn to the slope of the stretch below.
+        grey = (255 * image - int(KNOTS[-1])) * slopes[-1] + levels[-1]
+        for level, (below, above) in reversed([*zip(levels[1:-1], pairwise(slopes), strict=True)]):
+            grey = nn.functional.leaky_relu(grey - level, below / above) + level
+        return self.levels((grey + NUDGE) / 255)
 
 
 class Generator(nn.Module):
@@ -118,9 +140,10 @@ class UNet(Generator):
             for depth in range(3)
         )
         self.gate = Gate() if architecture.gated else None
+        self.tone = Tone(architecture.tone) if architecture.tone else nn.Identity()
 
     def forward(self, image: Tensor) -> Tensor:
-        image = self.pixels(image)
+        image = self.tone(self.pixels(image))
         x, encodings = image, []
         for encoder, stream in zip(self.encoders, self.encoded, strict=True):
             x = stream(encoder(x))

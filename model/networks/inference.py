@@ -8,6 +8,7 @@ from torch import nn
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.board.tiling import Frame
+from sonoflow.model.networks.architecture import Architecture
 from sonoflow.model.networks.checkpoint import Weights, read
 from sonoflow.model.networks.generators import Generator, create
 
@@ -23,9 +24,10 @@ def restore(network: nn.Module, weights: Weights, source: Path) -> None:
         raise SonoflowError(f"The weights in {source} do not fit the network that it describes.") from None
 
 
-def load_float(checkpoint: Path) -> Generator:
+def load_float(checkpoint: Path, architecture: Architecture | None = None) -> Generator:
+    """`architecture` may differ from the checkpoint's own in what has no weights."""
     stored = read(checkpoint)
-    network = create(stored.description.architecture)
+    network = create(architecture or stored.description.architecture)
     restore(network, stored.float_weights, checkpoint)
     return network.eval()
 

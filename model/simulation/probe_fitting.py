@@ -7,12 +7,9 @@ candidate probe, and the probe is adjusted until these figures match those of th
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter, uniform_filter
 from scipy.optimize import least_squares
 from tqdm import tqdm
@@ -21,34 +18,29 @@ from sonoflow.board.errors import SonoflowError
 from sonoflow.board.tiling import Frame
 from sonoflow.model.simulation.display import Field, to_frame
 from sonoflow.model.simulation.probe import TYPICAL_PROBE, Probe
+from sonoflow.model.simulation.texture import SIDE, Windows, roughness_error, typical_roughness
 
-Windows = NDArray[np.uint8]  # count × SIDE × SIDE
-
-SIDE, BLOCK = 48, 8
+BLOCK = 8
 ROWS, COLUMNS = 8, 10  # of windows, in the sheet that a candidate probe scans
-MOST_FRAMES = 40
 TISSUE_GREYS = (24, 230)  # every block of a window lies between these, clear of the surround and of clipping
-DISTANCES = (1, 2, 4, 8)
 LOOKS = (1, 2, 3, 5, 8, 14)
 SKEW_WEIGHT = 0.3
 # The pulse length, the beam width, the dynamic range, the smoothing and the focus.
 LOWEST, HIGHEST = (0.8, 0.8, 35, 0.2, 0.1), (24, 24, 90, 3, 1)
-SWATCHES = 5
 
 
 @dataclass(frozen=True)
-class Fit:
-    probe: Probe
+class ProbeFit:
+    scanner: Probe
     real: Windows
     simulated: Windows
 
     @property
     def misfit(self) -> float:
-        """The relative error of the roughness, as a root mean square."""
-        return float(np.sqrt(np.mean(np.log(roughness(self.simulated) / roughness(self.real)) ** 2)))
+        return roughness_error(self.simulated, self.real)
 
     def __str__(self) -> str:
-        probe = self.probe
+        probe = self.scanner
         return (
             f"speckle of {probe.pulse:.1f} pixels down and {probe.beam:.1f} across, "
             f"{probe.looks} look{'s' * (probe.looks > 1)}, {probe.dynamic_range_db:.0f} dB, "
@@ -76,28 +68,14 @@ def tissue_windows(frames: Sequence[Frame], kind: str) -> Windows:
     return np.stack(found)[np.resize(rng.permutation(len(found)), ROWS * COLUMNS)]
 
 
-def roughness(windows: Windows) -> Field:
-    """Second differences at each distance, down and then across. A median ignores windows with lettering."""
-    grey = windows.astype(np.float32)
-    bends = [
-        [np.abs(view[:, 2 * n :] - 2 * view[:, n:-n] + view[:, : -2 * n]).mean((1, 2)) for n in DISTANCES]
-        for view in (grey, grey.swapaxes(1, 2))
-    ]
-    return np.median(bends, axis=2) + 0.01
-
-
-def _speckle(windows: Windows) -> Field:
-    grey = windows.astype(np.float32)
-    return grey - uniform_filter(grey, (1, 17, 17))
-
-
 def _signature(windows: Windows) -> Field:
-    speckle = _speckle(windows)
+    grey = windows.astype(np.float32)
+    speckle = grey - uniform_filter(grey, (1, 17, 17))
     skew = (speckle * speckle * speckle).mean((1, 2)) / (speckle.std((1, 2)) + 0.01) ** 3
-    return np.append(np.log(roughness(windows)), SKEW_WEIGHT * np.median(skew))
+    return np.append(np.log(typical_roughness(windows)), SKEW_WEIGHT * np.median(skew))
 
 
-def fit_probe(lows: Sequence[Frame], cleans: Sequence[Frame]) -> Fit:
+def fit_probe(lows: Sequence[Frame], cleans: Sequence[Frame]) -> ProbeFit:
     """`cleans` show any tissue at high quality. With none, the frames themselves stand in, blurred."""
     real = tissue_windows(lows, "low-quality frames")
     tissue = tissue_windows(cleans or [to_frame(gaussian_filter(low / 1, 3)) for low in lows], "scans")
@@ -133,26 +111,4 @@ def fit_probe(lows: Sequence[Frame], cleans: Sequence[Frame]) -> Fit:
         if result.cost > least_cost:
             break
         values, least_cost, best = result.x, result.cost, candidate(result.x, looks)
-    return Fit(best, real, simulated(best))
-
-
-def draw_fit(fit: Fit, path: Path, *, show_scans: bool) -> None:
-    """Unless `show_scans`, the swatches are of speckle alone, with the anatomy under it taken out."""
-    figure = Figure(figsize=(11, 3.6), layout="constrained")
-    figure.suptitle(f"The fitted probe: {fit}")
-    grid = figure.add_gridspec(2, 2, width_ratios=(5, 3))
-    curves = figure.add_subplot(grid[:, 1], xlabel="distance, pixels", ylabel="roughness, grey levels")
-    sides = (("Your frames", fit.real, "-"), ("The fitted probe", fit.simulated, "--"))
-    for row, (title, windows, style) in enumerate(sides):
-        speckle = _speckle(windows)
-        # Lettering and bright anatomy stand out from the speckle, so these are among the lowest peaks.
-        plainest = np.argsort(speckle.max((1, 2)))[len(windows) // 8 :][:SWATCHES]
-        swatches = windows[plainest] if show_scans else to_frame(128 + speckle[plainest])
-        axes = figure.add_subplot(grid[row, 0], xticks=[], yticks=[])
-        axes.set_title(title if show_scans else f"{title}: the speckle alone", fontsize="medium")
-        strip = np.hstack(list(np.pad(swatches, ((0, 0), (0, 0), (1, 1)), constant_values=255)))
-        axes.imshow(strip, cmap="gray", vmin=0, vmax=255)
-        for values, direction, colour in zip(roughness(windows), ("down", "across"), "bg", strict=True):
-            curves.plot(DISTANCES, values, f"{colour}.{style}", label=f"{title}, {direction}")
-    curves.legend(fontsize="small")
-    figure.savefig(path)
+    return ProbeFit(best, real, simulated(best))

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import torch
 from torch import Tensor
-from torch.nn.functional import softplus
+from torch.nn.functional import avg_pool2d, softplus
 
 from sonoflow.model.training.batches import Batch
 from sonoflow.model.training.recipe import Recipe
 
 NEGLIGIBLE_MSE = (3 / 255) ** 2
+UNSEEN_PEAK = 12 / 255  # a brighter error stands out from the texture that is kept
 WIDE_OPEN = 1.15  # the gate before its clip at one
 WORST_PIXELS = 8
 GATE_LESSON = 0.2  # the weight of the gate's first lesson, beside the estimate's
@@ -58,6 +59,24 @@ def movement_loss(output: Tensor, batch: Batch) -> Tensor:
     return (after - before).abs().mean() if before.numel() else output.new_zeros(())
 
 
+def evenness_loss(output: Tensor, batch: Batch) -> Tensor:
+    """How much the share of the speckle that plain tissue keeps differs from place to place in a patch."""
+
+    def local_mean(image: Tensor) -> Tensor:
+        return avg_pool2d(avg_pool2d(image, 8), 2, stride=1)
+
+    before, after = batch.low.diff(dim=2), output.diff(dim=2)
+    kept = local_mean(before * after) / (local_mean(before * before) + 1e-6)
+    calm = local_mean(batch.calm[:, :, 1:]) == 1
+    usual = (kept * calm).sum((2, 3), keepdim=True) / calm.sum((2, 3), keepdim=True).clamp(min=1)
+    return ((kept - usual).abs() * calm).mean()
+
+
+def false_point_loss(output: Tensor, batch: Batch) -> Tensor:
+    """How far plain tissue is brighter than it should be, where that would show as a dot."""
+    return ((output - batch.high - UNSEEN_PEAK).relu() * batch.calm).mean()
+
+
 def flat_loss(openness: Tensor, target: Tensor) -> Tensor:
     """How far the gate is from wide open, at the worst pixels of each patch that is all one grey.
 
@@ -76,6 +95,8 @@ def reconstruction_loss(output: Tensor, batch: Batch, recipe: Recipe) -> Tensor:
         (recipe.decibels, decibel_loss),
         (recipe.contrast, contrast_loss),
         (recipe.movement, movement_loss),
+        (recipe.evenness, evenness_loss),
+        (recipe.false_points, false_point_loss),
     ]
     return sum((weight * loss(output, batch) for weight, loss in terms if weight), output.new_zeros(()))
 

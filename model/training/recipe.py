@@ -39,6 +39,8 @@ class Recipe:
     flat: float = 3  # of a gate that is not wide open over a flat area
     contrast: float = 2  # of planted lesions
     movement: float = 60  # of an output that does not move with its input
+    evenness: float = 50  # of plain tissue that is smoothed more in one place than in the next
+    false_points: float = 300  # of bright dots in plain tissue
     emphasis: float = 6  # a wire has few pixels, so each counts this many times more in l1 and differential
     adversarial: float = 0
 
@@ -50,6 +52,7 @@ class Recipe:
     sharper_beam: float = 0.42  # the width of its beam, over the input's
     keep: float = 0.28  # the share of the input's speckle that it keeps
     least_texture: float = 6.2  # it keeps more where that would leave fewer grey levels of speckle
+    paired_keep: float = 0.2  # the share that the target of a user's own pair keeps
 
     # Shares of the views. The rest are the user's pairs, or the probe's where there are none.
     probe_share: float = 0.3  # through a random probe
@@ -97,6 +100,8 @@ _PLAIN = Recipe(
     flat=0,
     contrast=0,
     movement=0,
+    evenness=0,
+    false_points=0,
     adversarial=1,
     probe_share=0,
     clean_share=0,

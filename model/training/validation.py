@@ -1,6 +1,5 @@
-"""Scores a network on held-out scans while it trains, and draws what it found."""
+"""Scores a network on held-out scans and test objects while it trains, and draws what it found."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,9 +12,16 @@ from sonoflow.model.data.demo import demo_scans
 from sonoflow.model.data.scans import Scan
 from sonoflow.model.data.training_set import TrainingSet, spread_over
 from sonoflow.model.data.trials import Trial
-from sonoflow.model.evaluation.folder import Score
+from sonoflow.model.evaluation.background import Background
+from sonoflow.model.evaluation.scoring import Enhance, Scores, score
+from sonoflow.model.evaluation.verdict import judge
 
 MOST_SCANS, SIDE, PICTURES = 32, 256, 4
+CLEAN_SCANS = 12  # one sheet of the tests for harm
+SCENES_SEED = 1  # other beams and speckle than those of the verdict, which has seed 0
+# What a run aims for beyond the verdict's limits, each as the output's figure over the input's.
+WIRE_WIDTH, PAIR_DIP, CYST_CONTRAST = 0.5, 1.5, 0.95
+AIMS_WEIGHT = 0.1  # an aim counts for less than a limit
 
 
 class Point(NamedTuple):
@@ -44,18 +50,29 @@ class Validation:
 
     def __init__(self, training_set: TrainingSet, *, show_scans: bool = False) -> None:
         """Unless `show_scans`, the picture is of pydicom's examples, so that a work folder can be shared."""
-        self._trials = [
-            central_trial(scan, training_set) for scan in spread_over(training_set.scored, MOST_SCANS)
-        ]
-        shown = self._trials if show_scans else [central_trial(scan, training_set) for scan in demo_scans()]
+        scans = spread_over(training_set.scored, MOST_SCANS)
+        self.trials = [central_trial(scan, training_set) for scan in scans]
+        shown = self.trials if show_scans else [central_trial(scan, training_set) for scan in demo_scans()]
         self._shown = shown[:PICTURES]
-        self.input = Score.mean([Score.of(trial.baseline, trial.reference) for trial in self._trials])
 
-    def score(self, enhance: Callable[[Frame], Frame]) -> Score:
-        return Score.mean([Score.of(enhance(trial.input), trial.reference) for trial in self._trials])
+    def score(self, enhance: Enhance) -> Scores:
+        return score(enhance, self.trials)
 
-    def draw_samples(self, enhance: Callable[[Frame], Frame], picture: Path) -> None:
-        """A row for each of a few scans: input, output, target."""
+    def shortfall(self, enhance: Enhance, background: Background) -> float:
+        """How far a network is from sharp and harmless, as a sum of shares of the limits and the aims."""
+        clean = [trial.reference for trial in spread_over(self.trials, CLEAN_SCANS)]
+        verdict = judge(enhance, background=background, scans=clean, seed=SCENES_SEED)
+        assert verdict.targets is not None
+        before, after = verdict.targets.input, verdict.targets.output
+        short_of_aims = (
+            after.wire_width / before.wire_width / WIRE_WIDTH - 1,
+            1 - after.pair_dip / before.pair_dip / PAIR_DIP,
+            1 - after.cyst_contrast / before.cyst_contrast / CYST_CONTRAST,
+        )
+        return verdict.excess + AIMS_WEIGHT * sum(max(share, 0) for share in short_of_aims)
+
+    def draw_samples(self, enhance: Enhance, picture: Path) -> None:
+        """A row for each of a few scans: input, output, reference."""
         sheet = Image.new("L", (3 * SIDE, PICTURES * SIDE))
         for row, trial in enumerate(self._shown):
             for column, image in enumerate((trial.baseline, enhance(trial.input), trial.reference)):

@@ -13,12 +13,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from PIL import Image
-from scipy.ndimage import maximum_filter
+from scipy.ndimage import gaussian_filter, maximum_filter, uniform_filter
 
 from sonoflow.board.tiling import Frame
 from sonoflow.model.data.scans import Scan
 from sonoflow.model.simulation.chance import log_uniform
 from sonoflow.model.simulation.display import Field, to_frame
+from sonoflow.model.simulation.handheld import Handheld
 from sonoflow.model.simulation.markings import Marking, annotation, surround
 from sonoflow.model.simulation.medium import Medium, add_random_features, plain_tissue, scanned_tissue
 from sonoflow.model.simulation.planted_lesions import draw_lesions, seen_through
@@ -29,6 +30,7 @@ from sonoflow.model.training.recipe import Recipe
 BLACK = 12  # a mean grey level below which a window is mostly outside the sector
 SHARPER_PULSE = 0.75
 FULL_SHARPENING_KEEP = 0.6  # a view that keeps more of its speckle is sharpened less
+CALM_SLOPE, CALM_GREY = 1, 40  # plain tissue changes less from pixel to pixel, and is brighter than this
 CLEAR_OF_INK = 2  # pixels round lettering that stay as they are, so that no digit changes its outline
 
 
@@ -37,12 +39,13 @@ class View:
     low: Frame
     high: Frame
     emphasis: Frame  # how many times each pixel of the target counts
+    calm: Frame  # 1 where the target is known to be plain tissue, and otherwise 0
     # Where lesions may be planted, which is in speckled tissue with no markings: the two sides' beams.
     beams: tuple[Probe, Probe] | None = None
 
     @classmethod
     def of(cls, low: Frame, high: Frame, beams: tuple[Probe, Probe] | None = None) -> "View":
-        return cls(low, high, np.ones_like(high), beams)
+        return cls(low, high, np.ones_like(high), np.zeros_like(high), beams)
 
     def window(self, top: int, left: int, side: int, *, mirrored: bool = False) -> "View":
         """`top` and `left` count the input's pixels, and `side` the target's."""
@@ -52,20 +55,24 @@ class View:
             row, column, length = top * zoom, left * zoom, side // scale * zoom
             return image[row : row + length, column : column + length][:, :: -1 if mirrored else 1]
 
-        return View(cut(self.low, 1), cut(self.high, scale), cut(self.emphasis, scale), self.beams)
+        high, emphasis, calm = (cut(image, scale) for image in (self.high, self.emphasis, self.calm))
+        return View(cut(self.low, 1), high, emphasis, calm, self.beams)
 
     def with_lesions(self, rng: np.random.Generator) -> "View":
         """The speckle stays as it was, so the lesions are the only difference."""
         assert self.beams is not None
         lesions = draw_lesions(self.high.shape, self.beams[0], rng)
         seen, wanted = (seen_through(beam, lesions) for beam in self.beams)
-        return replace(self, low=to_frame(self.low + seen), high=to_frame(self.high + wanted))
+        calm = self.calm * (np.abs(seen) < 1)
+        return replace(self, low=to_frame(self.low + seen), high=to_frame(self.high + wanted), calm=calm)
 
 
 class Views:
     """Draws views of twice a patch's side, of each kind in the recipe's shares."""
 
-    def __init__(self, scans: list[Scan], recipe: Recipe, *, scale: int, probe: Probe | None) -> None:
+    def __init__(
+        self, scans: list[Scan], recipe: Recipe, *, scale: int, probe: Probe | Handheld | None
+    ) -> None:
         self._scans, self._recipe, self._scale, self._probe = scans, recipe, scale, probe
         self._side = 2 * recipe.patch
 
@@ -82,15 +89,16 @@ class Views:
         if chance < recipe.clean_share:
             clean = _as_another_scanner(whole, window, rng)
             return View.of(clean, clean)
-        partner = scan.low
-        if chance < recipe.clean_share + recipe.probe_share or (partner is None and self._probe is None):
+        partner, own = scan.low, self._probe
+        if chance < recipe.clean_share + recipe.probe_share or (partner is None and own is None):
             probe = Probe.random(rng)
+        elif isinstance(own, Handheld):
+            return _paired_view(own.tone(own.varied(rng).scan(whole[window], rng)), whole[window], recipe)
         elif partner is not None:
-            beams = TYPICAL_PROBE, _sharpened(TYPICAL_PROBE, recipe.sharper_beam)
-            return View.of(partner[window].copy(), whole[window].copy(), beams)
+            return _paired_view(partner[window], whole[window], recipe)
         else:
-            assert self._probe is not None
-            probe = self._probe.varied(rng)
+            assert own is not None
+            probe = own.varied(rng)
         if rng.random() < recipe.plain_share:
             tissue = plain_tissue((self._side, self._side), rng)
         else:
@@ -107,12 +115,22 @@ def simulated_view(medium: Medium, probe: Probe, recipe: Recipe, rng: np.random.
     sharpening = min(1, (1 - keep) / (1 - FULL_SHARPENING_KEEP))
     sharper = _sharpened(probe, recipe.sharper_beam)
     target = expected + keep * speckle + sharpening * (sharper.expected(medium) - expected)
-    low = probe.saved(speckled)
+    low, reflected = probe.saved(speckled), probe.reflected(medium)
+    slopes = sum(np.abs(expected - np.roll(expected, 1, axis)) for axis in (0, 1))
+    calm = ((maximum_filter(slopes, 5) < CALM_SLOPE) & (expected > CALM_GREY)).astype(np.uint8)
     if keep == 1:
-        return View.of(low, low)
-    reflected = probe.reflected(medium)
+        return replace(View.of(low, low), calm=calm)
     emphasis = to_frame(1 + recipe.emphasis * reflected / (reflected + medium.tissue))
-    return View(low, to_frame(target), emphasis, (probe, sharper) if sharpening == 1 else None)
+    return View(low, to_frame(target), emphasis, calm, (probe, sharper) if sharpening == 1 else None)
+
+
+def _paired_view(low: Frame, high: Frame, recipe: Recipe) -> View:
+    """The target is the high side itself, with a share of the low side's speckle where that is strong."""
+    difference = low - gaussian_filter(high.astype(np.float32), 1)
+    speckle = difference - uniform_filter(difference, 15)
+    keep = recipe.paired_keep * float(np.clip(speckle.std() / recipe.least_texture - 1, 0, 1))
+    beams = TYPICAL_PROBE, _sharpened(TYPICAL_PROBE, recipe.sharper_beam)
+    return View.of(low.copy(), to_frame(high + keep * speckle), beams)
 
 
 def _sharpened(probe: Probe, share: float) -> Probe:
@@ -160,4 +178,4 @@ def _marked(view: View, rng: np.random.Generator) -> View:
     for ink in annotations:
         low = ink.over(low)
         high = np.where(maximum_filter(ink.cover > 0, 2 * CLEAR_OF_INK + 1), low, high)
-    return View(low, high, view.emphasis)
+    return View(low, high, view.emphasis, np.zeros_like(high))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 import torch
 
@@ -7,6 +9,8 @@ from sonoflow.model.training.losses import (
     cross_entropy,
     decibel_loss,
     differential_loss,
+    evenness_loss,
+    false_point_loss,
     flat_loss,
     movement_loss,
     reconstruction_loss,
@@ -19,7 +23,7 @@ TWO = (slice(0, 1), slice(1, 2))
 
 
 def aiming_at(high, *, twins=NONE, moved=NONE, move=(0, 1)):
-    return Batch(high, high, torch.ones_like(high), twins, moved, move)
+    return Batch(high, high, torch.ones_like(high), torch.ones_like(high), twins, moved, move)
 
 
 def test_an_output_that_moves_with_its_input_costs_nothing_and_a_fixed_pattern_does():
@@ -28,6 +32,16 @@ def test_an_output_that_moves_with_its_input_costs_nothing_and_a_fixed_pattern_d
     batch = aiming_at(output, moved=TWO, move=(2, 1))
     assert movement_loss(output, batch) == 0
     assert movement_loss(output + 0.1 * (torch.arange(32) % 2), batch) == pytest.approx(0.1)
+
+
+def test_plain_tissue_must_keep_an_even_share_of_its_speckle_and_gain_no_dot():
+    speckle = torch.rand(1, 1, 33, 32)
+    batch = aiming_at(speckle)
+    assert evenness_loss(0.3 * speckle, batch) == pytest.approx(0, abs=1e-4)
+    assert evenness_loss(speckle * (torch.arange(32) < 16), batch) > 0.3
+    assert false_point_loss(speckle + 0.02, batch) == false_point_loss(speckle - 0.5, batch) == 0
+    assert false_point_loss(speckle + 0.2, batch) > 0
+    assert false_point_loss(speckle + 0.2, replace(batch, calm=0)) == 0
 
 
 def test_the_differential_loss_sees_gradients_and_no_offset():

@@ -73,7 +73,7 @@ def test_a_quantized_checkpoint_scores_what_its_training_reported(tmp_path):
     recipe, out = quick_recipe(TINY_UNET, norm_steps=3), tmp_path / "quantized.safetensors"
     training_set = TrainingSet(SCANS, HELD_OUT)
     curve = fine_tune(run(tmp_path, TINY_UNET, recipe), training_set, out, recipe=recipe, workdir=tmp_path)
-    assert Validation(training_set).score(brevitas_enhancer(out)).psnr == pytest.approx(
+    assert Validation(training_set).score(brevitas_enhancer(out)).output.psnr == pytest.approx(
         curve[-1].psnr, abs=0.01
     )
     recorded = describe(out).history[-1]

@@ -12,8 +12,9 @@ from sonoflow.board.metrics import psnr
 from sonoflow.model.data.scans import Data, Scan, Unpaired
 from sonoflow.model.data.training_set import training_set_of
 from sonoflow.model.simulation.display import to_frame
+from sonoflow.model.simulation.fit_picture import draw_fit
 from sonoflow.model.simulation.probe import Probe, degrade
-from sonoflow.model.simulation.probe_fitting import draw_fit, fit_probe
+from sonoflow.model.simulation.probe_fitting import fit_probe
 
 RNG = np.random.default_rng(0)
 CLEAN = [to_frame(120 + 250 * gaussian_filter(RNG.standard_normal((160, 160)), 5)) for _ in range(24)]
@@ -53,15 +54,17 @@ def test_frames_with_no_partners_get_their_own_probe(probe, scans, capsys):
     assert all(psnr(trial.input, trial.reference) < 30 for _, trial in result.trials())
 
 
-def test_the_picture_of_a_fit_shows_anatomy_only_when_asked(tmp_path):
-    fit = fit_probe([frame // 2 for frame in seen_by(Probe(2.4, 4.7, 1))], CLEAN)
+def test_the_picture_of_a_fit_shows_the_users_pixels_only_when_asked(tmp_path):
+    fit = fit_probe(seen_by(Probe(2.4, 4.7, 1)), CLEAN)
+    turned = replace(fit, real=fit.real[:, ::-1, ::-1], simulated=fit.simulated[:, ::-1, ::-1])
 
-    def commonest_grey(show_scans):
+    def picture(fit, show_scans):
         draw_fit(fit, tmp_path / "fit.png", show_scans=show_scans)
-        swatches = np.asarray(Image.open(tmp_path / "fit.png").convert("L"))[:, :600]
-        return np.median(swatches[swatches < 250])
+        return np.asarray(Image.open(tmp_path / "fit.png"))
 
-    assert commonest_grey(True) < 80 and commonest_grey(False) == pytest.approx(128, abs=8)
+    # Turned round, the windows have other pixels and the same statistics.
+    assert np.array_equal(picture(fit, False), picture(turned, False))
+    assert not np.array_equal(picture(fit, True), picture(turned, True))
 
 
 def test_real_pairs_are_never_scored_together_with_simulated_ones():

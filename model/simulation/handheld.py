@@ -1,0 +1,190 @@
+"""The way from a cart's image to a handheld's, fitted to two sets of scans that do not line up.
+
+Such sets share only their statistics. A loss on those would have a network draw whatever texture meets them,
+so they settle a few numbers here instead: a blur, a tone curve and a noise. The cart's scans, sent that way,
+are then pairs that do line up, and the network learns the way back from them.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter
+from scipy.optimize import least_squares
+from tqdm import tqdm
+
+from sonoflow.board.errors import SonoflowError
+from sonoflow.board.tiling import Frame
+from sonoflow.model.networks.tone_curve import KNOTS, ToneCurve
+from sonoflow.model.simulation.chance import coloured_noise
+from sonoflow.model.simulation.display import Field, to_frame
+from sonoflow.model.simulation.texture import SIDE, Windows, roughness, roughness_error
+
+PERCENTILES = np.linspace(0.5, 99.5, 199)
+MOST_WINDOWS = 4000
+WINDOWS_TO_FIT = 500  # of those, for the blur and the noise, which need fewer than the tone does
+FEWEST_TO_TELL_A_SURROUND = 8  # frames of one size
+SURROUND_SHARE = 0.9  # a pixel that has one grey in this share of them is surround or lettering
+TONE_ROUNDS = 3
+# The blur down and across, the noise, and its grain down and across.
+FIRST_GUESS, LOWEST, HIGHEST = (0.8, 1.2, 3, 0.6, 0.6), (0.25, 0.25, 0.05, 0.25, 0.25), (5, 5, 40, 5, 5)
+
+
+@dataclass(frozen=True)
+class Handheld:
+    """Lengths are a Gaussian's sigma in pixels, down and across."""
+
+    blur: tuple[float, float]
+    greys: tuple[float, ...]  # what it shows where the cart shows each of KNOTS
+    noise: float  # a standard deviation, in its own grey levels
+    grain: tuple[float, float]  # of the noise
+
+    @property
+    def tone(self) -> ToneCurve:
+        """From its greys back to the cart's."""
+        brighter = np.maximum(KNOTS - self.greys[-1], 0)
+        return ToneCurve.near(np.interp(KNOTS, self.greys, KNOTS) + brighter)
+
+    def varied(self, rng: np.random.Generator) -> "Handheld":
+        """Much like this one, since the fit is not exact, and a real handheld changes with depth."""
+        down, across, noise, height, width = rng.lognormal(0, 0.1, 5)
+        return replace(
+            self,
+            blur=(self.blur[0] * down, self.blur[1] * across),
+            noise=self.noise * noise,
+            grain=(self.grain[0] * height, self.grain[1] * width),
+        )
+
+    def noiseless(self, high: Frame) -> Field:
+        """Of one image, or of a stack of them."""
+        blurred = gaussian_filter(high.astype(np.float32), self.blur, axes=(-2, -1))
+        return np.interp(blurred, KNOTS, self.greys)
+
+    def scan(self, high: Frame, rng: np.random.Generator) -> Frame:
+        """A cart's scan as this handheld would have shown it."""
+        return to_frame(self.noiseless(high) + self.noise * coloured_noise(high.shape, self.grain, rng))
+
+
+@dataclass(frozen=True)
+class HandheldFit:
+    scanner: Handheld
+    real: Windows  # of the handheld's frames
+    simulated: Windows
+    cart: Windows
+
+    @property
+    def misfit(self) -> float:
+        return roughness_error(self.simulated, self.real)
+
+    def __str__(self) -> str:
+        (down, across), middle = self.scanner.blur, np.interp(128, KNOTS, self.scanner.greys)
+        return (
+            f"a blur of {down:.1f} pixels down and {across:.1f} across, the cart's grey 128 shown as "
+            f"{middle:.0f}, and {self.scanner.noise:.1f} grey levels of noise, within {self.misfit:.0%} of "
+            "their roughness"
+        )
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """How far one set of images is from another, by what can be measured without lining them up."""
+
+    greys: float  # the mean difference of their percentiles, in grey levels
+    grain: float  # the relative error of their roughness
+
+    @classmethod
+    def of(cls, windows: Windows, reference: Windows) -> "Likeness":
+        greys = np.abs(percentiles(windows) - percentiles(reference)).mean()
+        return cls(float(greys), roughness_error(windows, reference))
+
+
+def percentiles(windows: Windows) -> Field:
+    """Between whole grey levels, as if each level's pixels were spread evenly over its width."""
+    below = np.append(0, np.bincount(windows.ravel(), minlength=256).cumsum()) / windows.size
+    return np.interp(PERCENTILES / 100, below, np.arange(257) - 0.5)
+
+
+def scanned_windows(frames: Sequence[Frame], through: Callable[[Frame], Frame] = np.asarray) -> Windows:
+    """Windows from all over the frames, but for their surround. `through` may change each frame first."""
+    rng, found = np.random.default_rng(0), []
+    surrounds = _surrounds(frames)
+    for frame in frames:
+        corners = [
+            (top, left)
+            for top in range(len(frame) % SIDE // 2, len(frame) - SIDE + 1, SIDE)
+            for left in range(frame.shape[1] % SIDE // 2, frame.shape[1] - SIDE + 1, SIDE)
+            if surrounds[frame.shape][top : top + SIDE, left : left + SIDE].mean() < 0.02
+        ]
+        changed, chosen = through(frame), rng.permutation(corners)[: MOST_WINDOWS // len(frames) + 1]
+        found += [changed[top : top + SIDE, left : left + SIDE] for top, left in chosen]
+    if not found:
+        raise SonoflowError(
+            f"The two sides cannot be compared: one has no {SIDE}×{SIDE} pixels that differ between scans."
+        )
+    return rng.permutation(found)
+
+
+def _surrounds(frames: Sequence[Frame]) -> dict[tuple[int, ...], NDArray[np.bool_]]:
+    """For each size of frame. Two scanners frame their scans differently, which is no part of their tone."""
+    by_shape = defaultdict(list)
+    for frame in frames:
+        by_shape[frame.shape].append(frame)
+    surrounds = {shape: np.zeros(shape, bool) for shape in by_shape}
+    for shape, alike in by_shape.items():
+        if len(alike) >= FEWEST_TO_TELL_A_SURROUND:
+            stack = np.stack(alike[:: -(-len(alike) // 40)])
+            surrounds[shape] = (stack == np.median(stack, axis=0)).mean(axis=0) >= SURROUND_SHARE
+    return surrounds
+
+
+def fit_handheld(lows: Sequence[Frame], highs: Sequence[Frame]) -> HandheldFit:
+    real, cart = scanned_windows(lows), scanned_windows(highs)
+    wanted, few = _signature(real), cart[:WINDOWS_TO_FIT]
+    handheld = Handheld((0, 0), tuple(KNOTS.tolist()), 0, (0, 0))
+
+    def candidate(values: Field) -> Handheld:
+        down, across, noise, height, width = (round(float(each), 3) for each in values)
+        return replace(handheld, blur=(down, across), noise=noise, grain=(height, width))
+
+    def errors(values: Field, offset: Field) -> Field:
+        return _signature(_simulated(candidate(values), few)) + offset - wanted
+
+    values = np.array(FIRST_GUESS, float)
+    for _ in tqdm(range(2), "Fitting the handheld", leave=False, disable=None):
+        handheld = _with_matching_greys(candidate(values), cart, real)
+        # The few are not quite like the rest, and that difference must not be fitted.
+        offset = _signature(_simulated(handheld, cart)) - _signature(_simulated(handheld, few))
+        values = least_squares(
+            errors,
+            values,
+            bounds=(LOWEST, HIGHEST),
+            x_scale=values,
+            diff_step=0.05,
+            max_nfev=8,
+            args=(offset,),
+        ).x
+    handheld = _with_matching_greys(candidate(values), cart, real)
+    return HandheldFit(handheld, real, _simulated(handheld, cart), cart)
+
+
+def _simulated(handheld: Handheld, cart: Windows) -> Windows:
+    return handheld.scan(cart, np.random.default_rng(0))
+
+
+def _signature(windows: Windows) -> Field:
+    """The smoothest windows show the noise, and the others the blur."""
+    logs = np.log(roughness(windows))
+    return np.append(logs.mean(axis=2), np.quantile(logs[:, :2], 0.2, axis=2))
+
+
+def _with_matching_greys(handheld: Handheld, cart: Windows, real: Windows) -> Handheld:
+    """Blur and noise spread the percentiles too, so the curve is corrected by what they leave."""
+    wanted = percentiles(real)
+    for _ in range(TONE_ROUNDS):
+        shown = percentiles(_simulated(handheld, cart))
+        greys = np.add(handheld.greys, np.interp(handheld.greys, shown, wanted - shown))
+        rising = np.maximum.accumulate(greys - KNOTS / 16) + KNOTS / 16
+        handheld = replace(handheld, greys=tuple(rising.round(2).tolist()))
+    return handheld

@@ -1,0 +1,55 @@
+"""What a checkpoint remembers of a run. It names no scan, patient or path."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from sonoflow.board.errors import UsageError
+from sonoflow.model.data.training_set import TrainingSet, spread_over
+from sonoflow.model.evaluation.background import Background
+from sonoflow.model.evaluation.scoring import Enhance, Scores
+from sonoflow.model.evaluation.tone import Tone, tone_of
+from sonoflow.model.networks.checkpoint import Description
+from sonoflow.model.training.recipe import Recipe
+from sonoflow.model.training.validation import Point, central_trial
+
+PAIRS_FOR_TONE = 100
+
+
+def record_of(
+    recipe: Recipe, training_set: TrainingSet, curve: list[Point], enhance: Enhance
+) -> dict[str, Any]:
+    """A run's entry in a checkpoint's history."""
+    likeness = training_set.likeness(enhance)
+    return asdict(recipe) | {
+        "kept_step": curve[-1].step,
+        "way": training_set.way,
+        "probe": training_set.probe and asdict(training_set.probe),
+        "tone": _tone_of_pairs(training_set),
+        "likeness": likeness and {"input": asdict(likeness[0]), "output": asdict(likeness[1])},
+        "reference": training_set.reference,
+        "input_psnr": round(curve[-1].input_psnr, 3),
+        "psnr": round(curve[-1].psnr, 3),
+        **training_set.sides.for_history(),
+    }
+
+
+def background_of(training_set: TrainingSet, scores: Scores) -> Background:
+    """What the verdict will know of a run that is still going."""
+    tone, curve = _tone_of_pairs(training_set), training_set.tone_curve
+    return Background(scores.gain_db, own_pairs=bool(tone or curve), tone=tone, curve=curve)
+
+
+def in_tone_of(training_set: TrainingSet, description: Description) -> Description:
+    """The network that learns from these scans. The layers behind a tone curve suit any other curve too."""
+    if description.architecture.tone and not training_set.tone_curve:
+        raise UsageError(
+            "This checkpoint has a cart's tone, from two sides that do not line up. Train it further on such "
+            "folders, or start again from the shipped weights."
+        )
+    return replace(description, architecture=replace(description.architecture, tone=training_set.tone_curve))
+
+
+def _tone_of_pairs(training_set: TrainingSet) -> Tone | None:
+    pairs = [scan for scan in training_set.training if scan.paired and training_set.scale == 1]
+    trials = (central_trial(scan, training_set) for scan in spread_over(pairs, PAIRS_FOR_TONE))
+    return tone_of(trials) if pairs else None

@@ -1,0 +1,120 @@
+"""Learning a cart's look from two sides that do not line up."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.ndimage import gaussian_filter
+from support.training import quick_recipe
+
+from sonoflow.board.errors import UsageError
+from sonoflow.board.metrics import psnr
+from sonoflow.hw.lowering.passes import lower
+from sonoflow.hw.lowering.source import load_qonnx
+from sonoflow.hw.sim.integer import IntegerModel
+from sonoflow.model.data.scans import Data, Scan, Unpaired
+from sonoflow.model.data.training_set import TrainingSet, training_set_of
+from sonoflow.model.evaluation.background import Background
+from sonoflow.model.evaluation.verdict import judge
+from sonoflow.model.networks.checkpoint import describe, locate
+from sonoflow.model.networks.inference import float_enhancer
+from sonoflow.model.networks.tone_curve import KNOTS, ToneCurve
+from sonoflow.model.simulation.display import to_frame
+from sonoflow.model.simulation.handheld import fit_handheld
+from sonoflow.model.training.loop import train
+from sonoflow.quantize.export import export
+from sonoflow.quantize.finetune import fine_tune
+from sonoflow.quantize.inference import brevitas_enhancer
+
+
+def cart(seed):
+    rng = np.random.default_rng(seed)
+    anatomy, grain = (gaussian_filter(rng.standard_normal((144, 144)), sigma) for sigma in (6, 0.9))
+    return to_frame(110 + 38 * anatomy / anatomy.std() + 9 * grain / grain.std())
+
+
+def handheld(high):
+    """Shares no code with the model that is fitted."""
+    noise = np.random.default_rng(high.sum()).normal(0, 2.5, high.shape)
+    return to_frame(10 + 170 * (gaussian_filter(high / 255, (0.7, 1.5))) ** 1.2 + noise)
+
+
+HIGHS, LOWS = [cart(n) for n in range(30)], [handheld(cart(100 + n)) for n in range(30)]
+
+
+def two_sides(*, unregistered):
+    scans = [Scan(f"{n}.png", f"p{n}", high, declared=True) for n, high in enumerate(HIGHS)]
+    frames = [Unpaired(f"{n}.png", f"p{n}", low) for n, low in enumerate(LOWS)]
+    sides = (Data(scans[part], frames[part], unregistered) for part in (slice(5, None), slice(5)))
+    return training_set_of(*sides, scale=1)
+
+
+@pytest.fixture(scope="module")
+def training_set():
+    return two_sides(unregistered=30)
+
+
+@pytest.fixture(scope="module")
+def checkpoint(training_set, tmp_path_factory):
+    folder, start = tmp_path_factory.mktemp("cart"), locate("ssc-unet-small")
+    recipe = quick_recipe(describe(start).architecture, steps=1, learning_rate=1e-6, norm_steps=0)
+    train(start, training_set, folder / "float", workdir=folder, recipe=recipe)
+    fine_tune(folder / "float", training_set, folder / "quantized", workdir=folder, recipe=recipe)
+    return folder / "quantized"
+
+
+def test_the_fit_finds_the_blur_the_noise_and_the_tone(training_set):
+    fitted = training_set.probe
+    assert fitted.blur == pytest.approx((0.7, 1.5), abs=0.2) and fitted.noise == pytest.approx(2.5, abs=0.3)
+    greys = np.arange(60, 170, 10)
+    assert fitted.tone(to_frame(10 + 170 * (greys / 255) ** 1.2)) == pytest.approx(greys, abs=4)
+    assert "do not line up" in training_set.way
+    assert training_set.reference.startswith("simulated pairs, not real ones")
+
+
+def test_a_surround_on_one_side_alone_is_no_part_of_the_tone(training_set):
+    framed = fit_handheld([np.pad(low, 48) for low in LOWS[5:]], HIGHS[5:])
+    assert framed.scanner.greys == pytest.approx(training_set.probe.greys, abs=1.5)
+
+
+def test_another_scanners_scans_teach_no_tone():
+    assert two_sides(unregistered=0).tone_curve is None
+
+
+def test_a_model_brings_unseen_frames_to_the_carts_greys_and_records_it(checkpoint):
+    truth = cart(999)
+    assert psnr(float_enhancer(checkpoint)(handheld(truth)), truth) > psnr(handheld(truth), truth) + 10
+    likeness = describe(checkpoint).history[-1]["likeness"]
+    assert likeness["output"]["greys"] < 7 < 30 < likeness["input"]["greys"]
+
+
+@pytest.mark.parametrize("loadable", [False, True])
+def test_the_core_applies_the_curve_as_brevitas_does(checkpoint, tmp_path, loadable):
+    export(checkpoint, tmp_path / "toned.onnx", width=64, height=64)
+    graph = lower(load_qonnx(tmp_path / "toned.onnx"), loadable=loadable)
+    every_grey = np.tile(np.arange(256, dtype=np.uint8), 16).reshape(64, 64)
+    toned = describe(checkpoint).architecture.tone(every_grey)
+    streams = IntegerModel(graph).streams(every_grey).values()
+    assert any(np.array_equal(stream.ravel(), toned.ravel()) for stream in streams)
+    frame = LOWS[0][:64, :64]
+    assert psnr(IntegerModel(graph)(frame), brevitas_enhancer(checkpoint)(frame)) > 55
+
+
+def test_the_carts_tone_is_no_harm_but_any_other_change_is():
+    curve = ToneCurve.near(255 * (KNOTS / 220) ** 0.8)
+    background = Background(3, own_pairs=True, curve=curve)
+    assert Background.from_json(background.to_json()) == background
+    assert judge(curve, background=background).harm.brightness == 0
+    assert judge(curve).harm.brightness > 20
+    assert judge(lambda image: to_frame(curve(image) + 12.0), background=background).harm.brightness > 11
+
+
+def test_a_checkpoint_does_not_lose_its_tone_to_other_scans(checkpoint, training_set, tmp_path):
+    plain = TrainingSet(training_set.training, training_set.validation)
+    with pytest.raises(UsageError, match="has a cart's tone"):
+        train(checkpoint, plain, tmp_path / "out", workdir=tmp_path)
+
+
+def test_a_curve_that_falls_is_refused():
+    with pytest.raises(UsageError, match="rising levels"):
+        replace(ToneCurve.near(KNOTS / 1), levels=tuple(KNOTS[::-1].tolist()))
