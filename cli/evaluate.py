@@ -95,7 +95,7 @@ def evaluate(
 
 
 def _check(enhancer: "Enhancer", picture: Path | None) -> None:
-    from sonoflow.model.media.signature import is_signed
+    from sonoflow.model.media.signature import is_enhanced_scan, is_signed
 
     if enhancer.classes or (enhancer.channels_in, enhancer.channels_out) != (1, 1):
         raise UsageError(
@@ -110,6 +110,8 @@ def _check(enhancer: "Enhancer", picture: Path | None) -> None:
         raise UsageError(f"--picture writes a PNG file, so its name must end in .png, unlike {picture}.")
     if picture.exists() and not is_signed(picture):
         raise UsageError(f"{picture} exists and sonoflow did not write it, so it stays. Choose another name.")
+    if is_enhanced_scan(picture):
+        raise UsageError(f"{picture} is an enhanced scan, so it stays. Choose another name.")
 
 
 def _draw(enhancer: "Enhancer", picture: Path) -> None:

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from math import lcm
 
 import numpy as np
-from scipy.optimize import linprog
 
 from sonoflow.hw.ops.graph import INPUT, Graph, Node
 from sonoflow.hw.ops.timeline import PIPELINE_CYCLES, SPARE_PIXELS, Times, Visit, backlog
@@ -78,5 +77,7 @@ def cheapest_delays(
             slacks.append(max(0, spare) if len(node.inputs) > 1 else 0)
             frame_bits.append(graph.tensors[name].size * graph.tensors[name].bits)
     bits_held = np.array(frame_bits) @ edges / max(frame_bits)
+    from scipy.optimize import linprog  # slow to import, and running a design needs none of it
+
     delays = linprog(bits_held + 1e-6, A_ub=-np.array(edges), b_ub=slacks).x
     return dict(zip(graph.nodes, delays, strict=True))

@@ -91,7 +91,8 @@ def _options(image_format: str, signature: str) -> dict[str, Any]:
 
 def _write_gif(file: IO[bytes], source: Source, pictures: Iterable[Picture], options: dict[str, Any]) -> None:
     for picture, start, length in timed(source, pictures, GIF_TICK):
-        frame = Image.fromarray(picture.shown).convert("P", palette=Image.Palette.ADAPTIVE)
+        # The usual method spends the palette on common greys, and a small marker or jet loses its colour.
+        frame = Image.fromarray(picture.shown).quantize(method=Image.Quantize.MAXCOVERAGE)
         if start == 0:
             file.writelines(GifImagePlugin.getheader(frame.copy(), info={"loop": 0, **options})[0])
         milliseconds = int(length * GIF_TICK / MILLISECOND)

@@ -3,8 +3,8 @@
 from functools import cached_property
 
 import numpy as np
+import scipy  # its parts load when they are first used, and a grey scan needs none
 from numpy.typing import NDArray
-from scipy.ndimage import distance_transform_edt, maximum_filter, uniform_filter
 
 from sonoflow.board.tiling import Frame
 from sonoflow.model.media.tint import CHROMA_NOISE, find_tint, spread
@@ -26,7 +26,7 @@ class Overlays:
             miss = spread(self._colours - self._tint.colours[grey])
             self._tinted = miss <= self._stray + 1
             # Codecs keep colour at half the resolution, so a pixel may have its neighbourhood's.
-            around = uniform_filter(grey, 3)
+            around = scipy.ndimage.uniform_filter(grey, 3)
             miss = np.minimum(miss, spread(self._colours - self._tint.colours[around]))
             self._plain &= miss > self._tint.tolerance
             self._stray = np.minimum(self._stray, miss)
@@ -44,7 +44,8 @@ class Overlays:
         if not hidden.any() or hidden.all():
             return self._grey
         here = np.array(np.nonzero(hidden))
-        edge = distance_transform_edt(hidden, return_distances=False, return_indices=True)[:, hidden]
+        nearest = scipy.ndimage.distance_transform_edt(hidden, return_distances=False, return_indices=True)
+        edge = nearest[:, hidden]
         mirrored = (2 * edge - here).clip(0, np.array(hidden.shape)[:, None] - 1)
         filled = self._grey.copy()
         filled[hidden] = self._grey[tuple(np.where(hidden[tuple(mirrored)], edge, mirrored))]
@@ -66,7 +67,7 @@ class Overlays:
         """Of the change. Smeared colour ends at the edges of a codec's blocks, which would show as seams."""
         compressed = (self._stray[~self.mask] > 0).any()
         if compressed and self.mask.any():
-            return np.minimum(distance_transform_edt(~self.mask) / FADE, 1).astype(np.float32)
+            return np.minimum(scipy.ndimage.distance_transform_edt(~self.mask) / FADE, 1).astype(np.float32)
         return (~self.mask).astype(np.float32)
 
 
@@ -75,4 +76,4 @@ def enlarged(pixels: NDArray, scale: int) -> NDArray:
 
 
 def _grown(mask: Mask, distance: int) -> Mask:
-    return maximum_filter(mask, size=2 * distance + 1) if mask.any() else mask
+    return scipy.ndimage.maximum_filter(mask, size=2 * distance + 1) if mask.any() else mask

@@ -21,6 +21,10 @@ def signature_for(source_files: Iterable[Path]) -> str:
     return f"{SIGNATURE} Source {digest.hexdigest()[:16]}."
 
 
+def is_enhanced_scan(path: Path) -> bool:
+    return is_signed(path, f"{SIGNATURE} Source ")
+
+
 def is_signed(path: Path, text: str = SIGNATURE) -> bool:
     if not path.is_file() or not path.stat().st_size:
         return False

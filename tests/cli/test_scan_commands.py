@@ -83,3 +83,10 @@ def test_a_bad_file_is_named_before_the_model_is_compiled(tmp_path, monkeypatch)
     monkeypatch.setattr("sonoflow.flow.networks.export_quickly", lambda *_, **__: pytest.fail("it compiled"))
     (tmp_path / "empty.png").touch()
     assert "empty.png is empty" in str(run(enhance, tmp_path / "empty.png", tmp_path / "out.png").exception)
+
+
+def test_evaluate_s_picture_never_replaces_an_enhanced_scan(tmp_path):
+    run(enhance, save_image(tmp_path / "in/a.png"), tmp_path / "b.png")
+    assert "is an enhanced scan" in str(
+        run(evaluate, tmp_path / "in", "--picture", tmp_path / "b.png").exception
+    )

@@ -7,6 +7,7 @@ import av
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence
+from pydicom import examples
 from support.media import (
     SCAN,
     Negative,
@@ -108,6 +109,14 @@ def test_red_flow_stays_red_in_each_standard_of_colour(standard, full_range, red
         container.mux(stream.encode(av.VideoFrame.from_ndarray(planes, "yuv444p")) + stream.encode())
     out = enhance_file(tmp_path / "a.mp4", tmp_path / "b.mp4", Negative())
     assert read(out)[0, 4, 30].tolist() == pytest.approx([255, 0, 0], abs=4)
+
+
+def test_a_small_marker_keeps_its_colour_in_a_gif(tmp_path):
+    path = examples.get_path("ybr_color")
+    marker = np.s_[:, 8:30, 180:200]
+    before, after = read(path)[marker], read(enhance_file(path, tmp_path / "a.gif", Negative()))[marker]
+    vivid = np.ptp(before, axis=-1) > 50
+    assert vivid.any() and abs(after[vivid] - before[vivid].astype(int)).max() < 16
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "gif", "webp"])
