@@ -94,7 +94,7 @@ def _quantize_onnx(
     steps: int | None,
     seed: int | None,
 ) -> None:
-    from sonoflow.hw.lowering.passes import lower
+    from sonoflow.hw.lowering.passes import lower_file
     from sonoflow.hw.lowering.source import load_qonnx
     from sonoflow.model.media.problems import Skipped
     from sonoflow.quantize.float_import import conversion, images
@@ -108,7 +108,7 @@ def _quantize_onnx(
     if out.suffix.lower() != ".onnx":
         raise UsageError(f"An ONNX network is quantized to QONNX, so --out must end in .onnx, unlike {out}.")
     conversion.check_replaceable(out)
-    network = FloatNetwork.load(model, pixel_range or (0, 1), classes)
+    network = FloatNetwork.load(model, pixel_range, classes, precision)
     with Skipped() as skipped:
         agreement = conversion.quantize_float(
             network,
@@ -118,6 +118,6 @@ def _quantize_onnx(
             precision=precision,
             steps=steps,
             seed=seed,
-            check=lambda draft: lower(load_qonnx(draft)),
+            check=lower_file,
         )
         print(f"Wrote {out}. {agreement}")

@@ -8,6 +8,8 @@ from pathlib import Path
 from sonoflow.board.errors import UsageError
 from sonoflow.board.tiling import round_up
 from sonoflow.flow.digests import file_digest
+from sonoflow.hw.lowering.passes import range_of_file
+from sonoflow.hw.lowering.ranges import UNIT_RANGE
 from sonoflow.hw.lowering.source import frame_size, load_qonnx
 from sonoflow.model.networks import checkpoint
 from sonoflow.model.networks.checkpoint import Description
@@ -15,7 +17,6 @@ from sonoflow.quantize.float_import.network import FloatNetwork, is_float
 
 DEFAULT_MODEL = "ssc-unet"
 DEFAULT_OUTPUT = (640, 480)
-UNIT_RANGE = (0.0, 1.0)
 BEAT_PIXELS = 8  # of a DMA
 MAX_OUTPUT_SIDE = 4096
 
@@ -44,15 +45,13 @@ class ModelFile:
                 "Give --range as the value of black, then the larger value of white, such as -1 1."
             )
         if is_float(path):
-            return ModelFile(
-                path.name, path, None, FloatNetwork.load(path, pixel_range or UNIT_RANGE, classes)
-            )
+            return ModelFile(path.name, path, None, FloatNetwork.load(path, pixel_range, classes))
         if classes:
             raise UsageError(
                 "--classes is for float ONNX files. A QONNX file gives classes by ending in ArgMax."
             )
         if path.suffix.lower() == ".onnx":
-            return ModelFile(path.name, path, pixel_range=pixel_range or UNIT_RANGE)
+            return ModelFile(path.name, path, pixel_range=pixel_range or range_of_file(path))
         if pixel_range:
             raise UsageError("--range is for ONNX files: a checkpoint knows its own.")
         is_named = wanted in checkpoint.SHIPPED

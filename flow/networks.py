@@ -18,6 +18,9 @@ from sonoflow.board.tiling import Frame, Geometry, as_frame, round_up, tiled
 from sonoflow.flow import layout
 from sonoflow.flow.exports import export_quickly
 from sonoflow.hw.emit.core import Core
+from sonoflow.hw.lowering.original import Original
+from sonoflow.hw.lowering.passes import lower_file
+from sonoflow.hw.lowering.source import load_qonnx
 from sonoflow.hw.ops.graph import Graph
 from sonoflow.hw.plan.design import Design
 from sonoflow.hw.sim.integer import IntegerModel
@@ -58,16 +61,17 @@ class Network(ABC):
         return _blended(self.quantized(), strength)
 
     def quantized(self) -> Enhance:
-        """The quantized network in floating point, as Brevitas and QONNX run it."""
+        """The quantized network in floating point, as Brevitas, QONNX or, for QDQ, ONNX Runtime runs it."""
         if self.checkpoint:
             from sonoflow.quantize.inference import brevitas_enhancer
 
             return self._tiled(brevitas_enhancer(self.checkpoint))
 
-        from sonoflow.hw.lowering.source import load_qonnx
         from sonoflow.hw.sim.reference import qonnx_enhancer
 
-        return self._tiled(qonnx_enhancer(load_qonnx(self.qonnx), self.graph.pixel_range))
+        original = Original.of_standard_file(self.qonnx)
+        enhancer = original.enhancer if original else qonnx_enhancer
+        return self._tiled(enhancer(load_qonnx(self.qonnx), self.graph.pixel_range))
 
     def integer(self, strength: int = FULL) -> Enhance:
         return _blended(self._tiled(IntegerModel(self.graph)), strength)
@@ -150,8 +154,7 @@ class UnbuiltModel(Network):
         if described := model.description:
             self.geometry = Geometry(*frame, described.scale, described.alignment, described.halo)
         elif network := model.float_network:
-            channels = network.channels_in, network.channels_out, network.classes
-            self.geometry = Geometry(*frame, network.scale, network.alignment, 0, *channels)
+            self.geometry = replace(network.geometry, width=frame[0], height=frame[1])
         else:
             self.geometry = self.graph.geometry
         self.padded = self.geometry
@@ -159,7 +162,11 @@ class UnbuiltModel(Network):
     def floating(self, strength: int = FULL) -> Enhance:
         if self.float_network is None:
             return super().floating(strength)
-        run = self.float_network.enhancer()  # on whole images, as only the compiler can tell its halo
+        from sonoflow.model.data.demo import demo_frames
+        from sonoflow.quantize.float_import.pixel_range import with_range
+
+        scans = [np.dstack([scan] * self.geometry.channels_in) for scan in demo_frames(128, 128, 4)]
+        run = with_range(self.float_network, scans).enhancer()  # on whole images, which need no frame
         return _blended(lambda image: tiled(image, _enclosing(image, self.geometry), run), strength)
 
     def integer(self, strength: int = FULL) -> Enhance:
@@ -168,14 +175,11 @@ class UnbuiltModel(Network):
 
     @cached_property
     def graph(self) -> Graph:
-        from sonoflow.hw.lowering.passes import lower
-        from sonoflow.hw.lowering.source import load_qonnx
-
         if self.checkpoint:
             export_quickly(
                 self.checkpoint, self.qonnx, width=self.geometry.width, height=self.geometry.height
             )
-        return lower(load_qonnx(self.qonnx), self.model.pixel_range)
+        return lower_file(self.qonnx, self.model.pixel_range)
 
 
 def _tile_for(image: Frame, frame: Geometry) -> Geometry:

@@ -38,12 +38,11 @@ class Compile(BuildStage):
         (workspace.output / layout.RTL_HASHES).write_text("".join(hashes))  # as `sha256sum -c` reads it
 
     def design(self, qonnx: Path, aim_cycles: float | None = None) -> "Design":
-        from sonoflow.hw.lowering.passes import lower
-        from sonoflow.hw.lowering.source import load_qonnx
+        from sonoflow.hw.lowering.passes import lower_file
         from sonoflow.hw.plan.compiler import Compiler
 
         request = self.request
-        lowered = lower(load_qonnx(qonnx), request.model.pixel_range, loadable=request.shell.loadable)
+        lowered = lower_file(qonnx, request.model.pixel_range, loadable=request.shell.loadable)
         compiler = Compiler(lowered, request.board, request.clock_mhz, request.shell.bus(lowered.geometry))
         if request.fps is None:
             return compiler.fastest()

@@ -8,7 +8,10 @@ from sonoflow.flow import layout
 from sonoflow.flow.data import UserData
 from sonoflow.flow.runner import Workspace
 from sonoflow.flow.stages.stage import BuildStage
+from sonoflow.hw.plan.capacity import check_weights_fit
 from sonoflow.model.console import tell
+from sonoflow.quantize.float_import.pixel_range import with_range
+from sonoflow.quantize.float_import.placement import DEFAULT_PRECISION
 
 if TYPE_CHECKING:
     from sonoflow.flow.request import Request
@@ -36,10 +39,14 @@ class FloatImport(BuildStage):
 
         request, network = self.request, self.request.model.float_network
         assert network and self.data
+        if request.reaches("compile"):
+            check_weights_fit([(n, DEFAULT_PRECISION.weights) for n in network.weight_counts], request.board)
+        images = self.data.images(network.channels_in)
+        network = with_range(network, images.training)
         network.save(workspace.output / layout.FLOAT_ONNX)
         agreement = quantize_float(
             network,
-            self.data.images(network.channels_in),
+            images,
             workspace.output / layout.IMPORTED_QONNX,
             frame=request.network_frame,
             steps=request.steps,

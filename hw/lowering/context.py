@@ -1,6 +1,6 @@
 """What a lowering rule works with, and how it is registered."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ from onnx import NodeProto
 from sonoflow.hw.lowering import values
 from sonoflow.hw.lowering.curve import Curve
 from sonoflow.hw.lowering.quantizer import Quantizer
+from sonoflow.hw.lowering.ranges import ranges_at_ends
 from sonoflow.hw.lowering.refusal import RefusedUpstream, require, retrained
 from sonoflow.hw.lowering.source import Source
 from sonoflow.hw.lowering.streams import StreamBuilder
@@ -32,9 +33,10 @@ class Context:
         self.build = StreamBuilder(
             *source.shape(source.input)[1:], loadable=options.loadable, grid_bits=source.grid_bits
         )
-        self.black, white = options.pixel_range
-        self.pixel_step = (white - self.black) / 255
-        image = Value.of(self.build.input, Curve.line(self.pixel_step, self.black, self.build.input.channels))
+        self.ranges = ranges_at_ends(source.byte_ends, options.pixel_range)
+        black, white = self.ranges.input
+        self.pixel_step = (white - black) / 255
+        image = Value.of(self.build.input, Curve.line(self.pixel_step, black, self.build.input.channels))
         self.values = {source.input: image}
         self._in_shape: dict[str, Value] = {}
 
@@ -81,10 +83,18 @@ class Context:
         return values.quantized(self.build, value, quantizer)
 
 
-# A rule gives the value of its node's output, or one for each output. It gives none where a later rule reads
-# through its node. It checks the node's own attributes before it touches the inputs, so that a refusal
-# further up does not hide the next one.
-Rule = Callable[[Context, NodeProto], Value | Sequence[Value]]
+class Survey(Context):
+    """Finds no thresholds, which is most of the work. Its graph has the right shapes, and no right values."""
+
+    def quantized(self, value: Value, quantizer: Quantizer) -> Value:
+        blank = np.zeros((value.stream.channels, 1), np.int64)
+        stream = self.build.threshold(value.stream, blank, quantizer.low, quantizer.high)
+        return Value.on_grid(value.moved(stream), float(quantizer.scale))
+
+
+# A rule gives the value of its node's output. It checks the node's own attributes before it touches the
+# inputs, so that a refusal further up does not hide the next one.
+Rule = Callable[[Context, NodeProto], Value]
 
 RULES: dict[str, Rule] = {}
 

@@ -4,9 +4,24 @@ from collections.abc import Sequence
 from typing import Any
 
 from onnx import NodeProto, helper
+from qonnx.util.basic import remove_by_name
 
 QUANTIZERS = ("Quant", "IntQuant", "BipolarQuant", "Trunc")
-RESHAPES = ("Reshape", "Squeeze", "Unsqueeze", "Flatten")
+# Each value that these give is one of their first input's.
+MOVES = (
+    "Identity",
+    "Reshape",
+    "Squeeze",
+    "Unsqueeze",
+    "Flatten",
+    "Transpose",
+    "Slice",
+    "Gather",
+    "Tile",
+    "Expand",
+)
+REFUSED, REFUSED_DOMAIN = "Refused", "sonoflow"  # stands for a node that has been set aside
+BYTE_ENDS = "sonoflow.byte_ends"  # metadata: which of "input" and "output" are uint8 in the user's file
 
 
 def option(node: NodeProto, name: str, default: Any) -> Any:
@@ -15,6 +30,17 @@ def option(node: NodeProto, name: str, default: Any) -> Any:
             value = helper.get_attribute_value(attribute)
             return value.decode() if isinstance(value, bytes) else value
     return default
+
+
+def set_options(node: NodeProto, **options: Any) -> None:
+    for name, value in options.items():
+        remove_by_name(node.attribute, name)
+        node.attribute.append(helper.make_attribute(name, value))
+
+
+def kind_of(node: NodeProto) -> str:
+    """The operator that the user's file has here."""
+    return str(option(node, "was", node.op_type))
 
 
 def optional_input(node: NodeProto, index: int) -> str:

@@ -1,17 +1,22 @@
 """The passes that turn QONNX into an unfolded dataflow graph."""
 
+from pathlib import Path
+
 from qonnx.core.modelwrapper import ModelWrapper
 
-from sonoflow.hw.lowering.context import Context, Options
+from sonoflow.board.tiling import Geometry
+from sonoflow.hw.lowering.context import Context, Options, Survey
 from sonoflow.hw.lowering.negations import absorb_negations
-from sonoflow.hw.lowering.source import Source
+from sonoflow.hw.lowering.original import Original
+from sonoflow.hw.lowering.ranges import Range, range_of_quantized
+from sonoflow.hw.lowering.source import Source, load_qonnx, naming
 from sonoflow.hw.lowering.walk import walk
 from sonoflow.hw.ops.graph import Graph
 
 
 def lower(
     model: ModelWrapper,
-    pixel_range: tuple[float, float] = (0, 1),
+    pixel_range: Range = (0, 1),
     *,
     insert_zeros: bool = False,
     loadable: bool = False,
@@ -22,6 +27,27 @@ def lower(
     If `loadable`, the graph's shape depends on the architecture and the bit widths, and on no trained value.
     """
     return lower_in(Context(Source(model), Options(pixel_range, insert_zeros, loadable)))
+
+
+def lower_file(path: Path, pixel_range: Range = (0, 1), *, loadable: bool = False) -> Graph:
+    """Where ONNX Runtime can run the file, as it can QDQ, the tidy graph must give what the file gives."""
+    model = load_qonnx(path)
+    graph = lower(model, pixel_range, loadable=loadable)
+    if original := Original.of_standard_file(path):
+        original.check_tidy(model, pixel_range)
+    return graph
+
+
+def range_of_file(path: Path) -> Range:
+    """Of a quantized file that was given no range. Asks for one if the file leaves a doubt."""
+    model = load_qonnx(path).model
+    with naming(path):
+        return range_of_quantized(model, is_qonnx=Original.of_standard_file(path) is None)
+
+
+def survey(model: ModelWrapper) -> Geometry:
+    """Refuses all that `lower` would for the graph's structure, at once and whatever its scales are."""
+    return walk(Survey(Source(model), Options())).geometry
 
 
 def lower_in(context: Context) -> Graph:

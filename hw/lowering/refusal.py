@@ -4,6 +4,7 @@
 class Refusal(Exception):
     def __init__(self, reason: str, remedy: str) -> None:
         super().__init__(f"{reason}. Remedy: {remedy}.")
+        self.reason, self.remedy = reason, remedy
 
 
 class RefusedUpstream(Exception):

@@ -1,7 +1,8 @@
 """Reads a QONNX file, and the shapes, constants and weights of its graph."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from math import prod
 from pathlib import Path
@@ -16,38 +17,54 @@ from sonoflow.board.errors import SonoflowError
 from sonoflow.hw.lowering.curve import Integers, Reals
 from sonoflow.hw.lowering.nodes import QUANTIZERS, option
 from sonoflow.hw.lowering.quantizer import Quantizer, read_quantizer
+from sonoflow.hw.lowering.ranges import byte_ends
 from sonoflow.hw.lowering.refusal import Refusal, require, retrained
 from sonoflow.hw.lowering.tidy import tidy
 from sonoflow.hw.lowering.tidy.constants import evaluate
-from sonoflow.hw.lowering.tidy.draft import sides
+from sonoflow.hw.lowering.tidy.draft import image_input, sides
 
 MAX_FILE_BYTES = 256 << 20
 MAX_NODES = 2000
 
 
-def load_qonnx(path: Path) -> ModelWrapper:
-    """The graph comes back tidy: channels first, with one output, and with every shape known."""
+def read_onnx(path: Path) -> onnx.ModelProto:
+    """As it is, with any weights that it keeps in a second file."""
     if path.stat().st_size > MAX_FILE_BYTES:
         raise SonoflowError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MB, far more than an FPGA holds.")
     try:
-        proto = onnx.load(path, format="protobuf")
-    except (DecodeError, onnx.checker.ValidationError) as error:
-        raise SonoflowError(f"{path} is not a whole ONNX file ({error}). Export it again.") from None
-    if not 0 < len(proto.graph.node) <= MAX_NODES:
-        raise SonoflowError(f"{path} has {len(proto.graph.node):,} nodes. A graph needs 1 to {MAX_NODES:,}.")
+        return onnx.load(path, format="protobuf")
+    except DecodeError:
+        raise SonoflowError(f"{path} is not a whole ONNX file. Export it again.") from None
+    except (onnx.checker.ValidationError, ValueError) as error:
+        raise SonoflowError(
+            f"{path} keeps its weights in a second file, which must lie beside it, whole: {error}"
+        ) from None
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Puts the file's name in front of what is wrong with its graph."""
     try:
-        return tidy(ModelWrapper(proto, fix_missing_initializer_valueinfo=False))
+        yield
     except SonoflowError as error:
-        raise SonoflowError(f"{path}: {error}") from None
+        raise type(error)(f"{path}: {error}") from None
 
 
-def image_input(model: ModelWrapper) -> str:
-    constants = {tensor.name for tensor in model.graph.initializer}
-    return str(next(info.name for info in model.graph.input if info.name not in constants))
+def check_node_count(count: int, path: Path) -> None:
+    if not 0 < count <= MAX_NODES:
+        raise SonoflowError(f"{path} has {count:,} nodes. A graph needs 1 to {MAX_NODES:,}.")
+
+
+def load_qonnx(path: Path) -> ModelWrapper:
+    """The graph comes back tidy: channels first, with one output, and with every shape known."""
+    proto = read_onnx(path)
+    check_node_count(len(proto.graph.node), path)
+    with naming(path):
+        return tidy(ModelWrapper(proto, fix_missing_initializer_valueinfo=False))
 
 
 def frame_size(model: ModelWrapper) -> tuple[int, int]:
-    *_, height, width = model.get_tensor_shape(image_input(model))
+    *_, height, width = sides(image_input(model.model).type)
     return width, height
 
 
@@ -73,6 +90,7 @@ class Source:
         # An exported checkpoint asks for the coarser grid, so that its bytes stay the same in every release.
         metadata = {entry.key: entry.value for entry in model.model.metadata_props}
         self.grid_bits = 22 if metadata.get("sonoflow.grid_bits") == "22" else 23
+        self.byte_ends = byte_ends(tidied.model)
         self.input, self.output = graph.input[0].name, graph.output[0].name
         self.producers = {name: node for node in graph.node for name in node.output}
         self.readers: dict[str, list[NodeProto]] = defaultdict(list)

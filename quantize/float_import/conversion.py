@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Callable
-from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,19 +14,20 @@ from torch import Tensor
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.metrics import agreement, psnr
 from sonoflow.board.tiling import Frame, round_up
+from sonoflow.hw.lowering.original import to_frame, to_planes
 from sonoflow.model.console import tell
 from sonoflow.model.networks.checkpoint import replacing
 from sonoflow.quantize.float_import.distillation import fine_tune
 from sonoflow.quantize.float_import.execution import constants_of, run
 from sonoflow.quantize.float_import.graph import PRODUCER, Graph, Size
 from sonoflow.quantize.float_import.images import Images, window
-from sonoflow.quantize.float_import.network import FloatNetwork, to_frame, to_planes
-from sonoflow.quantize.float_import.placement import with_quantizers
-from sonoflow.quantize.float_import.reading import is_float
+from sonoflow.quantize.float_import.network import FloatNetwork, is_float
+from sonoflow.quantize.float_import.pixel_range import check_range, with_range
+from sonoflow.quantize.float_import.placement import DEFAULT_PRECISION, with_quantizers
+from sonoflow.quantize.float_import.rewrites import aligns_corners, without_aligned_corners
 from sonoflow.quantize.float_import.scales import calibrate
 from sonoflow.quantize.precision import Precision
 
-DEFAULT_PRECISION = Precision(weights=8, activations=8)
 DEFAULT_STEPS = 400
 BATCH, PATCH = 4, 64
 CALIBRATION_BATCHES, REVIEW_BATCHES = 24, 6
@@ -37,7 +37,7 @@ GOOD_DB, GOOD_SHARE = 40, 0.99
 
 @dataclass(frozen=True)
 class Agreement:
-    """Of the quantized network with the float one."""
+    """Of the quantized network with the float file."""
 
     value: float  # the share of pixels in the same class, or else the PSNR in dB
     of_classes: bool
@@ -54,7 +54,7 @@ class Agreement:
     def __str__(self) -> str:
         images = "images left out of the fine-tuning" if self.held_out else "the image that it was tuned on"
         advice = "" if self.good else " More --bits, more --steps or more varied images bring it closer."
-        return f"The quantized network agrees with the float one {self.figure}, over {images}.{advice}"
+        return f"The quantized network agrees with the float file {self.figure}, over {images}.{advice}"
 
 
 def quantize_float(
@@ -74,6 +74,9 @@ def quantize_float(
         raise UsageError("--steps and --seed cannot be negative.")
     network.check_frame(frame)
     check_replaceable(out)
+    network = with_range(network, images.training)
+    network.check_against_file()
+    check_range(network, images.training)
     teacher = _without_aligned_corners(network, images)
     graph = with_quantizers(teacher, precision or DEFAULT_PRECISION)
     rng, side = np.random.default_rng(seed or 0), round_up(PATCH, 2 * network.alignment)
@@ -83,7 +86,6 @@ def quantize_float(
         return torch.from_numpy(np.stack([to_planes(window(image, side, side, rng)) for image in chosen]))
 
     batches = [draw() for _ in range(CALIBRATION_BATCHES)]
-    _check_range(network, batches[:REVIEW_BATCHES])
     calibrate(graph, batches)
     if check:
         with tempfile.TemporaryDirectory() as scratch:
@@ -110,40 +112,24 @@ def check_replaceable(out: Path) -> None:
 
 
 def _without_aligned_corners(network: FloatNetwork, images: Images) -> Graph:
-    """Many U-Nets enlarge with align_corners=True, whose weights change across the frame."""
-    graph, option = deepcopy(network.graph), "coordinate_transformation_mode"
-    resizes = [node for node in graph.nodes if node.attributes.get(option) == "align_corners"]
-    for node in resizes:
-        node.attributes[option] = "half_pixel"
-    if resizes:
-        kept = _measure(graph, network, images)
-        finding = (
-            "The hardware enlarges as align_corners=False does, and this network has align_corners=True. "
-            f"With the one in place of the other, it agrees with itself {kept.figure}"
-        )
-        if not kept.good:
-            raise SonoflowError(f"{finding}, which is too little. Train it again with align_corners=False.")
-        tell(f"{finding}, so it is imported that way.")
+    graph = network.unit_graph()
+    if not aligns_corners(graph):
+        return graph
+    graph = without_aligned_corners(graph)
+    kept = _measure(graph, network, images)
+    finding = (
+        "The hardware enlarges as align_corners=False does, and this network has align_corners=True. "
+        f"With the one in place of the other, it agrees with itself {kept.figure}"
+    )
+    if not kept.good:
+        raise SonoflowError(f"{finding}, which is too little. Train it again with align_corners=False.")
+    tell(f"{finding}, so it is imported that way.")
     return graph
-
-
-def _check_range(network: FloatNetwork, batches: list[Tensor]) -> None:
-    """The file does not say what its numbers mean, but an image lies between black and white."""
-    if network.classes:
-        return
-    constants = constants_of(network.graph)
-    outputs = torch.cat([run(network.graph, constants, batch)[network.graph.output] for batch in batches])
-    if (outside := 1 - ((outputs - 0.5).abs() < 0.75).float().mean()) > 0.1:
-        raise SonoflowError(
-            f"On these images, {outside:.0%} of the network's output lies far below black or above white. "
-            "If it was trained on pixels from -1 to 1 or from 0 to 255, say so with --range. "
-            "If its channels are the scores of classes, give --classes."
-        )
 
 
 @torch.no_grad()
 def _measure(graph: Graph, network: FloatNetwork, images: Images) -> Agreement:
-    """Against ONNX Runtime, so that the figure does not rest on our own reading of the float graph."""
+    """Against the user's own file, so that the figure does not rest on our reading of it."""
     constants, floating = constants_of(graph), network.enhancer()
     outputs: list[Frame] = []
     targets: list[Frame] = []
@@ -153,7 +139,7 @@ def _measure(graph: Graph, network: FloatNetwork, images: Images) -> Agreement:
         output = run(graph, constants, torch.from_numpy(to_planes(middle))[None])[graph.output]
         outputs.append(to_frame(output[0].numpy()).reshape(1, -1))
         targets.append(floating(middle).reshape(1, -1))
-    score = agreement if network.classes else psnr
+    score = agreement if graph.gives_classes else psnr
     return Agreement(
-        score(np.hstack(outputs), np.hstack(targets)), bool(network.classes), bool(images.held_out)
+        score(np.hstack(outputs), np.hstack(targets)), graph.gives_classes, bool(images.held_out)
     )

@@ -11,7 +11,7 @@ from sonoflow.quantize.float_import.graph import Graph, Node
 
 # A channel that is nearly silent on the calibration images may not be so on others.
 MOST_GAIN = 8
-CARRIERS = ("MaxPool", "AveragePool", "Resize", "Concat")  # whose results have their inputs' gains
+CARRIERS = ("MaxPool", "AveragePool", "Resize", "Concat", "Gather")  # whose results have their inputs' gains
 
 
 def equalise(graph: Graph, peaks: dict[str, NDArray]) -> None:
@@ -31,7 +31,8 @@ def equalise(graph: Graph, peaks: dict[str, NDArray]) -> None:
         amplified = [name for name in dict.fromkeys(node.inputs) if name in gains]
         if amplified and node.op in CARRIERS:
             parts = [gains.get(name, np.ones_like(peaks[name])) for name in graph.operands(node)]
-            gains[node.output] = np.concatenate(parts)
+            picked = graph.constants[node.inputs[1]] if node.op == "Gather" else slice(None)
+            gains[node.output] = np.concatenate(parts)[picked]
         elif amplified and node.op in ("Conv", "ConvTranspose"):
             _shrink_weights(graph, node, gains[node.inputs[0]])
         else:

@@ -73,18 +73,21 @@ def _average_pool(options: Options, x: Tensor) -> Tensor:
     )
 
 
-def _pad(
-    options: Options, x: Tensor, pads: Tensor, value: Tensor | None = None, _axes: None = None
-) -> Tensor:
+def _pad(options: Options, x: Tensor, pads: Tensor, value: Tensor | None = None) -> Tensor:
     _, _, top, left, _, _, bottom, right = pads.tolist()
-    mode = {"edge": "replicate", "wrap": "circular"}.get(options["mode"], str(options["mode"]))
+    mode = "replicate" if options["mode"] == "edge" else options["mode"]
     return functional.pad(x, (left, right, top, bottom), mode, None if value is None else value.item())
 
 
-def _resize(options: Options, x: Tensor, _roi: None, factors: Tensor, _sizes: None = None) -> Tensor:
-    mode = {"linear": "bilinear", "cubic": "bicubic"}.get(options["mode"], "nearest")
-    corners = None if mode == "nearest" else options["coordinate_transformation_mode"] == "align_corners"
-    return functional.interpolate(x, scale_factor=factors[-2:].tolist(), mode=mode, align_corners=corners)
+def _resize(options: Options, x: Tensor, _roi: None, factors: Tensor) -> Tensor:
+    factor, (height, width) = int(factors[-1]), x.shape[2:]
+    if options["mode"] == "nearest" or factor == 1:
+        return functional.interpolate(x, scale_factor=factor)
+    if options["coordinate_transformation_mode"] != "asymmetric":
+        return functional.interpolate(x, scale_factor=factor, mode="bilinear")
+    # The first pixel of each block lies on an input pixel, as the corners do with align_corners.
+    extended, size = functional.pad(x, (0, 1, 0, 1), "replicate"), (factor * height + 1, factor * width + 1)
+    return functional.interpolate(extended, size, mode="bilinear", align_corners=True)[..., :-1, :-1]
 
 
 def _depth_to_space(options: Options, x: Tensor) -> Tensor:
@@ -114,19 +117,24 @@ OPERATIONS: dict[str, Callable[..., Tensor]] = {
     "SpaceToDepth": _space_to_depth,
     "BatchNormalization": _batch_norm,
     "Gather": lambda _, x, channels: x[:, channels],
-    "Slice": lambda _, x, start, stop, *_axes_and_steps: x[:, start.item() : stop.item()],
     "Concat": lambda _, *parts: torch.cat(parts, 1),
     "ArgMax": lambda _, x: x.max(1, keepdim=True).indices,
     "Add": lambda _, a, b: a + b,
     "Sub": lambda _, a, b: a - b,
     "Mul": lambda _, a, b: a * b,
     "Div": lambda _, a, b: a / b,
+    "Pow": lambda _, a, b: a ** b.flatten()[0].item(),
+    "Max": lambda _, a, b: torch.maximum(a, b),
+    "Min": lambda _, a, b: torch.minimum(a, b),
+    "Neg": lambda _, x: -x,
+    "Erf": lambda _, x: x.erf(),
+    "HardSwish": lambda _, x: functional.hardswish(x),
     "Relu": lambda _, x: x.relu(),
     "LeakyRelu": lambda options, x: functional.leaky_relu(x, options["alpha"]),
     "PRelu": lambda _, x, slope: x.relu() + slope * x.clamp(max=0),
-    "Clip": lambda _, x, low=None, high=None: x.clamp(low, high),
+    "Clip": lambda _, x, low=None, high=None: x if low is high is None else x.clamp(low, high),
     "Sigmoid": lambda _, x: x.sigmoid(),
-    "Gelu": lambda options, x: functional.gelu(x, approximate=options["approximate"]),
+    "Gelu": lambda options, x: functional.gelu(x, approximate=options.get("approximate", "none")),
     "Elu": lambda options, x: functional.elu(x, options["alpha"]),
     "Softplus": lambda _, x: functional.softplus(x),
     "Mish": lambda _, x: functional.mish(x),

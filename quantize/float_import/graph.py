@@ -9,8 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 CONVOLUTIONS = ("Conv", "ConvTranspose")
-MAX_CHANNELS = 4  # of an image
-QONNX_DOMAIN = "qonnx.custom_op.general"
 PRODUCER = "sonoflow"
 
 Size = tuple[int, int]  # width, height
@@ -23,12 +21,13 @@ class Node:
     inputs: list[str]  # an optional input that is left out is ""
     output: str
     attributes: dict[str, Any] = field(default_factory=dict)
+    domain: str = ""
 
     @staticmethod
-    def read(node: onnx.NodeProto, output: str, opset: int) -> "Node":
+    def read(node: onnx.NodeProto, opset: int) -> "Node":
         """Attributes that are left out get their defaults."""
         given = {attribute.name: attribute for attribute in node.attribute}
-        if onnx.defs.has(node.op_type, opset):
+        if not node.domain and onnx.defs.has(node.op_type, opset):
             known = onnx.defs.get_schema(node.op_type, opset).attributes
             given = {
                 name: each.default_value for name, each in known.items() if each.default_value.type
@@ -37,12 +36,12 @@ class Node:
         attributes = {
             name: value.decode() if type(value) is bytes else value for name, value in values.items()
         }
-        return Node(node.op_type, node.name or output, list(node.input), output, attributes)
+        (output,) = node.output
+        return Node(node.op_type, node.name or output, list(node.input), output, attributes, node.domain)
 
     def to_onnx(self) -> onnx.NodeProto:
-        domain = QONNX_DOMAIN if self.op == "Quant" else None
         return helper.make_node(
-            self.op, self.inputs, [self.output], self.name, None, domain, **self.attributes
+            self.op, self.inputs, [self.output], self.name, None, self.domain, **self.attributes
         )
 
 
@@ -58,23 +57,20 @@ class Graph:
 
     @staticmethod
     def read(model: onnx.ModelProto) -> "Graph":
+        """Of a tidy model."""
         constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
         image = model.graph.input[0]
         opset = next(entry.version for entry in model.opset_import if not entry.domain)
-        nodes = [
-            Node.read(node, output, opset)
-            for node in model.graph.node
-            for output in (node.output if node.op_type == "Split" else node.output[:1])
-        ]
+        nodes = [Node.read(node, opset) for node in model.graph.node]
         return Graph(image.name, image.type.tensor_type.shape.dim[1].dim_value, nodes, constants, opset)
 
     @property
     def output(self) -> str:
-        return self.nodes[-1].output
+        return self.nodes[-1].output if self.nodes else self.input
 
     @property
     def gives_classes(self) -> bool:
-        return self.nodes[-1].op == "ArgMax"
+        return any(node.op == "ArgMax" for node in self.nodes[-1:])
 
     def producer(self, tensor: str) -> Node | None:
         return next((node for node in self.nodes if node.output == tensor), None)
@@ -93,10 +89,6 @@ class Graph:
     def redirect(self, old: str, new: str) -> None:
         for node in self.readers(old):
             node.inputs = [new if name == old else name for name in node.inputs]
-
-    def bypass(self, node: Node) -> None:
-        self.nodes.remove(node)
-        self.redirect(node.output, node.inputs[0])
 
     def interpose(self, node: Node) -> None:
         """Puts the node between its first input and all that read it."""
@@ -122,15 +114,6 @@ class Graph:
         model = helper.make_model_gen_version(
             graph, opset_imports=[helper.make_opsetid("", self.opset)], producer_name=PRODUCER
         )
-        if any(node.op == "Quant" for node in self.nodes):
-            model.opset_import.append(helper.make_opsetid(QONNX_DOMAIN, 1))
+        domains = sorted({node.domain for node in self.nodes} - {""})
+        model.opset_import.extend(helper.make_opsetid(domain, 1) for domain in domains)
         return model
-
-
-def shapes_of(model: onnx.ModelProto) -> dict[str, list[int]]:
-    """Of each tensor whose shape can be inferred."""
-    graph = onnx.shape_inference.infer_shapes(model).graph
-    return {
-        info.name: [side.dim_value for side in info.type.tensor_type.shape.dim]
-        for info in (*graph.input, *graph.value_info, *graph.output)
-    }

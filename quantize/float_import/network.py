@@ -1,74 +1,113 @@
 """A float network that someone has handed over as ONNX. Needs no torch."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass
-from fractions import Fraction
+from functools import cached_property
 from math import lcm
 from pathlib import Path
 
-import numpy as np
 import onnx
-from numpy.typing import NDArray
+from google.protobuf.message import DecodeError
+from onnx import ModelProto, helper
+from onnxruntime import InferenceSession
+from qonnx.core.modelwrapper import ModelWrapper
 
 from sonoflow.board.errors import SonoflowError, UsageError
-from sonoflow.board.tiling import Frame, round_up
+from sonoflow.board.tiling import Frame, Geometry, round_up
+from sonoflow.hw.lowering.nodes import QUANTIZERS
+from sonoflow.hw.lowering.original import Original, Planes, probe_frame, session, to_frame, to_planes
+from sonoflow.hw.lowering.passes import survey
+from sonoflow.hw.lowering.ranges import UNIT_RANGE, Range, byte_ends, declared_range, ranges_at_ends
+from sonoflow.hw.lowering.source import MAX_FILE_BYTES, check_node_count, frame_size, naming, read_onnx
+from sonoflow.hw.lowering.tidy import tidy
+from sonoflow.hw.lowering.tidy.draft import image_input, is_channels_last, sides
 from sonoflow.quantize.float_import import rewrites
-from sonoflow.quantize.float_import.graph import Graph, Size, shapes_of
-from sonoflow.quantize.float_import.operators import check_operators
-from sonoflow.quantize.float_import.reading import is_float, read_simplified, session
-
-__all__ = ["FloatNetwork", "is_float"]
+from sonoflow.quantize.float_import.graph import CONVOLUTIONS, PRODUCER, Graph, Size
+from sonoflow.quantize.float_import.placement import DEFAULT_PRECISION, with_quantizers
+from sonoflow.quantize.precision import Precision
 
 DEFAULT_OUTPUT = (640, 480)
 BEAT_PIXELS = 8
-MAX_CLASSES = 256
+TRIAL_SIZE = (768, 384)  # at which a network of any size is read. Every likely stride divides it.
+CHECKED_SIZE = (64, 48)
+# The metadata by which a build's copy of the file remembers its options.
+RANGE_KEY, CLASSES_KEY = "sonoflow.pixel_range", "sonoflow.classes"
+
+
+def is_float(path: Path) -> bool:
+    """Whether the file is an ONNX network with no quantizer in it."""
+    if path.suffix.lower() != ".onnx" or path.stat().st_size > MAX_FILE_BYTES:
+        return False
+    try:
+        nodes = onnx.load(path, format="protobuf", load_external_data=False).graph.node
+    except DecodeError:
+        return False
+    quantizers = (*QUANTIZERS, "QuantizeLinear", "DequantizeLinear")
+    return bool(nodes) and not any(node.op_type in quantizers for node in nodes)
 
 
 @dataclass(frozen=True)
 class FloatNetwork:
-    """Its graph has pixels from 0 to 1, and runs at any size that `alignment` divides."""
+    """The user's file, and our reading of it, which runs at any size that `alignment` divides."""
 
-    graph: Graph
+    original: Original
+    as_read: Graph  # it computes what the file does
+    with_ending: Graph  # the same, but a segmenter ends in one ArgMax
+    class_ending: rewrites.ClassEnding | None
+    byte_ends: list[str]
+    geometry: Geometry  # with the size at which it was read
     size: Size | None  # that it was exported for, unless the export left it open
-    channels_out: int
-    classes: int  # or 0, where the output is an image
-    scale: int
-    alignment: int
+    pixel_range: Range | None  # unless neither the user nor the file has said
 
     @staticmethod
-    def load(path: Path, pixel_range: tuple[float, float] = (0, 1), classes: bool = False) -> "FloatNetwork":
-        """`pixel_range` is what black and white are to the network. `classes` says that it scores classes."""
-        model, size = read_simplified(path)
-        graph, shapes = Graph.read(model), shapes_of(model)
-        if not graph.nodes:
-            raise SonoflowError(f"{path} computes nothing from its input.")
-        rewrites.normalise(graph, shapes)
-        rewrites.end_in_classes(graph, shapes, asked=classes)
-        check_operators(graph, path)
-
-        width = shapes[graph.input][3]
-        result = graph.nodes[-1].inputs[0] if graph.gives_classes else graph.output
-        _, channels, _, result_width = shapes[result]
-        if graph.gives_classes and not 2 <= channels <= MAX_CLASSES:
-            raise UsageError(
-                f"A class map needs 2 to {MAX_CLASSES} scores a pixel, and {path} gives {channels}."
-            )
-        rewrites.build_in_range(graph, *pixel_range)
-        network = FloatNetwork(
-            graph,
-            size,
-            channels_out=1 if graph.gives_classes else channels,
-            classes=channels if graph.gives_classes else 0,
-            scale=max(1, round(result_width / width)),
-            alignment=_alignment(graph),
+    def load(
+        path: Path,
+        pixel_range: Range | None = None,
+        classes: bool = False,
+        precision: Precision = DEFAULT_PRECISION,
+    ) -> "FloatNetwork":
+        """Lists all that keeps it from being compiled at `precision`. With `classes`, it scores classes."""
+        proto = read_onnx(path)
+        remembered = {entry.key: entry.value for entry in proto.metadata_props}
+        with naming(path):
+            sized, size = _at_one_size(proto)
+            tidied = tidy(_wrapped(sized))
+            as_read, channels = Graph.read(tidied.model), _channels(tidied.model)
+            graph = deepcopy(as_read)
+            ending = rewrites.end_in_classes(graph, channels, asked=classes or CLASSES_KEY in remembered)
+            draft = with_quantizers(rewrites.without_aligned_corners(graph), precision)
+            geometry = survey(_wrapped(draft.to_onnx(frame_size(tidied))))
+        check_node_count(len(draft.nodes), path)
+        if not pixel_range and RANGE_KEY in remembered:
+            black, white = map(float, remembered[RANGE_KEY].split())
+            pixel_range = black, white
+        # The first release's builds kept a graph of ours, with its range built in.
+        pixel_range = pixel_range or (
+            UNIT_RANGE if proto.producer_name == PRODUCER else declared_range(proto)
         )
-        network.check_frame(network.default_frame)
-        return network
+        ends = byte_ends(tidied.model)
+        return FloatNetwork(Original(proto), as_read, graph, ending, ends, geometry, size, pixel_range)
 
     @property
     def channels_in(self) -> int:
-        return self.graph.channels
+        return self.geometry.channels_in
+
+    @property
+    def scale(self) -> int:
+        return self.geometry.scale
+
+    @property
+    def alignment(self) -> int:
+        return self.geometry.alignment
+
+    @property
+    def weight_counts(self) -> list[int]:
+        """Of each convolution."""
+        graph = self.as_read
+        return [graph.constants[node.inputs[1]].size for node in graph.nodes if node.op in CONVOLUTIONS]
 
     @property
     def default_frame(self) -> Size:
@@ -78,7 +117,7 @@ class FloatNetwork:
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(self.graph.to_onnx(self.size).SerializeToString()).hexdigest()
+        return hashlib.sha256(self._with_options().SerializeToString()).hexdigest()
 
     def check_frame(self, frame: Size) -> None:
         width, height = frame
@@ -86,51 +125,89 @@ class FloatNetwork:
             raise UsageError(
                 f"The frame's sides must be positive multiples of {self.alignment}, not {width}×{height}."
             )
-        shape = shapes_of(self.graph.to_onnx(frame))[self.graph.output]
-        if not shape:
-            raise SonoflowError(
-                f"The network's tensors do not fit together in a frame of {width}×{height}. Export it at a "
-                f"size that {self.alignment} divides, and with no constant that has the image's size."
-            )
-        if shape[2:] != [height * self.scale, width * self.scale]:
-            raise SonoflowError(
-                f"The network turns {width}×{height} pixels into {shape[3]}×{shape[2]}. Its output must be "
-                "as large as its input, or a whole multiple. If its convolutions have no padding, give them "
-                "some: that adds the missing border, and leaves the pixels inside as they are."
-            )
 
     def save(self, path: Path) -> None:
-        """As one file, which `load` reads with no options."""
-        onnx.save(self.graph.to_onnx(self.size), path, format="protobuf")
+        """The user's own graph, as one file, which `load` reads with no options."""
+        onnx.save(self._with_options(), path, format="protobuf")
 
-    def runner(self) -> Callable[[NDArray[np.float32]], NDArray]:
-        """ONNX Runtime, on one image of shape (1, channels, height, width)."""
-        runtime = session(self.graph.to_onnx())
-        return lambda image: runtime.run(None, {self.graph.input: image})[0]
+    def unit_graph(self) -> Graph:
+        """What is to be quantized. It takes and gives pixels from 0 to 1."""
+        assert self.pixel_range
+        return rewrites.in_unit_range(self.with_ending, ranges_at_ends(self.byte_ends, self.pixel_range))
+
+    def run(self, planes: Planes) -> Planes:
+        """The file itself. Where its nodes hold another frame's size, our checked reading of it."""
+        result = self._run_file(planes)
+        return self._checked.run(None, {self.as_read.input: planes[None]})[0][0] if result is None else result
 
     def enhancer(self) -> Callable[[Frame], Frame]:
-        run = self.runner()
-        return lambda frame: to_frame(run(to_planes(frame)[None])[0])
+        assert self.pixel_range
+        ranges = ranges_at_ends(self.byte_ends, self.pixel_range)
+
+        def enhance(frame: Frame) -> Frame:
+            result = self.run(to_planes(frame, ranges.input))
+            return to_frame(self.class_ending.classes(result) if self.class_ending else result, ranges.output)
+
+        return enhance
+
+    def check_against_file(self) -> None:
+        """Stops if our reading computes anything but what the file does, and names the node."""
+        _ = self._checked
+
+    @cached_property
+    def _checked(self) -> InferenceSession:
+        graph, channels = self.as_read, self.channels_in
+        black_and_white = ranges_at_ends(self.byte_ends, self.pixel_range or UNIT_RANGE).input
+        width, height = (round_up(side, 4 * self.alignment) for side in CHECKED_SIZE)
+        planes = to_planes(probe_frame(channels, height, width), black_and_white)
+        if self._run_file(planes) is None:
+            planes = to_planes(
+                probe_frame(channels, self.geometry.height, self.geometry.width), black_and_white
+            )
+
+        def tensors(names: Sequence[str]) -> list[Planes]:
+            model = graph.to_onnx()
+            del model.graph.output[:]
+            model.graph.output.extend(map(helper.make_empty_tensor_value_info, names))
+            return [batch[0] for batch in session(model).run(None, {graph.input: planes[None]})]
+
+        self.original.check(planes, [node.output for node in graph.nodes], tensors)
+        return session(graph.to_onnx())
+
+    def _run_file(self, planes: Planes) -> Planes | None:
+        with suppress(SonoflowError):
+            result = self.original(planes)
+            if result.shape[1:] == tuple(self.scale * side for side in planes.shape[1:]):
+                return result
+        return None
+
+    def _with_options(self) -> ModelProto:
+        proto = deepcopy(self.original.proto)
+        options = {entry.key: entry.value for entry in proto.metadata_props}
+        options |= {RANGE_KEY: "{!r} {!r}".format(*map(float, self.pixel_range))} if self.pixel_range else {}
+        helper.set_model_props(proto, options | ({CLASSES_KEY: "yes"} if self.class_ending else {}))
+        return proto
 
 
-def to_planes(frame: Frame) -> NDArray[np.float32]:
-    return np.divide(np.atleast_3d(frame).transpose(2, 0, 1), 255, dtype=np.float32)
+def _at_one_size(proto: ModelProto) -> tuple[ModelProto, Size | None]:
+    """A copy for one frame of a fixed size, and the size that the file itself fixes, if it does."""
+    sized = deepcopy(proto)
+    image = image_input(sized).type
+    batch, *axes = image.tensor_type.shape.dim
+    height, width = axes[:2] if is_channels_last(sides(image)) else axes[1:]
+    own_size = (width.dim_value, height.dim_value) if width.dim_value and height.dim_value else None
+    batch.dim_value = 1
+    for side, trial in zip((width, height), TRIAL_SIZE, strict=True):
+        side.dim_value = side.dim_value or trial
+    return sized, own_size
 
 
-def to_frame(planes: NDArray) -> Frame:
-    """From planes of values between 0 and 1, or from one plane of class numbers."""
-    levels = np.round(planes * 255).clip(0, 255) if planes.dtype.kind == "f" else planes
-    return np.ascontiguousarray(levels[0] if len(levels) == 1 else levels.transpose(1, 2, 0), np.uint8)
+def _wrapped(proto: ModelProto) -> ModelWrapper:
+    return ModelWrapper(proto, fix_missing_initializer_valueinfo=False)
 
 
-def _alignment(graph: Graph) -> int:
-    """The least number of input pixels that is a whole number of pixels in every tensor."""
-    pitch = {graph.input: Fraction(1)}  # input pixels for each of a tensor's
-    for node in graph.nodes:
-        stride = Fraction(max(node.attributes.get("strides", [node.attributes.get("blocksize", 1)])))
-        if node.op in ("ConvTranspose", "DepthToSpace"):
-            stride = 1 / stride
-        elif node.op == "Resize":
-            stride = 1 / Fraction(float(graph.constants[node.inputs[2]][-1])).limit_denominator(16)
-        pitch[node.output] = pitch[graph.operands(node)[0]] * stride
-    return lcm(*(each.numerator for each in pitch.values()))
+def _channels(tidied: ModelProto) -> dict[str, int]:
+    """0 for a tensor that is no image."""
+    graph = tidied.graph
+    shapes = {info.name: sides(info.type) for info in (*graph.input, *graph.value_info, *graph.output)}
+    return {name: shape[1] if len(shape) == 4 else 0 for name, shape in shapes.items()}

@@ -55,7 +55,9 @@ def test_a_colour_image_becomes_a_class_map_that_the_report_shows_in_colours(ima
     model, out, image = tmp_path / "float.onnx", tmp_path / "out", np.dstack(demo_frames(70, 45, 3))
     expected = exported(model, 3, 3)(image).argmax(axis=0).astype(np.uint8)
     assert len(np.unique(expected)) == 3
-    report = build_accelerator("pynq-z2", model=model, data=images, classes=True, out=out, **SMALL)
+    report = build_accelerator(
+        "pynq-z2", model=model, data=images, classes=True, pixel_range=(0, 1), out=out, **SMALL
+    )
     assert (report["channels"], report["classes"]) == ([3, 1], 3)
     assert 0.5 < report["quality"]["class_agreement"] < 1 and report["quality"]["harm"] is None
     shown = np.asarray(Image.open(out / "score/1-3.png"))

@@ -4,6 +4,7 @@ import warnings
 from functools import cache
 
 import numpy as np
+import onnxruntime
 import torch
 from PIL import Image
 from torch import nn
@@ -12,6 +13,17 @@ from torch.nn import functional as F
 from sonoflow.model.data.demo import demo_frames
 
 UNSEEN = slice(16, None)  # the images that save_tissue leaves out
+
+
+class Wired(nn.Module):
+    """A function of the image and of some layers."""
+
+    def __init__(self, wiring, *layers):
+        super().__init__()
+        self.wiring, self.layers = wiring, nn.ModuleList(layers)
+
+    def forward(self, x):
+        return self.wiring(x, *self.layers)
 
 
 def conv_block(inputs, outputs, kernel=3, activation=nn.ReLU, **options):
@@ -124,6 +136,20 @@ def save_tissue(folder, channels=1):
 
 def to_batch(images):
     return torch.tensor(np.stack([np.atleast_3d(image) for image in images])).permute(0, 3, 1, 2) / 255
+
+
+def to_pixels(batch):
+    """Of a batch of one."""
+    return np.round(255 * batch[0].astype("f")).clip(0, 255).astype(np.uint8).transpose(1, 2, 0).squeeze()
+
+
+def in_runtime(model, batch):
+    """ONNX Runtime on a file as it is, with nothing of ours."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = onnxruntime.InferenceSession(model, options)
+    return session.run(None, {session.get_inputs()[0].name: np.ascontiguousarray(batch)})[0]
 
 
 def trained(kind, channels=1, steps=100):

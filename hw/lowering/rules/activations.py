@@ -14,6 +14,8 @@ from sonoflow.hw.lowering.quantizer import Quantizer
 from sonoflow.hw.lowering.refusal import require, retrained
 from sonoflow.hw.lowering.values import Value
 
+MAX_EXPONENT = 4
+
 
 def leaky_relu(x: Reals, slope: float) -> Reals:
     return np.where(x < 0, slope * x, x)
@@ -101,9 +103,24 @@ def parametric_relu(context: Context, node: NodeProto) -> Value:
 
 @rule("Clip")
 def clip(context: Context, node: NodeProto) -> Value:
-    (low,) = context.source.numbers(optional_input(node, 1)) or [option(node, "min", -np.inf)]
-    (high,) = context.source.numbers(optional_input(node, 2)) or [option(node, "max", np.inf)]
+    (low,) = context.source.numbers(optional_input(node, 1)) or [-np.inf]
+    (high,) = context.source.numbers(optional_input(node, 2)) or [np.inf]
     return bent(context.value(node.input[0]), Bend(np.clip, (low, high)))
+
+
+@rule("Pow")
+def power(context: Context, node: NodeProto) -> Value:
+    source = context.source
+    exponents = set(source.numbers(node.input[1])) if source.is_constant(node.input[1]) else set()
+    require(
+        len(exponents) == 1 and exponents <= set(range(1, MAX_EXPONENT + 1)),
+        f"its exponent is not one whole number from 1 to {MAX_EXPONENT}",
+        retrained("use such a power, or an activation function"),
+    )
+    (exponent,) = exponents
+    return bent(
+        context.value(node.input[0]), Bend(np.power, (exponent,), RISING if exponent % 2 else TURNING)
+    )
 
 
 @rule("Max", "Min")

@@ -36,11 +36,13 @@ def negation(context: Context, node: NodeProto) -> Value:
 @rule(*OPERATIONS, "Div")
 def arithmetic(context: Context, node: NodeProto) -> Value:
     source, (left, right) = context.source, node.input
-    require(
-        node.op_type != "Div" or (source.is_constant(right) and source.constant(right).all()),
-        "it divides by the image or by 0",
-        retrained("use a product"),
-    )
+    if node.op_type == "Div":
+        require(
+            source.is_constant(right),
+            "it divides by a tensor that depends on the image, and the hardware has no divider",
+            retrained("let the network give the factor itself, and multiply by it"),
+        )
+        require(source.constant(right).all(), "it divides by 0", "train the network again")
     if source.is_constant(left) or source.is_constant(right):
         return _with_constant(context, node)
     shapes = source.shape(left), source.shape(right)

@@ -23,13 +23,6 @@ def spread(context: Context, value: Value, block: int, order: Integers) -> Value
     )
 
 
-def gathered(context: Context, value: Value, block: int, order: Integers) -> Value:
-    """`order` is the input's (block row, block column, channel) for each channel of the output."""
-    windows = context.build.windows(value.stream, WindowShape(kernel=(block, block), stride=(block, block)))
-    curve = value.curve.take(np.arange(windows.channels) % value.channels)
-    return Value(windows, curve, np.argsort(order), (partial(context.build.shuffle, order=order),))
-
-
 @rule("DepthToSpace")
 def depth_to_space(context: Context, node: NodeProto) -> Value:
     block, value = option(node, "blocksize", 2), context.value(node.input[0])
@@ -42,4 +35,5 @@ def depth_to_space(context: Context, node: NodeProto) -> Value:
 @rule("SpaceToDepth")
 def space_to_depth(context: Context, node: NodeProto) -> Value:
     block, value = option(node, "blocksize", 2), context.in_shape(node.input[0])
-    return gathered(context, value, block, np.arange(block**2 * value.channels))
+    windows = context.build.windows(value.stream, WindowShape(kernel=(block, block), stride=(block, block)))
+    return Value.of(windows, value.curve.take(np.arange(windows.channels) % value.channels))

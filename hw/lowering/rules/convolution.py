@@ -91,7 +91,7 @@ class Layer:
 
 @rule("Conv")
 def convolution(context: Context, node: NodeProto) -> Value:
-    shape = window_shape(context, node, context.source.shape(node.input[1])[2:])
+    shape = window_shape(node, context.source.shape(node.input[1])[2:])
     layer = Layer(context, node, context.source.weights(node.input[1]))
     tensor, pads = without_zero_padding(context, node.input[0], shape.pads)
     stream, curve = layer.operand(tensor)

@@ -10,6 +10,7 @@ from onnx import NodeProto, helper
 
 from sonoflow.hw.lowering.context import Context, rule
 from sonoflow.hw.lowering.nodes import QUANTIZERS, needed_for
+from sonoflow.hw.lowering.ranges import UNIT_RANGE
 from sonoflow.hw.lowering.refusal import Refusal
 from sonoflow.hw.lowering.source import Source
 from sonoflow.hw.lowering.streams import meeting
@@ -22,7 +23,7 @@ GATE = "sonoflow.Gate"
 def with_gate_fused(context: Context) -> list[NodeProto]:
     """The graph's nodes. If they end in a gate, one node stands for it."""
     source = context.source
-    if context.options.pixel_range == (0, 1) and (inputs := _gate_inputs(source)):
+    if context.ranges == (UNIT_RANGE, UNIT_RANGE) and (inputs := _gate_inputs(source)):
         gate = helper.make_node(GATE, inputs, [source.output], "gate")
         return needed_for(source.output, [*source.nodes[:-1], gate])
     return source.nodes
@@ -31,17 +32,17 @@ def with_gate_fused(context: Context) -> list[NodeProto]:
 def _gate_inputs(source: Source) -> tuple[str, str] | None:
     total = source.producer(source.output, "Add")
     for estimate, change in permutations(total.input) if total else ():
-        split, product = source.producer(estimate, "Split"), source.producer(change, "Mul")
+        first, product = source.producer(estimate, "Gather"), source.producer(change, "Mul")
         for gate, difference in permutations(product.input) if product else ():
-            subtraction = source.producer(difference, "Sub")
-            if (
-                split
-                and subtraction
-                and list(split.output) == [estimate, gate]
-                and subtraction.input[1] == estimate
-            ):
-                image, levels = subtraction.input[0], split.input[0]
-                if _is_bytes(source, image, channels=1) and _is_bytes(source, levels, channels=2):
+            second, subtraction = source.producer(gate, "Gather"), source.producer(difference, "Sub")
+            if first and second and subtraction and subtraction.input[1] == estimate:
+                image, levels = subtraction.input[0], first.input[0]
+                if (
+                    second.input[0] == levels
+                    and [source.numbers(part.input[1]) for part in (first, second)] == [[0], [1]]
+                    and _is_bytes(source, image, channels=1)
+                    and _is_bytes(source, levels, channels=2)
+                ):
                     return image, levels
     return None
 

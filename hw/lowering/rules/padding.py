@@ -55,10 +55,7 @@ def pad(context: Context, node: NodeProto) -> Value:
 
 
 def _pads(context: Context, node: NodeProto) -> Pads:
-    given = context.source.numbers(optional_input(node, 1)) or option(node, "pads", [])
-    pads = np.zeros((2, 4), int)
-    axes = np.array(context.source.numbers(optional_input(node, 3)) or [0, 1, 2, 3], int)
-    pads[:, axes] = np.reshape(given, (2, -1))
+    pads = np.array(context.source.numbers(node.input[1]), int).reshape(2, 4)
     require(
         not pads[:, :2].any(),
         "it pads the channels",
@@ -71,7 +68,7 @@ def _pads(context: Context, node: NodeProto) -> Pads:
 
 def _with_zeros(context: Context, node: NodeProto, pads: Pads) -> Value:
     require(
-        not any(context.source.numbers(optional_input(node, 2)) or [option(node, "value", 0)]),
+        not any(context.source.numbers(optional_input(node, 2))),
         "it pads with a constant other than 0",
         "use zero, reflect or replicate padding. That changes the result near the border",
     )

@@ -20,14 +20,11 @@ from sonoflow.hw.ops.window_shape import WindowShape
 
 @rule("MaxPool")
 def max_pool(context: Context, node: NodeProto) -> Value:
-    shape = window_shape(context, node, option(node, "kernel_shape", []))
+    shape = window_shape(node, option(node, "kernel_shape", []))
     require(
         shape.dilation == (1, 1) or not any(shape.pads),
         "it is both dilated and padded",
         retrained("use dilation 1"),
-    )
-    require(
-        len(node.output) == 1, "it returns its indices", retrained("enlarge with Upsample, not MaxUnpool2d")
     )
     value = context.in_shape(node.input[0])
     require(
@@ -50,7 +47,7 @@ def max_pool(context: Context, node: NodeProto) -> Value:
 
 @rule("AveragePool")
 def average_pool(context: Context, node: NodeProto) -> Value:
-    shape = window_shape(context, node, option(node, "kernel_shape", []))
+    shape = window_shape(node, option(node, "kernel_shape", []))
     require(
         option(node, "count_include_pad", 0) or not any(shape.pads),
         "it divides by fewer pixels at the border",

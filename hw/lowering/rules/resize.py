@@ -1,4 +1,4 @@
-"""Enlargements: nearest by any whole number, and bilinear by two."""
+"""Enlargements: nearest and bilinear, by a whole number."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -28,26 +28,22 @@ ROUNDINGS: dict[str, Callable[[Reals], Reals]] = {
     "round_prefer_floor": lambda place: np.ceil(place - 0.5),
     "round_prefer_ceil": lambda place: np.floor(place + 0.5),
 }
-# Of two neighbours, the shares in the two pixels between them.
-QUARTERS = np.array([[3, 1], [1, 3]])
+MAX_BILINEAR_FACTOR = 8  # each pixel of a block takes its own multipliers
 
 
 @rule("Resize")
 def resize(context: Context, node: NodeProto) -> Value:
     source, build = context.source, context.build
     before, after = source.shape(node.input[0]), source.shape(node.output[0])
-    scales = source.numbers(optional_input(node, 2 if len(node.input) > 2 else 1))
+    scales = source.numbers(optional_input(node, 3) or node.input[2])
     factor, mode = after[2] // before[2], option(node, "mode", "nearest")
     require(
         after == [*before[:2], factor * before[2], factor * before[3]] and set(scales) <= {1, factor},
-        f"it scales by {(scales or np.divide(after, before).tolist())[-2:]}, which is not one whole number",
+        f"it scales by {np.round(scales[-2:], 3).tolist()}, which is not one whole number",
         retrained("enlarge by a whole number, and shrink with AvgPool2d or a stride"),
     )
-    # Before opset 11, a Resize had two inputs and no choice of coordinates.
-    coordinates = option(
-        node, "coordinate_transformation_mode", "half_pixel" if len(node.input) > 2 else "asymmetric"
-    )
-    rounding = option(node, "nearest_mode", "round_prefer_floor" if len(node.input) > 2 else "floor")
+    coordinates = option(node, "coordinate_transformation_mode", "half_pixel")
+    rounding = option(node, "nearest_mode", "round_prefer_floor")
     if factor == 1:
         return context.value(node.input[0])
     require(
@@ -66,19 +62,30 @@ def resize(context: Context, node: NodeProto) -> Value:
         repeat = partial(build.repeat, times=factor**2)
         return context.value(node.input[0]).then(repeat, partial(build.depth_to_space, block=factor))
     require(
-        mode == "linear" and places.tolist() == [-0.25, 0.25],
-        f"it is a {mode} resize by {factor} with {coordinates}",
-        retrained("use Upsample(scale_factor=2, mode='bilinear'), as often as needed"),
+        mode == "linear" and factor <= MAX_BILINEAR_FACTOR,
+        f"it is a {mode} resize by {factor}, and the hardware enlarges by nearest, or bilinearly by up to "
+        f"{MAX_BILINEAR_FACTOR}",
+        retrained(
+            f"use Upsample(scale_factor={factor}, "
+            f"mode={'bilinear' if factor <= MAX_BILINEAR_FACTOR else 'nearest'!r})"
+        ),
     )
-    return _bilinear(context, context.on_line(node.input[0]))
+    return _bilinear(context, context.on_line(node.input[0]), places)
 
 
-def _bilinear(context: Context, value: Value) -> Value:
-    """Each 2×2 window gives the four pixels between its own. The outermost are cropped."""
-    build = context.build
-    bordered = with_border(build, value.stream, pads=(1, 1, 1, 1), reflect=False)
-    sixteenths = np.repeat(np.kron(QUARTERS, QUARTERS)[..., None], value.channels, axis=-1)
-    sums = build.depthwise(build.windows(bordered, WindowShape(kernel=(2, 2))), sixteenths)
+def _bilinear(context: Context, value: Value, places: Reals) -> Value:
+    """A fixed depthwise layer gives each block of pixels. `places` are theirs, about an input pixel."""
+    build, factor = context.build, len(places)
+    # By 2, blocks that lie between the input's pixels need only 2×2 windows. The outermost are then cropped.
+    crop = int(places.tolist() == [-0.25, 0.25])
+    places = np.array([-0.75, -0.25]) if crop else places
+    taps = np.arange(np.floor(places[0]), np.ceil(places[-1]) + 1)
+    shares = np.round(2 * factor * np.maximum(0, 1 - abs(places[:, None] - taps))).astype(np.int64)
+    shares //= np.gcd.reduce(shares.ravel())
+    before, after = -int(taps[0]), int(taps[-1]) + crop
+    bordered = with_border(build, value.stream, pads=(before, before, after, after), reflect=False)
+    weights = np.repeat(np.kron(shares, shares)[..., None], value.channels, axis=-1)
+    sums = build.depthwise(build.windows(bordered, WindowShape(kernel=(len(taps), len(taps)))), weights)
     channel_of = np.arange(sums.channels) % value.channels
-    curve = replace(value.curve, gain=value.curve.gain / 16).take(channel_of)
-    return Value(sums, curve, channel_of, (partial(build.depth_to_space, block=2, crop=1),))
+    curve = replace(value.curve, gain=value.curve.gain / shares[0].sum() ** 2).take(channel_of)
+    return Value(sums, curve, channel_of, (partial(build.depth_to_space, block=factor, crop=crop),))

@@ -60,11 +60,10 @@ class Phases:
 @rule("ConvTranspose")
 def transposed_convolution(context: Context, node: NodeProto) -> Value:
     source, build, groups = context.source, context.build, option(node, "group", 1)
-    shape = window_shape(context, node, source.shape(node.input[1])[2:])
+    shape = window_shape(node, source.shape(node.input[1])[2:])
     stride, (top, left, _, _) = shape.stride[0], shape.pads
     before, after = source.shape(node.input[0])[2:], source.shape(node.output[0])[2:]
     require(shape.dilation == (1, 1), "it is dilated", "write its kernel out with zeros, at dilation 1")
-    require(not option(node, "output_shape", []), "it names its output's shape", "give its pads instead")
     require(
         after == [stride * side for side in before] and top < shape.kernel[0] and left < shape.kernel[1],
         f"it turns {before[1]}×{before[0]} into {after[1]}×{after[0]}, which is not {stride} times as large",

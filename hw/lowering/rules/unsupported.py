@@ -1,10 +1,12 @@
 """What to say of a node that has no rule."""
 
+from math import prod
 from typing import NoReturn
 
 from onnx import NodeProto
 
 from sonoflow.hw.lowering.context import Context
+from sonoflow.hw.lowering.nodes import kind_of, option
 from sonoflow.hw.lowering.refusal import Refusal, retrained
 
 WHOLE_FRAME = "it needs the whole frame before its first pixel, and the core holds only a few rows"
@@ -30,8 +32,16 @@ CAUSES = {
 
 
 def unsupported(context: Context, node: NodeProto) -> NoReturn:
+    kind, source = kind_of(node), context.source
+    if reason := option(node, "reason", ""):  # which tidying found
+        raise Refusal(reason, option(node, "remedy", ""))
+    if kind.startswith("Reduce"):
+        if prod(source.shape(node.output[0])) < prod(source.shape(node.input[0])[2:]):
+            raise Refusal(*CAUSES["GlobalAveragePool"])
+        if kind in ("ReduceSum", "ReduceMean"):
+            raise Refusal(*CAUSES["MatMul"])
     general = (
         "no hardware block computes it",
         retrained("replace it with operators that docs/networks.md lists"),
     )
-    raise Refusal(*CAUSES.get(node.op_type, general))
+    raise Refusal(*CAUSES.get(kind, general))

@@ -4,6 +4,7 @@ Shapes and constants depend on each other: a resize by `sizes` computes them fro
 FoldConstants infers the whole graph again after each node, and warns about each shape that it does not know.
 """
 
+from collections import deque
 from collections.abc import Mapping
 from math import prod
 from typing import Any
@@ -11,11 +12,11 @@ from typing import Any
 import numpy as np
 import onnx
 from numpy.typing import NDArray
-from onnx import NodeProto, TensorProto, numpy_helper
+from onnx import NodeProto, TensorProto, helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 from sonoflow.board.errors import SonoflowError
-from sonoflow.hw.lowering.nodes import option
+from sonoflow.hw.lowering.nodes import REFUSED, option, set_options
 from sonoflow.hw.lowering.tidy.draft import Draft
 
 MAX_CONSTANT_VALUES = 1 << 26
@@ -23,7 +24,8 @@ MAX_SHAPE_VALUES = 4096  # a larger constant is weights, which no shape depends 
 
 
 def evaluate(node: NodeProto, inputs: Mapping[str, NDArray[Any]], opset: int) -> list[NDArray[Any]]:
-    results = ReferenceEvaluator(node, opsets={"": opset}).run(None, dict(inputs))
+    graph = helper.make_graph([node], "one node", [], [])  # given a bare node, it would ignore the opset
+    results = ReferenceEvaluator(graph, opsets={"": opset}).run(list(node.output), dict(inputs))
     assert isinstance(results, list)
     return results
 
@@ -33,8 +35,15 @@ def fold_constants(draft: Draft) -> None:
     dequantized = {node.input[0] for node in draft.nodes if node.op_type == "DequantizeLinear"}
     kept: list[NodeProto] = []
     originals: dict[str, str] = {}
-    for node in draft.nodes:
+    waiting = deque(draft.nodes)
+    while waiting:
+        node = waiting.popleft()
         node.input[:] = [originals.get(name, name) for name in node.input]
+        if node.op_type == "If" and node.input[0] in draft.constants:
+            waiting.extendleft(reversed(_branch_taken(draft, node)))
+            continue
+        if node.op_type == "Cast" and option(node, "to", 0) == TensorProto.FLOAT16:
+            set_options(node, to=TensorProto.FLOAT)
         quantizes = node.op_type in ("QuantizeLinear", "DequantizeLinear") or (
             node.op_type == "Clip" and node.output[0] in dequantized
         )
@@ -47,9 +56,18 @@ def fold_constants(draft: Draft) -> None:
         except Exception as error:  # ONNX's evaluator raises whatever numpy does
             raise SonoflowError(
                 f"The graph is inconsistent at its {node.op_type} node {node.name!r}: {error}. "
-                "Export it again."
+                "Export it again, at a size that its strides divide."
             ) from None
     draft.nodes, draft.outputs = kept, [originals.get(name, name) for name in draft.outputs]
+
+
+def _branch_taken(draft: Draft, node: NodeProto) -> list[NodeProto]:
+    """PyTorch asks with an If whether an axis of open size can be squeezed."""
+    branch = option(node, "then_branch" if draft.constants[node.input[0]].all() else "else_branch", None)
+    for tensor in branch.initializer:
+        draft.set_constant(tensor.name, numpy_helper.to_array(tensor))
+    results = zip(branch.output, node.output, strict=True)
+    return [*branch.node, *(helper.make_node("Identity", [inner.name], [outer]) for inner, outer in results)]
 
 
 def _is_standard(node: NodeProto) -> bool:
@@ -59,6 +77,9 @@ def _is_standard(node: NodeProto) -> bool:
 def _infer_types(draft: Draft, node: NodeProto) -> None:
     if unknown := [name for name in node.input if name and name not in draft.types]:
         raise ValueError(f"no earlier node gives {unknown[0]!r}")
+    if node.op_type == REFUSED:
+        draft.set_shape(node.output[0], option(node, "shape", []))
+        return
     if not _is_standard(node):  # a quantizer, or a node that lowering will refuse by name
         draft.types |= dict.fromkeys(node.output, draft.types[node.input[0]])
         return
@@ -80,7 +101,11 @@ def _only_copies(draft: Draft, node: NodeProto) -> bool:
         return bool(
             option(node, "to", 0) == draft.types[node.input[0]].tensor_type.elem_type == TensorProto.FLOAT
         )
-    return node.op_type in ("Identity", "Dropout")
+    if node.op_type == "Pad" and node.input[1:] and node.input[1] in draft.constants:
+        return not draft.constants[
+            node.input[1]
+        ].any()  # U-Nets pad each map to its skip's size, which it has
+    return node.op_type in ("Identity", "Dropout") or (node.op_type == "Concat" and len(node.input) == 1)
 
 
 def _fold(draft: Draft, node: NodeProto) -> bool:

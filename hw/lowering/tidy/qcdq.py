@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from onnx import NodeProto, TensorProto, helper
 from qonnx.custom_op.general.intquant import max_int, min_int
 
-from sonoflow.hw.lowering.nodes import option, optional_input
+from sonoflow.hw.lowering.nodes import MOVES, option, optional_input
 from sonoflow.hw.lowering.tidy.draft import QONNX_DOMAIN, Draft
 
 TYPE_RANGES: dict[int, tuple[int, ...]] = {TensorProto.INT8: (-128, 127), TensorProto.UINT8: (0, 255)}
@@ -26,6 +26,21 @@ def fuse_qcdq(draft: Draft) -> None:
     draft.nodes = [
         _fused(draft, node, producers) if node.op_type == "DequantizeLinear" else node for node in draft.nodes
     ]
+    if any(node.op_type == "DequantizeLinear" for node in producers.values()):
+        _drop_repeats(draft)
+
+
+def _drop_repeats(draft: Draft) -> None:
+    """ONNX Runtime repeats a quantizer after each reshape, which would break a PixelShuffle's chain."""
+    quantizers = {node.output[0]: node for node in draft.nodes if node.op_type == "Quant"}
+    for name, node in quantizers.items():
+        earlier = quantizers.get(draft.origin(node.input[0], MOVES))
+        if earlier and earlier.attribute == node.attribute:
+            grids = [
+                [draft.constants[each].ravel().tolist() for each in q.input[1:]] for q in (earlier, node)
+            ]
+            if grids[0] == grids[1] and len(grids[0][0]) == 1:
+                draft.replace(node, [helper.make_node("Identity", node.input[:1], [name])])
 
 
 def _fused(draft: Draft, node: NodeProto, producers: dict[str, NodeProto]) -> NodeProto:

@@ -86,6 +86,7 @@ LAYERS = {
     "depthwise, two filters": lambda: Steps(lambda x: x[:, 1:3], conv(2, 4, 5, padding=2, groups=2)),
     "grouped": lambda: conv(4, 4, 3, padding=1, groups=2),
     "dilated": lambda: conv(4, 3, 3, padding=2, dilation=2),
+    "depthwise, dilated, padded by name": lambda: conv(4, 4, 3, padding="same", dilation=2, groups=4),
     "rectangular": lambda: conv(4, 2, (1, 7), padding=(0, 3)),
     "9x9": lambda: conv(4, 1, 9, padding="same"),
     "transposed 3x3": lambda: conv(
@@ -118,6 +119,7 @@ LAYERS = {
     "PixelUnshuffle": lambda: Steps(nn.PixelUnshuffle(2), conv(16, 4, 1), nn.PixelShuffle(2)),
     "channel shuffle": lambda: Steps(lambda x: x.view(1, 2, 2, 12, 24).transpose(1, 2).reshape(1, 4, 12, 24)),
     "bilinear": lambda: nn.Upsample(scale_factor=2, mode="bilinear"),
+    "bilinear by 4": lambda: nn.Upsample(scale_factor=4, mode="bilinear"),
     "nearest by 3": lambda: nn.Upsample(scale_factor=3),
     "nearest by size": lambda: Steps(lambda x: F.interpolate(x, size=(60, 120))),
     "1-bit weights": lambda: qnn.QuantConv2d(
@@ -144,6 +146,11 @@ def test_a_segmenter_gives_pytorchs_classes(ending, exported):
     assert set(expected.flat) == {0, 1, 2}
     np.testing.assert_array_equal(IntegerModel(lower(qonnx))(FRAME), expected)
     np.testing.assert_array_equal(qonnx_enhancer(qonnx)(FRAME), expected)
+
+
+def test_a_dilated_layer_that_is_padded_by_name_runs_in_floating_point_too(exported):
+    network = Steps(LAYERS["depthwise, dilated, padded by name"](), lambda x: 0.4 * x + 0.4)
+    assert_like_pytorch(exported(network), network)
 
 
 def small_network(*middle, **last):

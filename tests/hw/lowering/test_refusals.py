@@ -41,7 +41,7 @@ CAUSES = {
     "it scales by [0.5": lambda g: g.resize(g.resize(g.pixels, 0.5)),
     "depend on where it lies": lambda g: g.resize(g.pixels, 2, "linear", "align_corners"),
     "it shifts the image": lambda g: g.resize(g.pixels, 3, "nearest", "half_pixel"),
-    "a linear resize by 3": lambda g: g.resize(g.pixels, 3, "linear"),
+    "a linear resize by 9": lambda g: g.resize(g.pixels, 9, "linear"),
     "weights are not quantized": lambda g: g.node("Conv", [g.pixels, g.constant(np.ones((1, 1, 1, 1)))]),
     "has 5 channels": lambda g: g.conv(g.pixels, 5),
     "8×8, which is no whole multiple": lambda g: g.conv(g.pixels, 1, stride=2),

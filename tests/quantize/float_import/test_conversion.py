@@ -31,7 +31,7 @@ def model(tmp_path_factory):
 
 
 def test_fine_tuning_wins_back_what_few_bits_lose(model, tmp_path):
-    network, out, precision = FloatNetwork.load(model), tmp_path / "q.onnx", Precision(3, 4)
+    network, out, precision = FloatNetwork.load(model, (0, 1)), tmp_path / "q.onnx", Precision(3, 4)
     before, after = (quantize_float(network, IMAGES, out, precision=precision, steps=n) for n in (0, 60))
     assert after.value > before.value + 1
     with open_enhancer(model=out, on="int") as enhance:
@@ -41,7 +41,9 @@ def test_fine_tuning_wins_back_what_few_bits_lose(model, tmp_path):
 
 def test_bits_are_eight_unless_they_are_given(model, tmp_path):
     def bits(precision):
-        quantize_float(FloatNetwork.load(model), IMAGES, tmp_path / "q.onnx", precision=precision, steps=0)
+        quantize_float(
+            FloatNetwork.load(model, (0, 1)), IMAGES, tmp_path / "q.onnx", precision=precision, steps=0
+        )
         graph = Graph.read(onnx.load(tmp_path / "q.onnx"))
         return [graph.constants[node.inputs[3]] for node in graph.nodes if node.op == "Quant"]
 
@@ -53,7 +55,7 @@ def test_bits_are_eight_unless_they_are_given(model, tmp_path):
 
 
 def test_no_file_but_its_own_is_replaced(model, tmp_path):
-    network = FloatNetwork.load(model)
+    network = FloatNetwork.load(model, (0, 1))
     network.save(tmp_path / "kept.onnx")
     (tmp_path / "notes.onnx").write_text("notes")
     for out in (model, tmp_path / "kept.onnx", tmp_path / "notes.onnx"):
@@ -69,21 +71,24 @@ def test_a_refused_draft_ends_the_work(model, tmp_path):
         raise SonoflowError("too large")
 
     with pytest.raises(SonoflowError, match="too large"):
-        quantize_float(FloatNetwork.load(model), IMAGES, tmp_path / "q.onnx", steps=10**9, check=refuse)
+        quantize_float(
+            FloatNetwork.load(model, (0, 1)), IMAGES, tmp_path / "q.onnx", steps=10**9, check=refuse
+        )
     assert not (tmp_path / "q.onnx").exists()
 
 
-def test_scores_are_not_taken_for_colours(tmp_path):
+@pytest.mark.parametrize("pixel_range", [None, (0, 1)])
+def test_scores_are_not_taken_for_colours(pixel_range, tmp_path):
     scorer = torch.nn.Conv2d(1, 3, 1)
     scorer.bias.data = torch.tensor([-4.0, 0, 4])
-    network = FloatNetwork.load(zoo.export(scorer, tmp_path / "float.onnx"))
-    with pytest.raises(SonoflowError, match=r"--range.*--classes"):
+    network = FloatNetwork.load(zoo.export(scorer, tmp_path / "float.onnx"), pixel_range)
+    with pytest.raises(SonoflowError, match=r"(?s)--range.*--classes"):
         quantize_float(network, IMAGES, tmp_path / "q.onnx")
 
 
 def test_aligned_corners_are_dropped_only_where_that_hardly_matters(tmp_path, capsys):
     network = FloatNetwork.load(
-        zoo.export(torch.nn.UpsamplingBilinear2d(scale_factor=2), tmp_path / "f.onnx")
+        zoo.export(torch.nn.UpsamplingBilinear2d(scale_factor=2), tmp_path / "f.onnx"), (0, 1)
     )
     smooth = [gaussian_filter(image, 2) for image in zoo.tissue()[:2]]
     assert quantize_float(network, Images(smooth, smooth), tmp_path / "q.onnx", steps=0).good

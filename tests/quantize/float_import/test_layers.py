@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from support import float_networks as zoo
+from support.float_networks import Wired
 from torch import nn
 from torch.nn import functional as F
 
@@ -14,20 +15,11 @@ from sonoflow.hw.sim.integer import IntegerModel
 from sonoflow.quantize.float_import.conversion import quantize_float
 from sonoflow.quantize.float_import.execution import constants_of, run
 from sonoflow.quantize.float_import.images import Images
-from sonoflow.quantize.float_import.network import FloatNetwork, to_frame
+from sonoflow.quantize.float_import.network import FloatNetwork
 
 
 def conv(inputs=4, outputs=4, kernel=3, **options):
     return nn.Conv2d(inputs, outputs, kernel, **{"padding": "same"} | options)
-
-
-class Wired(nn.Module):
-    def __init__(self, wiring, *layers):
-        super().__init__()
-        self.wiring, self.layers = wiring, nn.ModuleList(layers)
-
-    def forward(self, x):
-        return self.wiring(x, *self.layers)
 
 
 def norm():
@@ -71,7 +63,7 @@ LAYERS = {
 
 
 def imported(network, channels, folder, **options):
-    return FloatNetwork.load(zoo.export(network, folder / "float.onnx", channels=channels, **options))
+    return FloatNetwork.load(zoo.export(network, folder / "float.onnx", channels=channels, **options), (0, 1))
 
 
 def compiled(network, folder):
@@ -96,11 +88,11 @@ def test_a_layer_is_imported_as_torch_computes_it(number, name, tmp_path):
 
     network = imported(module, channels, tmp_path, any_size=bool(number % 2), size=(16, 24))
 
-    assert (network.channels_in, network.channels_out) == (channels, outputs)
-    np.testing.assert_allclose(network.runner()(batch.numpy()), expected, atol=1e-4)
-    twin = run(network.graph, constants_of(network.graph), batch)[network.graph.output]
+    assert (network.channels_in, network.geometry.channels_out) == (channels, outputs)
+    np.testing.assert_allclose(network.run(batch[0].numpy()), expected[0], atol=1e-4)
+    twin = run(network.as_read, constants_of(network.as_read), batch)[network.as_read.output]
     np.testing.assert_allclose(twin, expected, atol=1e-4)
-    assert psnr(compiled(network, tmp_path)(image), to_frame(expected[0].numpy())) > 35
+    assert psnr(compiled(network, tmp_path)(image), zoo.to_pixels(expected.numpy())) > 35
 
 
 @torch.no_grad()

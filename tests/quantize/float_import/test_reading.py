@@ -31,14 +31,20 @@ def load(module, folder, *arguments, **options):
         (lambda x: x, 3, True),
         (lambda x: x, 5, False),
         (lambda x: x.softmax(1), 2, False),
+        (lambda x: x.permute(0, 2, 3, 1).softmax(3).argmax(3).int()[..., None], 3, False),
         (lambda x: x.argmax(1), 3, False),
         (lambda x: x.log_softmax(1).argmax(1).unsqueeze(1).to(torch.uint8), 3, False),
     ],
 )
-def test_every_ending_of_a_segmenter_gives_a_class_map(ending, outputs, asked, tmp_path):
-    network, image = load(Then(ending, outputs), tmp_path, (0, 1), asked), zoo.tissue()[0]
+@pytest.mark.parametrize("opset", [11, 20])
+def test_every_ending_of_a_segmenter_gives_a_class_map(ending, outputs, asked, opset, tmp_path):
+    network, image = (
+        load(Then(ending, outputs), tmp_path, (0, 1), asked, opset_version=opset),
+        zoo.tissue()[0],
+    )
+    network.check_against_file()
     expected = Then(lambda x: x.argmax(1)[0], outputs)(zoo.to_batch([image])).numpy()
-    assert (network.classes, network.channels_out) == (outputs, 1) and np.ptp(expected) > 0
+    assert (network.geometry.classes, network.geometry.channels_out) == (outputs, 1) and np.ptp(expected) > 0
     np.testing.assert_array_equal(network.enhancer()(image), expected)
 
 
@@ -63,28 +69,48 @@ def test_the_frame_follows_the_network(tmp_path):
     assert (enlarger.scale, enlarger.size, enlarger.default_frame) == (2, None, (320, 240))
 
 
-def test_batch_norms_are_folded(tmp_path):
-    network = load(zoo.DnCNN(), tmp_path, do_constant_folding=False)
-    assert {node.op for node in network.graph.nodes} == {"Conv", "Relu", "Sub"}
-
-
 @pytest.mark.parametrize(
     ("module", "options", "message"),
     [
-        (nn.Conv2d(1, 1, 5), {}, "turns 64×48 pixels into 60×44"),
+        (nn.Conv2d(1, 1, 5), {}, "it is 60×44, not 64×48"),
         (nn.Conv2d(5, 1, 1), {"channels": 5}, "1 to 4 channels"),
-        (Then(lambda x: (x, -x)), {}, "1 inputs and 2 outputs"),
+        (Then(lambda x: (x, -x)), {}, "2 outputs that depend on the image"),
         (Then(nn.InstanceNorm2d(3)), {}, "InstanceNormalization .* needs the whole frame"),
         (Then(lambda x: x.sin().cos()), {}, r"Sin .* no hardware block.*\n.*Cos"),
-        (Then(lambda x: x[..., 1:]), {}, "Slice .* crops the image"),
+        (Then(lambda x: x[..., 1:]), {}, "Slice .* it crops"),
         (Then(lambda x: x * torch.nan), {}, "NaN"),
-        (Then(lambda x: x.argmax(1), 1), {}, "2 to 256 scores"),
-        (zoo.AttentionUNet(), {"size": (30, 30)}, "Export it at a size"),
+        (Then(lambda x: x * x.mean((2, 3), keepdim=True)), {}, r"compiled:\n  ReduceMean .* whole frame.*$"),
+        (Then(lambda x: x.argmax(1), 1), {}, "it has 1 classes"),
+        (zoo.AttentionUNet(), {"size": (30, 30)}, "not one whole number"),
     ],
 )
 def test_a_refusal_names_its_cause(module, options, message, tmp_path):
     with pytest.raises(SonoflowError, match=message):
         load(module, tmp_path, **options)
+
+
+def enlarged_and_scaled(mode, join, ending=lambda x: x):
+    def wiring(x):
+        large = nn.functional.interpolate(x, scale_factor=3, mode=mode)
+        return ending(join(large[:, :1], large[:, 1:2].sigmoid()))
+
+    return Then(wiring)
+
+
+def test_all_obstacles_are_listed_at_once_and_their_remedies_work(tmp_path):
+    with pytest.raises(SonoflowError) as refusal:
+        load(enlarged_and_scaled("bicubic", torch.div, lambda x: (x, -x)), tmp_path)
+    resize, division, outputs = str(refusal.value).splitlines()[1:]
+    assert "cubic resize by 3" in resize and "Upsample(scale_factor=3, mode='bilinear')" in resize
+    assert "no divider" in division and "multiply by it" in division
+    assert "2 outputs" in outputs and "onnx.utils.extract_model" in outputs
+
+    names = {"input_names": ["x"], "output_names": ["a", "b"]}
+    both = zoo.export(
+        enlarged_and_scaled("bilinear", torch.mul, lambda x: (x, -x)), tmp_path / "2.onnx", **names
+    )
+    onnx.utils.extract_model(both, tmp_path / "1.onnx", ["x"], ["a"])
+    assert FloatNetwork.load(tmp_path / "1.onnx").scale == 3
 
 
 def test_a_damaged_file_is_named(tmp_path):

@@ -15,12 +15,21 @@ FRAME = (64, 48)
 
 
 def through_rtl(model, data, folder):
-    build_accelerator("pynq-z2", model=model, data=data, frame=FRAME, fps=1000, out=folder, until="simulate")
+    build_accelerator(
+        "pynq-z2",
+        model=model,
+        data=data,
+        pixel_range=(0, 1),
+        frame=FRAME,
+        fps=1000,
+        out=folder,
+        until="simulate",
+    )
     return open_enhancer(build=folder, on="rtl")
 
 
 def through_integers(model, data, folder):
-    network = FloatNetwork.load(model)
+    network = FloatNetwork.load(model, (0, 1))
     quantize_float(
         network, read_images([data], network.channels_in), folder / "q.onnx", frame=FRAME, steps=20
     )
