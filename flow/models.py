@@ -1,5 +1,6 @@
 """What `--model` names, and the frames that it can be built for."""
 
+import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from math import lcm
@@ -10,7 +11,7 @@ from sonoflow.board.tiling import round_up
 from sonoflow.flow.digests import file_digest
 from sonoflow.hw.lowering.passes import range_of_file
 from sonoflow.hw.lowering.ranges import UNIT_RANGE
-from sonoflow.hw.lowering.source import frame_size, load_qonnx
+from sonoflow.hw.lowering.source import frame_size, load_qonnx, read_onnx
 from sonoflow.model.networks import checkpoint
 from sonoflow.model.networks.checkpoint import Description
 from sonoflow.quantize.float_import.network import FloatNetwork, is_float
@@ -61,8 +62,11 @@ class ModelFile:
 
     @cached_property
     def digest(self) -> str:
-        """A float ONNX file may keep its weights in another file."""
-        return self.float_network.digest if self.float_network else file_digest(self.path)
+        if self.description:
+            return file_digest(self.path)
+        # An ONNX file may keep its weights in another file.
+        model = self.float_network.with_options() if self.float_network else read_onnx(self.path)
+        return hashlib.sha256(model.SerializeToString()).hexdigest()
 
     @property
     def is_quantized(self) -> bool:

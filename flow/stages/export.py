@@ -1,6 +1,6 @@
 """Writes the network as QONNX, at the build's frame size."""
 
-import shutil
+import onnx
 
 from sonoflow.flow import layout
 from sonoflow.flow.runner import Workspace, check_free
@@ -19,7 +19,8 @@ class Export(BuildStage):
     def run(self, workspace: Workspace) -> None:
         model, qonnx = self.request.model, workspace.output / layout.QONNX
         if model.description is None:
-            shutil.copyfile(self.folder / layout.IMPORTED_QONNX if model.float_network else model.path, qonnx)
+            source = self.folder / layout.IMPORTED_QONNX if model.float_network else model.path
+            onnx.save(onnx.load(source, format="protobuf"), qonnx)  # with any weights from a second file
             return
 
         from sonoflow.quantize.export import export

@@ -1,6 +1,5 @@
 """A float network that someone has handed over as ONNX. Needs no torch."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import deepcopy
@@ -115,10 +114,6 @@ class FloatNetwork:
         width, height = self.size or (DEFAULT_OUTPUT[0] // self.scale, DEFAULT_OUTPUT[1] // self.scale)
         return round_up(width, lcm(BEAT_PIXELS, self.alignment)), round_up(height, self.alignment)
 
-    @property
-    def digest(self) -> str:
-        return hashlib.sha256(self._with_options().SerializeToString()).hexdigest()
-
     def check_frame(self, frame: Size) -> None:
         width, height = frame
         if min(frame) < 1 or width % self.alignment or height % self.alignment:
@@ -127,8 +122,8 @@ class FloatNetwork:
             )
 
     def save(self, path: Path) -> None:
-        """The user's own graph, as one file, which `load` reads with no options."""
-        onnx.save(self._with_options(), path, format="protobuf")
+        """As one file, which `load` reads with no options."""
+        onnx.save(self.with_options(), path, format="protobuf")
 
     def unit_graph(self) -> Graph:
         """What is to be quantized. It takes and gives pixels from 0 to 1."""
@@ -181,7 +176,8 @@ class FloatNetwork:
                 return result
         return None
 
-    def _with_options(self) -> ModelProto:
+    def with_options(self) -> ModelProto:
+        """The user's own graph, with --range and --classes in its metadata."""
         proto = deepcopy(self.original.proto)
         options = {entry.key: entry.value for entry in proto.metadata_props}
         options |= {RANGE_KEY: "{!r} {!r}".format(*map(float, self.pixel_range))} if self.pixel_range else {}

@@ -8,16 +8,17 @@ import numpy as np
 import onnx
 import pytest
 import torch
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto
 from onnxruntime import quantization
 from support import float_networks as zoo
 from support.float_networks import Wired
+from support.written import written
 from torch import nn
 from torch.nn import functional as F
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.metrics import psnr
-from sonoflow.cli.api import open_enhancer
+from sonoflow.cli.api import build_accelerator, open_enhancer
 from sonoflow.hw.lowering import tidy
 from sonoflow.hw.lowering.nodes import set_options
 from sonoflow.hw.lowering.passes import lower_file
@@ -46,22 +47,6 @@ def conv(inputs, outputs):
     )
     layer.bias.data = torch.linspace(0, 0.2, outputs)
     return layer
-
-
-def written(path, nodes, constants, *, opset=13, shape=(1, 1, 48, 64), kinds=(TensorProto.FLOAT,) * 2):
-    """Each node is an operator, its inputs, and perhaps attributes. Its output is its number, as text."""
-    graph = helper.make_graph(
-        [
-            helper.make_node(op, inputs.split(), [str(number)], **(options[0] if options else {}))
-            for number, (op, inputs, *options) in enumerate(nodes)
-        ],
-        "written",
-        [helper.make_tensor_value_info("x", kinds[0], shape)],
-        [helper.make_tensor_value_info(str(len(nodes) - 1), kinds[1], None)],
-        [numpy_helper.from_array(np.asarray(values), name) for name, values in constants.items()],
-    )
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=8), path)
-    return path
 
 
 def kernel(inputs, outputs):
@@ -295,6 +280,15 @@ def test_a_qdq_file_for_another_range_asks_for_it(black, white, tmp_path):
     result = zoo.in_runtime(path, black + (white - black) * BATCH)
     with open_enhancer(model=path, pixel_range=(black, white)) as enhance:
         assert psnr(enhance(IMAGE), zoo.to_pixels((result - black) / (white - black))) > 50
+
+
+def test_a_qdq_file_brings_its_second_file_into_the_build(tmp_path):
+    path = qdq_file(tmp_path)
+    expected = zoo.to_pixels(zoo.in_runtime(path, BATCH))
+    onnx.save(onnx.load(path), path, save_as_external_data=True, location="weights", size_threshold=32)
+    build_accelerator("pynq-z2", model=path, out=tmp_path / "out", until="export")
+    (tmp_path / "weights").unlink()
+    assert psnr(IntegerModel(lower_file(tmp_path / "out/model.qonnx.onnx"))(IMAGE), expected) > 55
 
 
 def test_the_remedy_for_a_qdq_file_of_open_size_works(tmp_path, monkeypatch):
