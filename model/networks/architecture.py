@@ -21,9 +21,7 @@ class Architecture:
     layers: int = 0  # rdc-gan: convolutions in a block
     fusion: bool = True  # rdc-gan: global feature fusion
     gated: bool = False  # the U-Nets: a second output channel says how much of each input pixel to keep
-    tone: ToneCurve | None = (
-        None  # the U-Nets: learned from a user's cart, and applied before the first layer
-    )
+    tone: ToneCurve | None = None  # the U-Nets: a user's cart's, applied before the first layer
 
     def __post_init__(self) -> None:
         if self.name not in NAMES:

@@ -17,7 +17,7 @@ from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.model.networks.architecture import NAMES, Architecture
 from sonoflow.model.networks.tone_curve import ToneCurve
 
-FORMAT = 2  # format 1 has no `gated` in its architecture, and reads as a network with no gate
+FORMAT = 3  # format 1's architecture has no `gated` and format 2's no `tone`. Each reads as having none
 SHIPPED = (*NAMES, "ssc-unet-small")  # the last is an ssc-unet, narrow enough for 1080p on a PYNQ-Z2
 WEIGHTS = Path(__file__).parents[1] / "weights"
 
