@@ -80,13 +80,13 @@ class Probe:
         spectra = fft.fft2(scatterers, overwrite_x=True)
         spectra *= band
         echoes = fft.ifft2(spectra, overwrite_x=True)
-        return self._shown((echoes.real**2 + echoes.imag**2).mean(axis=0))
+        return self.shown((echoes.real**2 + echoes.imag**2).mean(axis=0))
 
     def expected(self, medium: Medium) -> Field:
         """What `speckled` gives on average."""
         # The mean of a logarithm is below the logarithm of the mean, and more so with fewer looks.
         dimming = float(np.exp(digamma(self.looks)) / self.looks)
-        return self._shown(dimming * self.spread(medium.tissue) + self.reflected(medium))
+        return self.shown(dimming * self.spread(medium.tissue) + self.reflected(medium))
 
     def spread(self, power: Field) -> Field:
         """The mean power of the speckle from tissue of this power."""
@@ -114,7 +114,8 @@ class Probe:
         drift = uniform_filter(uniform_filter(grey - high, BRIGHTNESS_WINDOW), BRIGHTNESS_WINDOW)
         return self.saved(grey - drift)
 
-    def _shown(self, power: Field) -> Field:
+    def shown(self, power: Field) -> Field:
+        """In grey levels."""
         grey = to_grey(power, self.dynamic_range_db)
         return gaussian_filter(grey, self.smoothing, mode="wrap") if self.smoothing else grey
 

@@ -49,9 +49,9 @@ class Recipe:
     projection: bool = True  # whether a super-resolution discriminator sees the small image
 
     # A simulated view's target, as views.py explains it.
-    sharper_beam: float = 0.42  # the width of its beam, over the input's
-    keep: float = 0.28  # the share of the input's speckle that it keeps
-    least_texture: float = 6.2  # it keeps more where that would leave fewer grey levels of speckle
+    sharper_beam: float = 0.44  # the width of its beam, over the input's
+    keep: float = 0.27  # the share of the input's speckle that it keeps
+    least_texture: float = 6.0  # it keeps more where that would leave fewer grey levels of speckle
     paired_keep: float = 0.2  # the share that the target of a user's own pair keeps
 
     # Shares of the views. The rest are the user's pairs, or the probe's where there are none.

@@ -29,6 +29,7 @@ from sonoflow.model.training.recipe import Recipe
 
 BLACK = 12  # a mean grey level below which a window is mostly outside the sector
 SHARPER_PULSE = 0.75
+SHARPER_LINE_ENDS = 0.7  # a network that learns to trim a line's ends fully also trims real interfaces
 FULL_SHARPENING_KEEP = 0.6  # a view that keeps more of its speckle is sharpened less
 CALM_SLOPE, CALM_GREY = 1, 40  # plain tissue changes less from pixel to pixel, and is brighter than this
 CLEAR_OF_INK = 2  # pixels round lettering that stay as they are, so that no digit changes its outline
@@ -114,7 +115,9 @@ def simulated_view(medium: Medium, probe: Probe, recipe: Recipe, rng: np.random.
     keep = float(np.clip(recipe.least_texture / speckle.std(), recipe.keep, 1))
     sharpening = min(1, (1 - keep) / (1 - FULL_SHARPENING_KEEP))
     sharper = _sharpened(probe, recipe.sharper_beam)
-    target = expected + keep * speckle + sharpening * (sharper.expected(medium) - expected)
+    lines = _sharpened(probe, SHARPER_LINE_ENDS).reflected(replace(medium, points=0 * medium.points))
+    sharp = np.maximum(sharper.expected(medium), probe.shown(lines))
+    target = expected + keep * speckle + sharpening * (sharp - expected)
     low, reflected = probe.saved(speckled), probe.reflected(medium)
     slopes = sum(np.abs(expected - np.roll(expected, 1, axis)) for axis in (0, 1))
     calm = ((maximum_filter(slopes, 5) < CALM_SLOPE) & (expected > CALM_GREY)).astype(np.uint8)
