@@ -123,7 +123,9 @@ def prepare(out: Path, workdir: Path | None, data: list[Path]) -> Path:
 
 
 def summarise(curve: "list[Point]", training_set: "TrainingSet", out: Path, workdir: Path) -> None:
-    from sonoflow.model.evaluation.verdict import why_worse
+    from sonoflow.flow.models import ModelFile
+    from sonoflow.flow.verdicts import verdict_on
+    from sonoflow.model.networks.checkpoint import describe
     from sonoflow.model.training.processes import is_leader
 
     if not is_leader():
@@ -134,7 +136,19 @@ def summarise(curve: "list[Point]", training_set: "TrainingSet", out: Path, work
         f"where the input has {last.input_psnr:.2f} dB and {last.input_ssim:.3f}."
     )
     print(f"It learned from {training_set.way}. It was scored on {training_set.reference}.")
+    if likeness := describe(out).history[-1]["likeness"]:
+        before, after = likeness["input"], likeness["output"]
+        print(
+            f"The held-out real frames' greys were {before['greys']:.1f} levels from the cart's, and are now "
+            f"{after['greys']:.1f}. Their grain was {before['grain']:.0%} off, and is now "
+            f"{after['grain']:.0%}."
+        )
     pictures = ["curves.png", "samples.png", *(["probe-fit.png"] if training_set.fit else [])]
     print(f"See {', '.join(pictures)} in {workdir}.")
-    if problem := why_worse(last.input_psnr, last.psnr):
-        print(f"{problem} As it is, a build will not deploy it.")
+    verdict = verdict_on(ModelFile.find(out))
+    print(verdict)
+    if verdict and not verdict.passed:
+        print(
+            "As it is, a build will not deploy it. Train it for more steps, or start from the shipped "
+            "weights with `sonoflow train --pretrained`."
+        )

@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from sonoflow.board.tiling import Frame
-from sonoflow.model.simulation.chance import log_uniform
+from sonoflow.model.simulation.chance import coloured_noise, log_uniform
 from sonoflow.model.simulation.display import Field, to_frame
 
 # These come with matplotlib, so they are the same on every machine.
@@ -35,10 +35,12 @@ Pen = ImageDraw.ImageDraw
 @dataclass(frozen=True)
 class Marking:
     cover: Field  # from 0, where the scan shows, to 1
-    grey: float
+    grey: float | Field
 
     def over(self, frame: Frame) -> Frame:
-        return to_frame(np.asarray(frame + self.cover * (np.float32(self.grey) - frame), np.float32))
+        return to_frame(
+            np.asarray(frame + self.cover * (np.asarray(self.grey, np.float32) - frame), np.float32)
+        )
 
 
 @cache
@@ -87,11 +89,29 @@ def _flow(pen: Pen, x: int, y: int, rng: np.random.Generator) -> None:
     shape((x - across, y - down, x + across, y + down), fill=255)
 
 
+def _vessels(pen: Pen, x: int, y: int, rng: np.random.Generator) -> None:
+    """Flow in a tree of small vessels."""
+    for _ in range(rng.integers(4, 16)):
+        path = (x, y) + rng.normal(0, 16, 2) + rng.normal(0, 3.5, (rng.integers(2, 6), 2)).cumsum(axis=0)
+        pen.line(path.ravel().tolist(), fill=255, width=int(rng.integers(2, 7)), joint="curve")
+
+
+def _shading(shape: tuple[int, ...], y: int, rng: np.random.Generator) -> Field:
+    """A grey scale's ramp, or the mottle of an icon or of flow that has lost its colour."""
+    if rng.random() < 0.4:
+        return (rng.uniform(60, 220) + rng.uniform(-2, 2) * (np.indices(shape)[0] - y)).clip(0, 255)
+    return (rng.uniform(110, 230) + rng.uniform(5, 25) * coloured_noise(shape, (2, 2), rng)).clip(0, 255)
+
+
 def annotation(shape: tuple[int, ...], rng: np.random.Generator) -> Marking:
-    kinds = (_text, _text, _text, _line, _line, _line, _box, _caliper, _flow)
+    kinds = (_text, _text, _text, _line, _line, _line, _box, _caliper, _flow, _flow, _vessels)
     kind, (y, x) = kinds[rng.integers(len(kinds))], rng.integers(shape)
-    grey = min(255, rng.uniform(190, 280)) if rng.random() < 0.75 else rng.uniform(0, 255)
-    return Marking(drawn(shape, lambda pen: kind(pen, int(x), int(y), rng)), round(grey))
+    cover = drawn(shape, lambda pen: kind(pen, int(x), int(y), rng))
+    if kind in (_flow, _vessels) and rng.random() < 0.7:
+        return Marking(cover, _shading(shape, int(y), rng))
+    return Marking(
+        cover, round(min(255, rng.uniform(190, 280)) if rng.random() < 0.75 else rng.uniform(0, 255))
+    )
 
 
 def surround(shape: tuple[int, ...], rng: np.random.Generator) -> Marking:

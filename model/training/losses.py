@@ -11,6 +11,7 @@ from sonoflow.model.training.recipe import Recipe
 
 NEGLIGIBLE_MSE = (3 / 255) ** 2
 UNSEEN_PEAK = 12 / 255  # a brighter error stands out from the texture that is kept
+UNSEEN_SHADOW = 3 / 255
 WIDE_OPEN = 1.15  # the gate before its clip at one
 WORST_PIXELS = 8
 GATE_LESSON = 0.2  # the weight of the gate's first lesson, beside the estimate's
@@ -77,6 +78,12 @@ def false_point_loss(output: Tensor, batch: Batch) -> Tensor:
     return ((output - batch.high - UNSEEN_PEAK).relu() * batch.calm).mean()
 
 
+def shadow_loss(output: Tensor, batch: Batch) -> Tensor:
+    """How far the mean grey of a neighbourhood is from the target's, where that would show."""
+    drift = avg_pool2d(avg_pool2d(output - batch.high, 4), 4, stride=1)
+    return (drift.abs() - UNSEEN_SHADOW).relu().mean()
+
+
 def flat_loss(openness: Tensor, target: Tensor) -> Tensor:
     """How far the gate is from wide open, at the worst pixels of each patch that is all one grey.
 
@@ -97,6 +104,7 @@ def reconstruction_loss(output: Tensor, batch: Batch, recipe: Recipe) -> Tensor:
         (recipe.movement, movement_loss),
         (recipe.evenness, evenness_loss),
         (recipe.false_points, false_point_loss),
+        (recipe.shadows, shadow_loss),
     ]
     return sum((weight * loss(output, batch) for weight, loss in terms if weight), output.new_zeros(()))
 

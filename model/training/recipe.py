@@ -34,13 +34,14 @@ class Recipe:
 
     l1: float = 40
     differential: float = 25
-    mse: float = 0
+    mse: float = 300
     decibels: float = 1.5
-    flat: float = 3  # of a gate that is not wide open over a flat area
+    flat: float = 6  # of a gate that is not wide open over a flat area
     contrast: float = 2  # of planted lesions
     movement: float = 60  # of an output that does not move with its input
     evenness: float = 50  # of plain tissue that is smoothed more in one place than in the next
     false_points: float = 300  # of bright dots in plain tissue
+    shadows: float = 100  # of local brightness that is wrong
     emphasis: float = 6  # a wire has few pixels, so each counts this many times more in l1 and differential
     adversarial: float = 0
 
@@ -102,6 +103,7 @@ _PLAIN = Recipe(
     movement=0,
     evenness=0,
     false_points=0,
+    shadows=0,
     emphasis=0,
     paired_keep=0,
     adversarial=1,

@@ -24,6 +24,13 @@ def data(tmp_path):
     return write_scans(tmp_path / "my scans")
 
 
+@pytest.fixture(autouse=True)
+def no_verdict(request, monkeypatch):
+    """Measuring a verdict takes longer than these runs do."""
+    if "verdict" not in request.node.name:
+        monkeypatch.setattr("sonoflow.flow.verdicts.verdict_on", lambda _: None)
+
+
 def call(command, *arguments):
     app = typer.Typer()
     app.command()(command)
@@ -53,6 +60,12 @@ def test_a_checkpoint_s_stand_in_stays_held_out_in_its_later_runs(tmp_path, caps
     save_image(tmp_path / "data/patient4.png", smooth_scans(1, seed=1)[0].high)  # in the held-out tenth
     assert held_out(train, "--out", second, "--model", first) == {stand_in, "patient 4"}
     assert held_out(quantize, "--out", third, "--model", second) == {stand_in, "patient 4"}
+
+
+def test_a_run_that_is_too_short_ends_with_its_failed_verdict(tmp_path, data, capsys):
+    call(train, "--data", data, "--out", tmp_path / "out", "--widths", "3-6-9")
+    printed = capsys.readouterr().out
+    assert "failed its verdict" in printed and "a build will not deploy it" in printed
 
 
 def test_quantizing_again_keeps_a_checkpoints_bits(tmp_path, data):

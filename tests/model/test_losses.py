@@ -14,6 +14,7 @@ from sonoflow.model.training.losses import (
     flat_loss,
     movement_loss,
     reconstruction_loss,
+    shadow_loss,
 )
 from sonoflow.model.training.recipe import preset
 
@@ -42,6 +43,12 @@ def test_plain_tissue_must_keep_an_even_share_of_its_speckle_and_gain_no_dot():
     assert false_point_loss(speckle + 0.02, batch) == false_point_loss(speckle - 0.5, batch) == 0
     assert false_point_loss(speckle + 0.2, batch) > 0
     assert false_point_loss(speckle + 0.2, replace(batch, calm=0)) == 0
+
+
+def test_a_shadow_counts_and_fine_noise_does_not():
+    grey = torch.full((1, 1, 32, 32), 0.5)
+    assert shadow_loss(grey - 13 / 255, aiming_at(grey)) == pytest.approx(10 / 255, abs=1e-6)
+    assert shadow_loss(grey + 0.2 * (torch.arange(32) % 2 - 0.5), aiming_at(grey)) == 0
 
 
 def test_the_differential_loss_sees_gradients_and_no_offset():
