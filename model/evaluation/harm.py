@@ -33,6 +33,7 @@ TILES = [
 ]
 MOST_SCANS = 5 * len(TILES)
 REACH = 32  # how far a tile's neighbours can affect it
+SHADOW = 32  # pixels across. A narrower window would count a sharpened reflector as a shadow
 HIGHEST_DB = 50.0  # a smaller error cannot be seen, and an infinite figure would swamp a mean
 
 # From raw speckle to heavy averaging, fine to coarse, upright to sideways, and compressed.
@@ -123,8 +124,8 @@ def _mean_psnr(output: Frame, reference: Frame) -> float:
 
 
 def _brightness(output: Frame, source: Frame) -> float:
-    """The change of a 16×16 mean, at the 99.9th percentile of the worst tile."""
-    drift = np.abs(uniform_filter(_change(output, source), 16))
+    """The change of a local mean, at the 99.9th percentile of the worst tile."""
+    drift = np.abs(uniform_filter(_change(output, source), SHADOW))
     return max(float(np.percentile(drift[tile], 99.9)) for tile in TILES)
 
 

@@ -92,7 +92,11 @@ def _flow(pen: Pen, x: int, y: int, rng: np.random.Generator) -> None:
 def _vessels(pen: Pen, x: int, y: int, rng: np.random.Generator) -> None:
     """Flow in a tree of small vessels."""
     for _ in range(rng.integers(4, 16)):
-        path = (x, y) + rng.normal(0, 16, 2) + rng.normal(0, 3.5, (rng.integers(2, 6), 2)).cumsum(axis=0)
+        path = (
+            np.array([x, y])
+            + rng.normal(0, 16, 2)
+            + rng.normal(0, 3.5, (rng.integers(2, 6), 2)).cumsum(axis=0)
+        )
         pen.line(path.ravel().tolist(), fill=255, width=int(rng.integers(2, 7)), joint="curve")
 
 

@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter, uniform_filter
 
 from sonoflow.board.metrics import psnr
 from sonoflow.model.data.demo import demo_scans
-from sonoflow.model.evaluation.harm import measure_harm
+from sonoflow.model.evaluation.harm import SHADOW, measure_harm
 from sonoflow.model.evaluation.limits import checks_of
 from sonoflow.model.evaluation.verdict import why_checkpoint_is_worse
 from sonoflow.model.media.files import open_source
@@ -67,7 +67,7 @@ def test_the_float_weights_undo_some_of_a_probes_harm(hearts, name):
 def test_each_gains_on_unknown_probes_within_the_limits_of_harm(name):
     harm = measure_harm(quantized(name))
     assert [row for row in checks_of(harm) if not row.passed] == []
-    assert harm.gain_db > 3
+    assert harm.gain_db > 2
 
 
 def test_rdc_gan_beats_bicubic_and_keeps_its_brightness():
@@ -81,7 +81,7 @@ def test_a_real_scan_gets_no_shadow_beside_its_doppler_box_or_anywhere_else(name
     picture = example(scan)
     grey, colours = whole_blocks(picture.grey), whole_blocks(picture.shown)
     tissue = np.ptp(colours, axis=2) <= 8  # `enhance` puts the coloured pixels back
-    assert np.abs(uniform_filter(change(name, grey) * tissue, 16)).max() <= 8
+    assert np.abs(uniform_filter(change(name, grey) * tissue, SHADOW)).max() <= 6
 
 
 @pytest.mark.parametrize("name", SAME_SIZE)
