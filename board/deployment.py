@@ -13,7 +13,7 @@ from sonoflow.board.errors import SonoflowError
 from sonoflow.board.preset import SUFFIX, Preset
 from sonoflow.board.tiling import Frame, Geometry
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "manifest.json"
 BITSTREAM = "sonoflow.bit"
 HANDOFF = "sonoflow.hwh"  # pynq looks for it beside the bitstream, under the same name
@@ -50,6 +50,8 @@ class Manifest:
     features: int = 0  # the core's FEATURES register
     pll_mhz: float | None = None  # for the virtual board: a real one's is read from its registers
     provenance: dict[str, Any] = field(default_factory=dict)  # versions, hashes and the training's history
+    # From format 3, whose cores have FRAME_CRC: what it must read after each test frame.
+    frame_crcs: list[int] = field(default_factory=list)
 
     def save(self, folder: Path) -> None:
         text = json.dumps({"format": FORMAT, **asdict(self)}, indent=2)

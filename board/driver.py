@@ -87,6 +87,12 @@ class Accelerator:
         """The weights that were loaded last, or None if the core's are fixed."""
         return self._preset
 
+    @property
+    def frame_crc(self) -> int:
+        """zlib's CRC-32 of the last whole frame, as it left the core. An older core gives 0."""
+        self._check_identity()
+        return int(self._core.read(Register.FRAME_CRC))
+
     def load(self, preset: Preset | str | Path) -> None:
         """Put a preset's weights to use. A file that is damaged or does not fit changes nothing."""
         if Feature.LOADABLE not in self.features:

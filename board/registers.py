@@ -52,6 +52,7 @@ class Register(IntEnum):
     LOAD_DATA = 0x40
     LOAD_FINISH = 0x44
     LOAD_STATUS = 0x48
+    FRAME_CRC = 0x4C
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,9 @@ DESCRIPTIONS = {
         "Bit 0: draining. Bit 1: open for words. Bit 2: the weights are incomplete. "
         "Bits 3, 4 and 5: the id, the length or the CRC-32 was wrong.",
         Feature.LOADABLE,
+    ),
+    Register.FRAME_CRC: Description(
+        "read-only", "zlib's CRC-32 of the bytes of the last whole output frame, in the order that they left."
     ),
 }
 

@@ -29,6 +29,7 @@ class SelfTest:
     frames: int
     clock_mhz: float  # counted, not read back
     fps: float
+    checked_crc: bool  # an older core has no FRAME_CRC
     core_fps: float  # what the core could do at this clock with a processor that never kept it waiting
     psnr: float | None  # against the float model, where the build has one
     ssim: float | None
@@ -49,6 +50,7 @@ class SelfTest:
         rows = {
             "Design": self.design,
             "Pixels": f"{self.frames} frames, all equal to the integer model's",
+            "FRAME_CRC": "equal to the manifest's" if self.checked_crc else "this core has none",
             "Clock": f"{self.clock_mhz:.1f} MHz, {clock}",
             "Rate": f"{self.fps:.1f} fps {rate} (the core's limit is {self.core_fps:.1f})",
             "Float model": quality,
@@ -57,8 +59,8 @@ class SelfTest:
 
 
 def self_test(accelerator: Accelerator, *, progress: Callable[[str], None] | None = None) -> SelfTest:
-    """Raises `SonoflowError` at the first frame with a wrong pixel."""
-    tests = accelerator.deployment.test_frames()
+    """Raises `SonoflowError` at the first frame with a wrong pixel, or if FRAME_CRC is wrong."""
+    tests, crcs = accelerator.deployment.test_frames(), accelerator.manifest.frame_crcs
     core_fps = accelerator.clock_mhz * 1e6 / accelerator.manifest.cycles_per_frame
     count = max(len(tests), WARM_UP + 1, 0 if accelerator.simulated else round(SECONDS * core_fps))
     failed = f"Self-test failed{' in simulation' if accelerator.simulated else ''}"
@@ -72,6 +74,8 @@ def self_test(accelerator: Accelerator, *, progress: Callable[[str], None] | Non
                 _compare(output, tests[index % len(tests)].exact, f"{failed}: frame {index}")
                 if progress:
                     progress(f"Frame {index + 1} of {count} is right.")
+        if crcs and (crc := accelerator.frame_crc) != (right := crcs[(count - 1) % len(tests)]):
+            raise SonoflowError(f"{failed}: FRAME_CRC reads {crc:08x}, and the manifest has {right:08x}.")
         if Feature.STRENGTH in accelerator.features:
             accelerator.strength = PART_STRENGTH
             mixed = blend(tests[0].input, tests[0].exact, to_register(PART_STRENGTH))
@@ -88,6 +92,7 @@ def self_test(accelerator: Accelerator, *, progress: Callable[[str], None] | Non
         frames=count,
         clock_mhz=accelerator.measured_clock_mhz,
         fps=(count - WARM_UP) / (arrivals[-1] - arrivals[WARM_UP - 1]),
+        checked_crc=bool(crcs),
         core_fps=core_fps,
         psnr=fmean(psnr(*pair) for pair in images) if images else None,
         ssim=fmean(ssim(*pair) for pair in images) if images else None,

@@ -39,6 +39,7 @@ The last command tests the accelerator and prints its frame rate. Then open {not
 VIDEO_INSTRUCTIONS = """\
 This core has video ports, so it has no overlay. The ip folder beside this one puts it in your design.
 frames/ has test vectors for it: at full strength, N_input.png must give N_exact.png.
+The register FRAME_CRC must then read the Nth of the manifest's frame_crcs.
 """
 
 
@@ -61,7 +62,7 @@ def write_deploy(
     Manifest(
         model=model_name,
         board=board.name,
-        family=board.family,
+        family=board.part_family,
         crystal_mhz=board.crystal_mhz,
         clock_mhz=clock_mhz,
         build_id=core.build_id,
@@ -73,6 +74,7 @@ def write_deploy(
         features=int(core.features),
         pll_mhz=board.pll_mhz,
         provenance=provenance or {},
+        frame_crcs=[core.shell.frame_crc(test.exact) for test in test_frames],
     ).save(folder)
     save_frames(folder, test_frames, cine)
     for notice in notices:

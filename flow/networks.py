@@ -41,6 +41,7 @@ class Network(ABC):
     qonnx: Path
     geometry: Geometry  # with the frame that the core's ports take
     padded: Geometry  # with the network's own frame, up to which a video core pads that with black
+    video: bool = False
 
     @cached_property
     @abstractmethod
@@ -90,7 +91,7 @@ class Network(ABC):
 
         def enhance(image: Frame) -> Frame:
             image = as_frame(image, self.geometry.channels_in)
-            return tiled(image, _tile_for(image, self.geometry), enhance_tile)
+            return tiled(image, _tile_for(image, self.geometry, self.video), enhance_tile)
 
         return enhance
 
@@ -104,7 +105,7 @@ class BuildFolder(Network):
         float_onnx = folder / layout.FLOAT_ONNX
         self.float_network = FloatNetwork.load(float_onnx) if float_onnx.is_file() else None
         self.padded, (width, height) = self.core.geometry, self.core.input_size
-        self.geometry = replace(self.padded, width=width, height=height)
+        self.geometry, self.video = replace(self.padded, width=width, height=height), self.core.shell.video
 
     @cached_property
     def design(self) -> Design:
@@ -182,11 +183,16 @@ class UnbuiltModel(Network):
         return lower_file(self.qonnx, self.model.pixel_range)
 
 
-def _tile_for(image: Frame, frame: Geometry) -> Geometry:
-    """A video frame need not be a multiple of the network's alignment, but tiles that meet must be."""
+def _tile_for(image: Frame, frame: Geometry, video: bool) -> Geometry:
+    """A video frame need not be a multiple of the network's alignment, but tiles that meet must be.
+
+    A small image is mirrored out to the frame, except for a video core, which pads it with black.
+    """
 
     def side(length: int, most: int) -> int:
-        return most if length <= most else most - most % frame.alignment
+        if length > most:
+            return most - most % frame.alignment
+        return length if video else most
 
     return replace(frame, height=side(image.shape[0], frame.height), width=side(image.shape[1], frame.width))
 

@@ -60,6 +60,8 @@ class Request:
             self.waveform.path.parent.is_dir() or self.waveform.path.parent == self.out
         ):
             raise UsageError(f"There is no folder {self.waveform.path.parent} for the waveform.")
+        if not (self.board.has_processor or self.shell.video):
+            raise UsageError(f"{self.board.name} has no processor to run a DMA. Add --interface video.")
         self._check_model()
         if self.bitstream and tools.vivado() is None:
             raise SonoflowError(

@@ -2,16 +2,12 @@
 
 from dataclasses import asdict, dataclass, field, replace
 from math import prod
-from typing import Literal
 
 from sonoflow.board.clock import divisors
 from sonoflow.board.errors import UsageError
+from sonoflow.hw.boards.families import FAMILIES, Family, PartFamily, Parts
 from sonoflow.hw.boards.resources import LABELS, Resources
 
-Family = Literal["zynq7", "zynqmp"]
-
-# The fastest that each processing system can clock the programmable logic.
-FASTEST_CLOCK_MHZ = {"zynq7": 250, "zynqmp": 333}
 SLOWEST_CLOCK_MHZ = 1
 
 
@@ -19,9 +15,9 @@ SLOWEST_CLOCK_MHZ = 1
 class Board:
     name: str
     part: str
-    family: Family
+    part_family: PartFamily
     clock_mhz: float
-    crystal_mhz: float
+    crystal_mhz: float  # of the processing system, or 0 if there is none
     resources: Resources
     ps: tuple[tuple[str, str], ...] = ()  # further properties of Vivado's processing system block
     reserve: Resources = field(default_factory=Resources)  # what the rest of the scanner already uses
@@ -29,6 +25,19 @@ class Board:
     host: str = "pynq"  # the board's name on the network, as its PYNQ image has it
     notebooks: str = "/home/xilinx/jupyter_notebooks"
     user: str = "xilinx"
+
+    @property
+    def parts(self) -> Parts:
+        return FAMILIES[self.part_family]
+
+    @property
+    def family(self) -> Family:
+        """The kind of its programmable logic, which is all that the compiler must know."""
+        return self.parts.logic
+
+    @property
+    def has_processor(self) -> bool:
+        return self.parts.ps_prefix is not None
 
     @property
     def left(self) -> Resources:
@@ -60,7 +69,7 @@ class Board:
         return round(self.pll_mhz / prod(divisors(self.pll_mhz, mhz)), 3)
 
     def check_clock(self, clock_mhz: float) -> None:
-        fastest = FASTEST_CLOCK_MHZ[self.family]
+        fastest = self.parts.fastest_clock_mhz
         if not SLOWEST_CLOCK_MHZ <= clock_mhz <= fastest:
             raise UsageError(
                 f"The clock of {self.name} must be {SLOWEST_CLOCK_MHZ} to {fastest} MHz, not {clock_mhz:g}."

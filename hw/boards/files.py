@@ -10,15 +10,14 @@ import tomllib
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from sonoflow.board.errors import SonoflowError, UsageError
-from sonoflow.hw.boards.board import Board, Family
+from sonoflow.hw.boards.board import Board
+from sonoflow.hw.boards.families import FAMILIES, PartFamily
 from sonoflow.hw.boards.reserve import read_reserve
 from sonoflow.hw.boards.resources import Resources
 
 FORMAT = 1
 SHIPPED_BOARDS = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 
-_PARTS = {"zynq7": r"x[caq]7z\d[\w-]+", "zynqmp": r"x[caq](zu|k)\d[\w-]+"}
-_PS_PREFIXES = {"zynq7": "PCW_", "zynqmp": "PSU_"}
 _NAME = r"^[A-Za-z0-9_][A-Za-z0-9_.-]*$"  # it goes into a shell command in the deploy folder's README
 
 
@@ -44,9 +43,9 @@ class _BoardFile(_Table):
     format: int = Field(ge=1)
     name: str | None = Field(default=None, min_length=1)
     part: str
-    family: Family
+    family: PartFamily
     clock_mhz: float
-    crystal_mhz: float = Field(ge=27, le=60)  # what the processing systems accept
+    crystal_mhz: float | None = None
     pll_mhz: float | None = Field(default=None, ge=100, le=3000)
     resources: _ResourcesTable
     reserve: dict[str, Any] = {}
@@ -84,16 +83,17 @@ def _locate(wanted: str) -> Path:
 
 
 def _board(file: _BoardFile, *, default_name: str) -> Board:
-    if not re.fullmatch(_PARTS[file.family], file.part, re.IGNORECASE | re.ASCII):
+    parts = FAMILIES[file.family]
+    if not re.fullmatch(parts.pattern, file.part, re.IGNORECASE | re.ASCII):
         raise ValueError(f"part = {file.part!r} is not Vivado's name for a part of the {file.family} family")
-    if file.family == "zynq7" and file.resources.uram:
-        raise ValueError("resources.uram must be 0, as a Zynq-7000 has no URAM")
+    if parts.logic == "zynq7" and file.resources.uram:
+        raise ValueError("resources.uram must be 0, as a 7-series part has no URAM")
     board = Board(
         name=file.name or default_name,
         part=file.part,
-        family=file.family,
+        part_family=file.family,
         clock_mhz=file.clock_mhz,
-        crystal_mhz=file.crystal_mhz,
+        crystal_mhz=_crystal_mhz(file) if parts.ps_prefix else 0,
         resources=Resources(**file.resources.model_dump()),
         ps=tuple((key, _ps_value(key, value, file.family)) for key, value in file.ps.items()),
         pll_mhz=file.pll_mhz,
@@ -103,8 +103,18 @@ def _board(file: _BoardFile, *, default_name: str) -> Board:
     return board.reserving(read_reserve(file.reserve, board))
 
 
-def _ps_value(key: str, value: object, family: Family) -> str:
-    prefix = _PS_PREFIXES[family]
+def _crystal_mhz(file: _BoardFile) -> float:
+    if file.crystal_mhz is None:
+        raise ValueError("crystal_mhz is missing")
+    if not 27 <= file.crystal_mhz <= 60:
+        raise ValueError(f"crystal_mhz = {file.crystal_mhz:g}: a processing system takes 27 to 60 MHz")
+    return file.crystal_mhz
+
+
+def _ps_value(key: str, value: object, family: PartFamily) -> str:
+    prefix = FAMILIES[family].ps_prefix
+    if prefix is None:
+        raise ValueError(f"there can be no [ps], as the {family} family has no processing system")
     if not re.fullmatch(rf"{prefix}\w+", key, re.ASCII):
         raise ValueError(f"ps.{key} is no property of a {family} processing system: they begin with {prefix}")
     if not isinstance(value, str | int | float) or not str(value).isprintable():

@@ -1,6 +1,7 @@
 """The choice of what stands round the graph: its ports, its name, and whether it loads presets."""
 
 import re
+import zlib
 from dataclasses import dataclass
 from math import ceil, prod
 from typing import Literal
@@ -8,7 +9,7 @@ from typing import Literal
 from sonoflow.board.errors import UsageError
 from sonoflow.board.registers import Feature
 from sonoflow.board.simulated_core import BEAT_BYTES
-from sonoflow.board.tiling import Geometry
+from sonoflow.board.tiling import Frame, Geometry
 from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.emit.names import PREFIX, TOP
 from sonoflow.hw.ops.memories import block_ram
@@ -23,11 +24,20 @@ SPARE_BEATS = 32  # in the line buffer, for the registers before and after it
 BLANKING_PERCENT = 10  # of the height, unless --total-lines says otherwise. VGA's is 9.4
 
 # Yosys's counts, which tests/hw/shell/test_cost.py checks.
-DMA_COST = Resources(lut=335, ff=440)
-VIDEO_COST = Resources(lut=430, ff=400)
-VIDEO_COST_OF_A_BYTE = Resources(lut=9, ff=16)  # of each beat, in and out
+DMA_COST = Resources(lut=598, ff=506)
+VIDEO_COST = Resources(lut=450, ff=464)
+VIDEO_COST_OF_A_BYTE = Resources(lut=23, ff=16)  # of each beat, in and out
 STRENGTH_COST = Resources(lut=67, ff=33)
 LOADER_COST = Resources(lut=250, ff=135)
+
+
+def in_video_order(frame: Frame) -> Frame:
+    """Colour crosses the video ports as G, B, R, which is what AMD's video IP gives and takes (UG934)."""
+    return frame[..., [1, 2, 0]] if frame.shape[2:] == (3,) else frame
+
+
+def from_video_order(frame: Frame) -> Frame:
+    return frame[..., [2, 0, 1]] if frame.shape[2:] == (3,) else frame
 
 
 @dataclass(frozen=True)
@@ -111,6 +121,10 @@ class Shell:
         if self.video:
             return self.pixels_per_beat * geometry.channels_in, self.pixels_per_beat * geometry.channels_out
         return BEAT_BYTES, BEAT_BYTES
+
+    def frame_crc(self, output: Frame) -> int:
+        """What FRAME_CRC reads once this frame has left."""
+        return zlib.crc32((in_video_order(output) if self.video else output).tobytes())
 
     def buffer_beats(self, geometry: Geometry) -> int:
         """The depth of the line buffer with which evenly spaced lines never have to wait.

@@ -1,5 +1,6 @@
 """Runs frames through the simulated core, and proves them equal to the integer model's."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import ceil, prod
@@ -15,6 +16,7 @@ from sonoflow.board.simulated_core import Received, SimulatedCore, Waveform
 from sonoflow.board.strength import FULL
 from sonoflow.board.tiling import Frame, Geometry, frame_shape
 from sonoflow.hw.emit.core import Core
+from sonoflow.hw.emit.shell import from_video_order, in_video_order
 from sonoflow.hw.ops.graph import Graph
 from sonoflow.hw.sim.diagnosis import explain_deadlock, locate_mismatch
 from sonoflow.hw.sim.integer import IntegerModel
@@ -93,7 +95,7 @@ class Simulation:
 
     def send(self, frame: Frame) -> None:
         if Feature.VIDEO in self._features:
-            for row, line in enumerate(frame):
+            for row, line in enumerate(in_video_order(frame)):
                 self._core.send(line.tobytes(), starts_frame=row == 0)
         else:
             self._core.send(frame.tobytes())
@@ -118,7 +120,8 @@ class Simulation:
                 for received in self._parts_of_frame(shape):
                     data += received.data
                     bar.update(len(received.data))
-                outputs.append(np.frombuffer(bytes(data), np.uint8).reshape(shape))
+                output = np.frombuffer(bytes(data), np.uint8).reshape(shape)
+                outputs.append(from_video_order(output) if Feature.VIDEO in self._features else output)
                 ends.append(received.cycle)
                 latency = max(latency, received.first_output_cycle - received.first_input_cycle)
         return Run(outputs, ends, latency)
@@ -187,6 +190,7 @@ class Simulation:
                 f"{sum(wrong):,} pixels differ between the RTL and the integer model. {place}"
             )
         self._check_drained(len(frames))
+        self._check_frame_crc(expected[-1])
         return replace(run, mismatched_pixels=sum(wrong))
 
     def _prove_never_stalls(
@@ -225,6 +229,11 @@ class Simulation:
                 raise SonoflowError(
                     f"After {frames} frames the stream {wire} is not empty ({surplus:+} beats)."
                 )
+
+    def _check_frame_crc(self, output: Frame) -> None:
+        right = zlib.crc32((in_video_order(output) if Feature.VIDEO in self._features else output).tobytes())
+        if (crc := self._core.read(Register.FRAME_CRC)) != right:
+            raise SonoflowError(f"FRAME_CRC reads {crc:08x} after a frame whose CRC-32 is {right:08x}.")
 
     def _counters(self) -> Received:
         return self._core.run(0, accept=0)

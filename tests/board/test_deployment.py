@@ -29,8 +29,8 @@ def test_another_folder_is_refused(tmp_path):
 
 
 def test_a_newer_format_is_refused(folder):
-    (folder / MANIFEST).write_text(json.dumps({"format": 3, "something": "new"}))
-    with pytest.raises(SonoflowError, match="has format 3, and this driver reads format 2"):
+    (folder / MANIFEST).write_text(json.dumps({"format": 4, "something": "new"}))
+    with pytest.raises(SonoflowError, match="has format 4, and this driver reads format 3"):
         Deployment(folder)
 
 

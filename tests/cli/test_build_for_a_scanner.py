@@ -3,14 +3,18 @@
 import json
 import subprocess
 import sys
+import zlib
 
 import numpy as np
 import pytest
 from support.graphs import Graph, noise
+from support.video import drain
 from typer.testing import CliRunner
 
 from sonoflow.board.deployment import Deployment
 from sonoflow.board.preset import Preset
+from sonoflow.board.registers import Register, size_word
+from sonoflow.board.simulated_core import SimulatedCore
 from sonoflow.cli.api import SonoflowError, UsageError, build_accelerator, open_enhancer
 from sonoflow.cli.main import app
 from sonoflow.flow.models import ModelFile
@@ -56,6 +60,7 @@ def test_the_report_speaks_of_lines_presets_and_what_is_left(build):
     assert report["reserve"]["lut"] == 21_280 and report["resources"]["dsp"] <= report["budget"]["dsp"] == 3
     video = report["rtl"]["video"]
     assert video["line_period_us"] == pytest.approx(1e6 / FPS / 24, rel=0.01)
+    assert video["total_lines"] == 24 and video["shortest_line_us"] <= video["line_period_us"]
     assert video["stalled_cycles"] == 0 and 1 < video["latency_lines"] < HEIGHT
     assert report["rtl"]["load_cycles"] >= report["preset_words"] > 0
     assert all(figure in (build / "report.html").read_text() for figure in ("Line period", "21,280"))
@@ -66,7 +71,13 @@ def test_it_gets_an_ip_and_test_vectors_but_no_overlay(build):
     for folder in ("rtl", "ip", "deploy"):
         notices = "".join(path.read_text() for path in (build / folder).rglob("LICENSE*"))
         assert "Redistributions in binary form" in notices and "Permission is hereby granted" in notices
-    vector = Deployment(build / "deploy").test_frames()[0]
+    vector, crcs = (
+        Deployment(build / "deploy").test_frames()[0],
+        Deployment(build / "deploy").manifest.frame_crcs,
+    )
+    assert (build / "ip/drivers/test_frame.bin").read_bytes() == vector.input.tobytes()
+    assert crcs[0] == zlib.crc32(vector.exact.tobytes())
+    assert f"TEST_FRAME_CRC 0x{crcs[0]:08X}" in (build / "ip/drivers/sonoflow_registers.h").read_text()
     assert vector.input.shape == (HEIGHT, WIDTH)
     np.testing.assert_array_equal(enhanced(vector.input, build=build, on="rtl"), vector.exact)
     with pytest.raises(SonoflowError, match="has video ports"):
@@ -82,6 +93,20 @@ def test_the_engines_agree_at_any_size_and_strength(build, shape):
         expected = (image.astype(int) * 192 + full * 64 + 128) >> 8
         np.testing.assert_array_equal(enhanced(image, build=build, on=on, strength=0.25), expected)
     np.testing.assert_array_equal(enhanced(image, build=build, on="float", strength=0), image)
+
+
+def test_a_small_image_gets_the_bytes_that_the_core_gives_at_that_size(build):
+    image = noise(9, 6)
+    with SimulatedCore(build / "sim/core", build / "rtl") as core:
+        core.write(Register.ACTIVE_SIZE, size_word(6, 9))
+        for row, line in enumerate(image):
+            core.send(line.tobytes(), starts_frame=row == 0)
+        assert drain(core, 40_000) == [enhanced(image, build=build).tobytes()]
+
+
+def test_a_part_with_no_processor_takes_only_video(tmp_path):
+    with pytest.raises(UsageError, match=r"no processor.*--interface video"):
+        build_accelerator("xc7a35t", out=tmp_path)
 
 
 def test_tiles_of_an_odd_frame_meet_without_a_seam(build):

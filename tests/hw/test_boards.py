@@ -5,6 +5,8 @@ from sonoflow.hw.boards import SHIPPED_BOARDS, load_board, parse_reserve
 from sonoflow.hw.boards.resources import Resources
 
 Z2 = SHIPPED_BOARDS["pynq-z2"].read_text()
+ARTIX = SHIPPED_BOARDS["xc7a35t"].read_text()
+ZYNQS = [name for name in SHIPPED_BOARDS if load_board(name).has_processor]
 
 
 @pytest.fixture
@@ -17,9 +19,25 @@ def board_file(tmp_path):
     return write
 
 
-def test_the_five_boards_load():
-    clocks = {name: load_board(name).clock_mhz for name in SHIPPED_BOARDS}
+def test_the_zynq_boards_load():
+    clocks = {name: load_board(name).clock_mhz for name in ZYNQS}
     assert clocks == {"pynq-z2": 100, "pynq-z1": 100, "ultra96-v2": 150, "kv260": 200, "zcu104": 187.5}
+
+
+@pytest.mark.parametrize(
+    ("name", "family"),
+    [("xc7a35t", "artix7"), ("xc7a100t", "artix7"), ("xc7s50", "spartan7"), ("xc7k160t", "kintex7")],
+)
+def test_a_part_with_no_processor_has_the_zynq_7000s_logic(name, family):
+    board = load_board(name)
+    assert (board.part_family, board.family, board.has_processor) == (family, "zynq7", False)
+    assert board.part.startswith(name) and board.resources.ff == 2 * board.resources.lut
+
+
+def test_such_a_parts_file_may_keep_a_crystal_but_not_a_processing_system(board_file):
+    assert load_board(board_file("crystal_mhz = 12\n" + ARTIX)).budget.dsp == 90
+    with pytest.raises(SonoflowError, match="artix7 family has no processing system"):
+        load_board(board_file(ARTIX + "[ps]\nPCW_EN_UART0 = 1"))
 
 
 def test_the_budget_leaves_room_for_the_shell():
@@ -93,7 +111,7 @@ def test_a_clock_is_one_that_the_pll_makes(name, asked, made):
     assert board.reachable_clock(asked) == board.reachable_clock(made) == made
 
 
-@pytest.mark.parametrize("name", SHIPPED_BOARDS)
+@pytest.mark.parametrize("name", ZYNQS)
 def test_every_board_can_make_its_default_clock(name):
     board = load_board(name)
     assert board.pll_mhz and board.reachable_clock(board.clock_mhz) == board.clock_mhz
@@ -139,6 +157,9 @@ def test_a_misspelt_board_gets_a_suggestion():
         ("dsp = 220", "dsp = 220\n[reserve]\ndsp = true", "a count or a percentage"),
         ("dsp = 220", "dsp = 220\n[reserve]\nlut = 21.280", "must be a count"),
         ("dsp = 220", 'dsp = 220\n[pynq]\nhost = "a; reboot"', "pynq.host"),
+        ("crystal_mhz = 50", "", "crystal_mhz is missing"),
+        ("crystal_mhz = 50", "crystal_mhz = 125", "takes 27 to 60 MHz"),
+        ('"zynq7"', '"artix7"', "part of the artix7 family"),
         ("uram = 0", "uram = 4", "has no URAM"),
         ('"zynq7"', '"zynqmp"', "part of the zynqmp family"),
         ("clg400-1", "clg400-1; exit", "is not Vivado's name"),

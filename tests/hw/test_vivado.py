@@ -12,9 +12,11 @@ from sonoflow.hw.backends.vivado import COMMAND, Power, read_results, run_vivado
 from sonoflow.hw.boards import SHIPPED_BOARDS, load_board
 from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.emit.core import Core
+from sonoflow.hw.emit.names import change_prefix
 from sonoflow.hw.emit.shell import Shell
 
 Z2, KV260 = load_board("pynq-z2"), load_board("kv260")
+PLAIN_PARTS = [name for name in SHIPPED_BOARDS if not load_board(name).has_processor]
 
 
 class Project:
@@ -65,7 +67,7 @@ def project(tmp_path, monkeypatch, small_core):
     return write
 
 
-@pytest.mark.parametrize("name", SHIPPED_BOARDS)
+@pytest.mark.parametrize("name", [name for name in SHIPPED_BOARDS if name not in PLAIN_PARTS])
 def test_every_board_gets_the_shell_that_the_driver_expects(project, name):
     facts = project(load_board(name)).facts()
     assert facts["core/s_axis"] == "dma/M_AXIS_MM2S"
@@ -93,6 +95,35 @@ def test_a_video_core_is_implemented_alone_at_the_scanners_clock(project, rtl_wi
     monkeypatch.setenv("FAKE_VIVADO_PATH_NS", "7.2")
     with pytest.raises(SonoflowError, match=r"misses timing at 148.5 MHz.*--clock 138\."):
         built.build()
+
+
+@pytest.mark.parametrize("name", PLAIN_PARTS)
+def test_a_part_with_no_processor_takes_a_video_core(project, rtl_with, name):
+    assert project(load_board(name), rtl=rtl_with(shell=Shell("video"))).build().slack_ns == 7
+
+
+@pytest.mark.parametrize("interface", ["dma", "video"])
+def test_a_named_core_is_built_under_its_name(project, rtl_with, interface):
+    rtl = rtl_with(shell=Shell(interface, name="left"))
+    change_prefix(rtl, "sonoflow_left_")
+    assert project(rtl=rtl).build().slack_ns == 7
+
+
+@pytest.mark.parametrize(
+    ("command", "complaint"),
+    [("set_property source_mgmt_mode", "must not be All"), ("set_property top", "top is not sonoflow_accel")],
+)
+def test_the_cores_top_and_compile_order_are_not_left_to_vivado(project, rtl_with, command, complaint):
+    careless = project(rtl=rtl_with(shell=Shell("video")))
+    careless.edit("build.tcl", command, "#")
+    with pytest.raises(SonoflowError, match=complaint):
+        careless.build()
+
+
+def test_a_block_ram_that_is_built_from_luts_fails(project, monkeypatch):
+    monkeypatch.setenv("FAKE_VIVADO_NO_BRAM", "ring_reg")
+    with pytest.raises(SonoflowError, match=r"Synth 8-6849.*ring_reg"):
+        project().build()
 
 
 def test_power_is_read_past_a_remark(project):

@@ -48,7 +48,8 @@ def test_its_float_weights_give_the_same_but_for_a_processor_s_rounding(name):
 @pytest.mark.parametrize("name", sorted(path.name for path in RELEASED.glob("boards/*.toml")))
 def test_a_board_file_means_what_it_meant(name):
     as_read = json.loads((RELEASED / "boards/as-read.json").read_text())
-    assert_holds(asdict(load_board(RELEASED / "boards" / name)), as_read[name])
+    board = load_board(RELEASED / "boards" / name)
+    assert_holds(asdict(board) | {"family": board.family}, as_read[name])
 
 
 def test_a_deploy_folder_opens_whole():

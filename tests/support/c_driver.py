@@ -49,7 +49,7 @@ class CDriver:
 
     def __init__(self, ip):
         compile_c(ip, "drivers/sonoflow.c", "-shared", "-fPIC", "-o", "driver.so")
-        self.library, self.core = ctypes.CDLL(str(ip / "driver.so")), Core()
+        self.ip, self.library, self.core = ip, ctypes.CDLL(str(ip / "driver.so")), Core()
         self.library.sonoflow_explain.restype = self.library.sonoflow_preset_name.restype = c_char_p
         self.library.sonoflow_open.argtypes = POINTER(Core), c_size_t
         enumeration = re.search(r"enum \{(.*?)\}", (ip / "drivers/sonoflow.h").read_text(), re.DOTALL)[1]

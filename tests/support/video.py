@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sonoflow.board.strength import FULL
+from sonoflow.hw.emit.shell import in_video_order
 from sonoflow.hw.sim.simulation import expected_output
 
 
@@ -56,10 +57,10 @@ def troubled_video(graph, core):
     strengths = [100, 0, 255, FULL, 1, 37, 200, FULL] if core.geometry.blends else [FULL] * len(plans)
     for seed, ((name, size, lengths), strength) in enumerate(zip(plans, strengths, strict=True)):
         source = random_image(max(width, *lengths), height + 1, core.geometry.channels_in, seed)
-        lines = [source[row, :length] for row, length in enumerate(lengths)]
+        lines = [in_video_order(source)[row, :length] for row, length in enumerate(lengths)]
         seen = np.zeros_like(source)
-        for row, line in enumerate(lines):
-            seen[row, : len(line)] = line
-        output = expected_output(graph, seen[: size[1], : size[0]], strength)
+        for row, length in enumerate(lengths):
+            seen[row, :length] = source[row, :length]
+        output = in_video_order(expected_output(graph, seen[: size[1], : size[0]], strength))
         faulty = lengths != [size[0]] * size[1]
         yield VideoFrame(name, size, strength, [line.tobytes() for line in lines], output, faulty)

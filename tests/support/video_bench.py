@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import zlib
 from pathlib import Path
 
 import cocotb
@@ -49,4 +50,5 @@ async def video_is_exact_through_faults_and_changes(dut):
             assert marked == (list(range(ports.sink.byte_lanes)) if row == 0 else [])
     await sender
     await ports.expect_nothing_more()
+    assert await ports.registers("FRAME_CRC") == [zlib.crc32(frames[-1]["output"].tobytes())]
     assert await ports.registers("FRAMES_OUT", "STATUS") == [len(frames), 0]

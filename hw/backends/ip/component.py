@@ -8,7 +8,6 @@ from sonoflow.board.registers import Feature, LoadStatus, Register
 from sonoflow.hw.emit.core import Core, Port
 
 VENDOR, LIBRARY, VERSION = "sonoflow", "ip", "1.0"
-VIVADO_FAMILIES = {"zynq7": "zynq", "zynqmp": "zynquplus"}
 
 
 @dataclass(frozen=True)

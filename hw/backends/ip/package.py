@@ -1,15 +1,17 @@
 """Writes the ip/ folder."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
 from sonoflow.board import preset as preset_file
 from sonoflow.board import registers, strength
-from sonoflow.board.deployment import save_built_preset
+from sonoflow.board.deployment import TestFrame, save_built_preset
 from sonoflow.board.preset import Preset
 from sonoflow.hw.backends.ip import component
+from sonoflow.hw.backends.ip.testbench import write_test_data
 from sonoflow.hw.backends.sources import CLOCK_CONSTRAINT, copy_core, copy_notices
 from sonoflow.hw.boards import Board
 from sonoflow.hw.emit.core import Core, sources
@@ -27,6 +29,8 @@ _GUI_SCRIPT = "xgui/sonoflow_v1_0.tcl"
 _RENDERED = {
     "README.txt": "README.txt.j2",
     "component.xml": "component.xml.j2",
+    "testbench/README.txt": "testbench_README.txt.j2",
+    "testbench/{prefix}testbench.sv": "testbench.sv.j2",
     "example/scanner_video.v": "scanner_video.v.j2",
     "drivers/sonoflow_registers.h": "sonoflow_registers.h.j2",
 }
@@ -39,13 +43,24 @@ _COPIED = {
 
 
 def write_ip(
-    folder: Path, *, rtl: Path, board: Board, clock_mhz: float, preset: Preset | None = None
+    folder: Path,
+    *,
+    rtl: Path,
+    board: Board,
+    clock_mhz: float,
+    test_frames: Sequence[TestFrame],
+    frame_cycles: float,
+    preset: Preset | None = None,
 ) -> None:
-    """Fill `folder` with an IP repository of one core. `preset` is a loadable core's own weights."""
+    """Fill `folder` with an IP repository of one core. `preset` is a loadable core's own weights.
+
+    The testbench sends one of the `test_frames` in every `frame_cycles`, which include the blanking.
+    """
     core = Core.load(rtl)
-    for part in ("src", "xgui", "example", "drivers"):
+    for part in ("src", "xgui", "testbench", "example", "drivers"):
         (folder / part).mkdir(parents=True)
     memories = copy_core(rtl, folder / "src", clock_mhz)
+    total_lines = core.shell.lines_with_blanking(core.input_size[1])
     facts = {
         "core": core,
         "top": core.shell.top,
@@ -59,10 +74,16 @@ def write_ip(
         "component": component,
         "registers": registers,
         "preset_file": preset_file,
+        "test_frames": test_frames,
+        "frame_crcs": [core.shell.frame_crc(test.exact) for test in test_frames],
+        "total_lines": total_lines,
+        "line_cycles": frame_cycles / total_lines,
         "full_strength": strength.FULL,
     }
     for name, template in _RENDERED.items():
-        (folder / name).write_text(_TEMPLATES.get_template(template).render(facts), encoding="utf-8")
+        text = _TEMPLATES.get_template(template).render(facts)
+        (folder / name.format(prefix=core.shell.prefix)).write_text(text, encoding="utf-8")
+    write_test_data(folder, core, test_frames)
     for name, original in _COPIED.items():
         shutil.copyfile(_HERE / original, folder / name)
     if preset:

@@ -65,7 +65,7 @@ proc create_shell {settings} {
     create_bd_design shell
     set ps [add_[dict get $settings family] $settings]
 
-    create_bd_cell -type module -reference sonoflow_accel core
+    create_bd_cell -type module -reference [dict get $settings top] core
     create_bd_cell -type ip -vlnv xilinx.com:ip:proc_sys_reset:5.0 reset
     create_bd_cell -type ip -vlnv xilinx.com:ip:axi_interconnect:2.1 control
     create_bd_cell -type ip -vlnv xilinx.com:ip:axi_interconnect:2.1 memory

@@ -19,11 +19,13 @@ proc start_project {settings} {
     foreach memory [glob -nocomplain *.dat] {
         add_files -norecurse $memory
     }
-    update_compile_order -fileset sources_1
+    set_property top [dict get $settings top] [current_fileset]
     # Vivado only warns of a memory file that it drops, and builds a core without its weights.
     # The second message also announces each assertion that synthesis ignores, which does no harm.
     set_msg_config -id {Synth 8-4445} -new_severity ERROR
     set_msg_config -id {Synth 8-2898} -string readmem -new_severity ERROR
+    # It also only warns when it builds a block RAM from LUTs, for which the plan has left no room.
+    set_msg_config -id {Synth 8-6849} -new_severity ERROR
 }
 
 proc implement {settings spare_ns results} {
@@ -45,13 +47,16 @@ proc implement {settings spare_ns results} {
 
 proc build_core {settings results} {
     puts "sonoflow: synthesis"
+    # Left to choose, Vivado may drop a file whose module only some parameters instantiate (AMD's answer 69320).
+    set_property source_mgmt_mode None [current_project]
     read_xdc sonoflow_ooc.xdc
-    synth_design -top sonoflow_accel -part [dict get $settings part] -mode out_of_context
+    synth_design -top [dict get $settings top] -part [dict get $settings part] -mode out_of_context
     implement $settings 0 $results
 }
 
 proc build_overlay {settings results} {
     puts "sonoflow: block design"
+    update_compile_order -fileset sources_1 ;# a module reference needs the automatic order
     create_shell $settings
     set design [get_files shell.bd]
     set_property synth_checkpoint_mode None $design ;# one synthesis, in this process and this folder

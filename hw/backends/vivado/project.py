@@ -32,6 +32,7 @@ def write_project(folder: Path, *, rtl: Path, board: Board, clock_mhz: float) ->
         shutil.copyfile(script, folder / script.name)
     core = Core.load(rtl)
     settings = _settings(board, clock_mhz) | {"design": design_id(core, board, clock_mhz)}
+    settings["top"] = core.shell.top
     settings["target"] = "core" if core.shell.video else "overlay"
     if board.pll_mhz and not core.shell.video:  # a video core runs on the scanner's own clock
         settings["pll_mhz"] = f"{board.pll_mhz:.10g}"

@@ -37,6 +37,7 @@ module sonoflow_control
     input  logic frame_in,  // these three are pulses
     input  logic frame_out,
     input  logic framing_error,
+    input  logic [31:0] output_crc,  // of the frame, with frame_out
 
     output logic [8:0] strength,
     output logic [15:0] active_width,
@@ -61,6 +62,7 @@ module sonoflow_control
     wire [11:0] write_offset = {s_axil_awaddr[11:2], 2'b00};
     wire must_wait = writing || s_axil_bvalid || (load_settling && write_offset == LOAD_FINISH_OFFSET);
     wire offered = aresetn && s_axil_awvalid && s_axil_wvalid && !must_wait;
+    wire word_offered = offered && &s_axil_wstrb;  // a part of a word is no command to the loader
     wire [31:0] strobed = {{8{s_axil_wstrb[3]}}, {8{s_axil_wstrb[2]}}, {8{s_axil_wstrb[1]}}, {8{s_axil_wstrb[0]}}};
     wire [31:0] written_bits = s_axil_wdata & strobed;
     wire [31:0] new_strength = written_bits | (32'(strength) & ~strobed);
@@ -80,9 +82,9 @@ module sonoflow_control
         clears_status <= offered && write_offset == STATUS_OFFSET && written_bits[FRAMING_ERROR_BIT];
         sets_strength <= offered && write_offset == STRENGTH_OFFSET;
         sets_size <= offered && write_offset == ACTIVE_SIZE_OFFSET && size_fits;
-        load_start <= offered && write_offset == LOAD_START_OFFSET;
-        load_write <= offered && write_offset == LOAD_DATA_OFFSET;
-        load_finish <= offered && write_offset == LOAD_FINISH_OFFSET;
+        load_start <= word_offered && write_offset == LOAD_START_OFFSET;
+        load_write <= word_offered && write_offset == LOAD_DATA_OFFSET;
+        load_finish <= word_offered && write_offset == LOAD_FINISH_OFFSET;
     end
 
     // FINN's matrix unit must see no input for 100 ns after start-up: 64 cycles cover that up to 640 MHz.
@@ -109,19 +111,19 @@ module sonoflow_control
     end
 
     logic framing_flag;
-    logic [31:0] frames_in, frames_out, cycles, since_frame, frame_cycles;
+    logic [31:0] frames_in, frames_out, cycles, since_frame, frame_cycles, frame_crc;
 
     always_ff @(posedge aclk) begin
         cycles <= aresetn ? cycles + 1 : 0;
         since_frame <= rst || frame_out ? 1 : since_frame + 1;
         if (rst) begin
-            {framing_flag, frames_in, frames_out, frame_cycles} <= '0;
+            {framing_flag, frames_in, frames_out, frame_cycles, frame_crc} <= '0;
         end else begin
             if (framing_error) framing_flag <= 1;
             else if (clears_status) framing_flag <= 0;
             if (frame_in) frames_in <= frames_in + 1;
             if (frame_out) frames_out <= frames_out + 1;
-            if (frame_out) frame_cycles <= since_frame;
+            if (frame_out) {frame_cycles, frame_crc} <= {since_frame, output_crc};
         end
     end
 
@@ -148,6 +150,7 @@ module sonoflow_control
                 PRESET_WORDS_OFFSET: s_axil_rdata <= PRESET_WORDS;
                 PRESET_CRC_OFFSET: s_axil_rdata <= preset_crc;
                 LOAD_STATUS_OFFSET: s_axil_rdata <= load_status;
+                FRAME_CRC_OFFSET: s_axil_rdata <= frame_crc;
                 default: s_axil_rdata <= '0;
             endcase
         end

@@ -30,27 +30,16 @@ module sonoflow_loader
 );
     if (WORDS == 0 || WORDS > 1 << 24) $error("WORDS is %0d, and must be from 1 to 2**24", WORDS);
 
-    // zlib's CRC-32 takes a word in 32 steps of a shift register. Following one bit back through them gives
-    // the bits of `crc ^ word` whose parity it is. Written so, the logic is a shallow tree and not a chain.
-    function automatic logic [31:0] crc_taps(int unsigned place);
-        logic [31:0] taps = 32'b1 << place;
-        for (int step = 0; step < 32; step++) taps = {taps[30:0], ^(taps & 32'hEDB88320)};
-        return taps;
-    endfunction
-
     logic [$clog2(WORDS + 1)-1:0] count;
-    logic [31:0] crc, next_crc;
+    logic [31:0] crc;
     logic draining, open, wrong_hardware, wrong_length, wrong_checksum;
     logic incomplete = 0, loaded = 0;
 
     wire full = 32'(count) == WORDS;
     wire writes = write && open && !full;
-    wire succeeds = finish && open && full && value == ~crc;
+    wire succeeds = finish && open && full && value == crc;
 
-    for (genvar place = 0; place < 32; place++) begin : crc_bits
-        localparam bit [31:0] TAPS = crc_taps(place);
-        assign next_crc[place] = ^((crc ^ load_data) & TAPS);
-    end
+    sonoflow_crc #(.WIDTH(32)) checksum (.clk, .restart(start), .step(load_valid), .word(load_data), .crc, .next_crc());
 
     assign load_address = 24'(count);
     assign weights_whole = !(draining || open || incomplete);
@@ -58,13 +47,8 @@ module sonoflow_loader
     always_ff @(posedge clk) begin
         load_valid <= writes;
         load_data <= value;
-        if (start) begin
-            count <= 0;
-            crc <= '1;
-        end else if (load_valid) begin
-            count <= count + 1'b1;
-            crc <= next_crc;
-        end
+        if (start) count <= 0;
+        else if (load_valid) count <= count + 1'b1;
     end
 
     always_ff @(posedge clk) begin
@@ -101,7 +85,7 @@ module sonoflow_loader
 
     always_ff @(posedge clk) begin
         if (writes) incomplete <= 1;
-        if (succeeds) {incomplete, loaded, loaded_crc} <= {2'b01, ~crc};
+        if (succeeds) {incomplete, loaded, loaded_crc} <= {2'b01, crc};
     end
 
     assign preset_crc = loaded ? loaded_crc : built_crc[0];

@@ -78,12 +78,17 @@ module sonoflow_shell
 
     if (WIDTH * SCALE >= 1 << 16 || HEIGHT * SCALE >= 1 << 16) $error("A side must be under 65,536 pixels");
 
+    // Where a byte of the network's beat lies in video's. The network has R, G, B, and UG934 has G, B, R.
+    function automatic int unsigned in_video(int unsigned place, int unsigned channels);
+        return channels == 3 ? place - place % 3 + (place + 2) % 3 : place;
+    endfunction
+
     wire clk = aclk;
     logic reset_asked, frame_start, frame_in, frame_out, framing_error;
     logic load_start, load_write, load_finish, load_settling, weights_whole, weights_in_use, room_for_frame;
     logic [8:0] strength;
     logic [15:0] active_width, active_height;
-    logic [31:0] load_status, preset_crc;
+    logic [31:0] load_status, preset_crc, output_crc;
 
     // Without a bypass, a frame has no way through while the weights are not whole.
     wire frame_can_pass = BLENDS || weights_whole;
@@ -92,6 +97,11 @@ module sonoflow_shell
         .BUILD_ID(BUILD_ID), .FEATURES(FEATURES), .INPUT_SIZE(INPUT_SIZE), .OUTPUT_SIZE(INPUT_SIZE * SCALE),
         .PIXELS_PER_BEAT(PIXELS_PER_BEAT), .PRESET_WORDS(PRESET_WORDS)
     ) control (.*);
+
+    sonoflow_crc #(.WIDTH(OUT_BITS)) checksum (
+        .clk, .restart(rst || frame_out), .step(m_axis_tvalid && m_axis_tready), .word(m_axis_tdata),
+        .crc(), .next_crc(output_crc)
+    );
 
     sonoflow_admission #(.BLENDS(BLENDS), .MOST_FRAMES(MOST_FRAMES)) admission (.room(room_for_frame), .*);
 
@@ -118,9 +128,11 @@ module sonoflow_shell
         } beat_t;
 
         beat_t checked, buffered;
+        logic [IN_BITS-1:0] padded;
+        logic [OUT_BITS-1:0] uncropped;
         logic push, room_for_beat, buffered_valid, buffered_ready, backlog;
 
-        wire [BEAT_BITS-1:0] active_beats = BEAT_BITS'(active_width / PIXELS_PER_BEAT);
+        wire [BEAT_BITS-1:0] active_beats = BEAT_BITS'(32'(active_width) / PIXELS_PER_BEAT);
         wire [LINE_BITS-1:0] active_lines = LINE_BITS'(active_height);
 
         assign frame_in = frame_start;
@@ -141,12 +153,15 @@ module sonoflow_shell
         sonoflow_video_pad #(.WIDTH(IN_BITS), .BEATS(BEATS), .LINES(NETWORK_HEIGHT)) pad (
             .clk, .rst, .idat(buffered.data), .ivld(buffered_valid), .irdy(buffered_ready),
             .starts_frame(buffered.starts_frame), .ends_line(buffered.ends_line), .ends_frame(buffered.ends_frame),
-            .odat(pixels_data), .ovld(pixels_valid), .ordy(pixels_ready), .busy(backlog)
+            .odat(padded), .ovld(pixels_valid), .ordy(pixels_ready), .busy(backlog)
         );
+
+        for (genvar i = 0; i < IN_BITS / 8; i++) assign pixels_data[8*i+:8] = padded[8*in_video(i, CHANNELS_IN)+:8];
+        for (genvar i = 0; i < OUT_BITS / 8; i++) assign uncropped[8*in_video(i, CHANNELS_OUT)+:8] = result_data[8*i+:8];
 
         sonoflow_video_crop #(
             .WIDTH(OUT_BITS), .BEATS(BEATS), .LINES(NETWORK_HEIGHT), .SCALE(SCALE), .MOST_FRAMES(MOST_FRAMES)
-        ) crop (.idat(result_data), .ivld(result_valid), .irdy(result_ready), .*);
+        ) crop (.idat(uncropped), .ivld(result_valid), .irdy(result_ready), .*);
     end else begin : dma
         localparam longint unsigned IN_BYTES = WIDTH * HEIGHT * CHANNELS_IN;
         localparam longint unsigned OUT_BYTES = WIDTH * HEIGHT * SCALE * SCALE * CHANNELS_OUT;
@@ -156,7 +171,7 @@ module sonoflow_shell
 
         assign m_axis_tuser = 0;
 
-        sonoflow_framing #(.INPUT_BEATS(IN_BYTES / 8), .OUTPUT_BEATS(OUT_BYTES / 8)) framing (
+        sonoflow_framing #(.INPUT_BEATS(32'(IN_BYTES / 8)), .OUTPUT_BEATS(32'(OUT_BYTES / 8))) framing (
             .may_start(room_for_frame && frame_can_pass), .*
         );
     end

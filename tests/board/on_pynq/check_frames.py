@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import zlib
 
 import numpy as np
 import pynq
@@ -126,6 +127,15 @@ def test_the_self_test_measures_the_cores_rate(accelerator):
     assert result.clock_mhz == pytest.approx(accelerator.clock_mhz, rel=0.003)
     assert result.psnr == pytest.approx(48.13, abs=0.01) and 0.9 < result.ssim < 1
     assert "by simulated cycles" in str(result) and "measured" not in str(result)
+
+
+def test_the_self_test_compares_frame_crc_with_the_manifest(accelerator, tests):
+    assert "equal to the manifest's" in str(self_test(accelerator))
+    output = accelerator.enhance(tests[1].input)
+    assert accelerator.frame_crc == zlib.crc32(output.tobytes()) == accelerator.manifest.frame_crcs[1]
+    accelerator.manifest.frame_crcs.reverse()
+    with pytest.raises(SonoflowError, match="FRAME_CRC reads"):
+        self_test(accelerator)
 
 
 def test_the_self_test_finds_one_wrong_pixel(deployment, tests, tmp_path):

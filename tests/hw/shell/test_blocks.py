@@ -62,17 +62,3 @@ def test_a_block_passes_its_testbench(built, block):
 def test_every_block_has_a_testbench():
     blocks = {file.stem for file in shell_files.BLOCKS} - {"sonoflow_shell"}  # whole cores test the wiring
     assert blocks == {bench.stem.removesuffix("_tb") for bench in BENCHES}
-
-
-@pytest.mark.parametrize(
-    ("block", "parameters", "complaint"),
-    [
-        ("queue", {"WIDTH": 8, "DEPTH": 12}, "DEPTH is 12"),
-        ("framing", {"INPUT_BEATS": 0, "OUTPUT_BEATS": 1}, "at least one beat"),
-        ("admission", {"BLENDS": 1, "MOST_FRAMES": 4}, "MOST_FRAMES is 4"),
-        ("video_pad", {"WIDTH": 8, "BEATS": 4, "LINES": 0}, "4 beats by 0 lines"),
-    ],
-)
-def test_a_block_refuses_bad_parameters(tmp_path, block, parameters, complaint):
-    settings = [f"-G{name}={value}" for name, value in parameters.items()]
-    assert complaint in verilate(tmp_path, "--lint-only", "--top", f"sonoflow_{block}", *settings).stderr

@@ -1,19 +1,20 @@
 """The C driver, compiled with warnings as errors, on the registers of the Verilated video core."""
 
-from ctypes import byref
+import re
+from ctypes import CFUNCTYPE, byref, c_uint32, c_void_p
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from support.c_driver import CDriver
 from support.graphs import noise
+from support.ip import packaged
 from support.retrained import retrained
 
 from sonoflow.board.registers import MAGIC, SOFT_RESET, Feature, Register, size_word
 from sonoflow.board.simulated_core import SimulatedCore
-from sonoflow.hw.backends.ip import write_ip
-from sonoflow.hw.boards import load_board
 from sonoflow.hw.sim.simulation import Simulation, expected_output
 
 pytestmark = pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")  # from a callback
@@ -21,9 +22,7 @@ pytestmark = pytest.mark.filterwarnings("error::pytest.PytestUnraisableException
 
 @pytest.fixture(scope="module")
 def compiled(video_core, tmp_path_factory):
-    ip = tmp_path_factory.mktemp("ip")
-    write_ip(ip, rtl=video_core.rtl, board=load_board("pynq-z2"), clock_mhz=100)
-    return CDriver(ip)
+    return CDriver(packaged(video_core, tmp_path_factory.mktemp("ip")))
 
 
 @pytest.fixture(scope="module")
@@ -151,6 +150,30 @@ def test_a_load_waits_for_the_frame_in_the_core_but_not_for_ever(driver, core, o
     assert driver.load(other.preset.to_bytes()) == "TIMED_OUT"
     assert_array_equal(simulation.receive([frame.shape]).outputs[0], expected_output(video_core.graph, frame))
     assert driver.load(other.preset.to_bytes()) == "OK"
+
+
+def test_a_bus_that_dies_times_out(compiled, core):
+    bus = SimpleNamespace(read=core.read, write=core.write)
+    assert compiled.connect(bus) == "OK"
+    bus.read = lambda offset: 0xFFFFFFFF
+    assert compiled.call("reset") == self_test(compiled, lambda: None) == "TIMED_OUT"
+
+
+def self_test(driver, send_frame):
+    header = (driver.ip / "drivers/sonoflow_registers.h").read_text()
+    crc = int(re.search(r"SONOFLOW_TEST_FRAME_CRC 0x(\w{8})", header)[1], 16)
+    return driver.call("self_test", c_uint32(crc), CFUNCTYPE(None, c_void_p)(lambda _: send_frame()), None)
+
+
+def test_the_self_test_passes_only_with_the_frame_and_the_built_weights(driver, other, enhance, frame):
+    test_frame = np.fromfile(driver.ip / "drivers/test_frame.bin", np.uint8).reshape(frame.shape)
+    assert driver.call("set_strength", 77) == driver.call("set_size", 20, 9) == "OK"
+    assert self_test(driver, lambda: enhance(test_frame)) == "OK"
+    assert (driver.status().strength, tuple(driver.status().size)) == (77, (20, 9))
+    driver.core.patience_cycles = 2_000
+    assert self_test(driver, lambda: None) == "TIMED_OUT"  # the last frame's CRC does not pass for a new one
+    assert driver.load(other.preset.to_bytes()) == "OK"
+    assert self_test(driver, lambda: enhance(test_frame)) == "WRONG_OUTPUT"
 
 
 def test_every_result_has_its_own_sentence(compiled):

@@ -8,12 +8,11 @@ import pytest
 from lxml import etree
 from peakrdl_ipxact import IPXACTImporter
 from support.c_driver import compile_c
+from support.ip import packaged
 from systemrdl import RDLCompiler
 
 from sonoflow.board.preset import Preset
 from sonoflow.board.registers import Register
-from sonoflow.hw.backends.ip import write_ip
-from sonoflow.hw.boards import load_board
 from sonoflow.hw.emit.core import sources
 from sonoflow.hw.tools import verilator
 
@@ -25,8 +24,7 @@ NAMES = {"s": "http://www.spiritconsortium.org/XMLSchema/SPIRIT/1685-2009", "x":
 def ip(video_core, tmp_path_factory):
     folder = tmp_path_factory.mktemp("ip")
     preset = Preset("small", video_core.core.build_id, video_core.graph.preset_words())
-    write_ip(folder, rtl=video_core.rtl, board=load_board("pynq-z2"), clock_mhz=125, preset=preset)
-    return folder
+    return packaged(video_core, folder, clock_mhz=125, preset=preset)
 
 
 @pytest.fixture
@@ -96,12 +94,22 @@ def test_every_listed_file_is_there_with_the_licences_and_the_clock(ip, componen
     notices = "".join((ip / name).read_text() for name in listed if name.startswith("LICENSE"))
     assert "Redistributions in binary form" in notices and "Permission is hereby granted" in notices
     assert "-period 8.000 [get_ports aclk]" in (ip / "src/sonoflow_ooc.xdc").read_text()
+    uses = find(component, "//s:file[s:name='src/sonoflow_ooc.xdc']/s:userFileType/text()")
+    assert {"USED_IN_synthesis", "USED_IN_implementation", "USED_IN_out_of_context"} < set(uses)
     assert Preset.load(ip / "presets/built.preset").name == "small"
 
 
 def test_the_verilog_example_connects_every_port_at_its_width(ip):
     tool = verilator()
-    command = [tool.path, "--lint-only", "-Wall", "-Wno-fatal", "--top-module", "scanner_video"]
+    command = [
+        tool.path,
+        "--lint-only",
+        "-Wall",
+        "-Wno-fatal",
+        "-Wno-DECLFILENAME",
+        "--top",
+        "sonoflow_scanner_video",
+    ]
     linted = subprocess.run(
         [*command, "-F", "src/files.f", "example/scanner_video.v"],
         cwd=ip,

@@ -25,6 +25,13 @@ MANUAL = Path(__file__).parents[3] / "docs/scanner.md"
         ({"pixels_per_beat": 2}, (64, 48), "is for --interface video"),
         ({"interface": "video", "pixels_per_beat": 4, "frame": (62, 48)}, (64, 48), "62 pixels is not whole"),
         ({"interface": "video", "frame": (64, 49)}, (64, 48), "cannot be padded"),
+        ({"total_lines": 50}, (64, 48), "A DMA has no blanking"),
+        (
+            {"interface": "video", "frame": (64, 48), "total_lines": 47},
+            (64, 48),
+            "must be 48 to 65,535, not 47",
+        ),
+        ({"name": "a; b"}, (64, 48), "--name goes into"),
         ({"frame": (56, 48)}, (64, 48), "must be the network's 64×48"),
         ({}, (30, 30), "not whole beats of 8 bytes"),
         ({}, (65_536, 8), "65,535 pixels at most"),
@@ -33,6 +40,14 @@ MANUAL = Path(__file__).parents[3] / "docs/scanner.md"
 def test_a_shell_that_cannot_be_built_is_refused(options, size, complaint):
     with pytest.raises(UsageError, match=complaint):
         Shell(**options).bus(Geometry(*size, scale=1, alignment=1, halo=0))
+
+
+@pytest.mark.parametrize(
+    ("height", "network_height", "total_lines", "share"),
+    [(480, 480, None, 480 / 528), (480, 480, 525, 480 / 525), (375, 376, None, 376 / 413), (21, 24, 22, 1)],
+)
+def test_the_blanking_is_lost_to_the_network_but_for_its_padding(height, network_height, total_lines, share):
+    assert Shell("video", frame=(64, height), total_lines=total_lines).active_share(network_height) == share
 
 
 def test_a_design_is_written_only_into_the_shell_that_it_was_planned_for(video_core, tmp_path):

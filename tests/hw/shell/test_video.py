@@ -1,12 +1,17 @@
 """Whole cores with video ports."""
 
+import zlib
+
 import numpy as np
 import pytest
+from support.cores import build_core, design_for
+from support.graphs import Graph
 from support.video import drain, images, random_image, troubled_video
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.board.registers import FRAMING_ERROR, Register, size_word
 from sonoflow.board.simulated_core import SimulatedCore
+from sonoflow.hw.emit.shell import Shell
 from sonoflow.hw.sim.simulation import Simulation, expected_output, prove
 
 
@@ -29,6 +34,43 @@ def test_evenly_spaced_lines_never_wait(any_video_core, slowdown):
     assert run.video.line_cycles * run.video.total_lines == pytest.approx(period or own_period, rel=0.03)
     assert run.video.shortest_line_cycles * run.video.total_lines == pytest.approx(own_period, rel=0.03)
     assert 0 < run.video.latency_lines < len(frames[0])
+
+
+def test_a_core_keeps_up_with_the_lines_of_a_source_that_has_blanking(tmp_path):
+    """VGA in small: 32×24 of 40×27, at a pixel clock that is not a whole number of cycles."""
+    shell, frame_cycles = Shell("video", frame=(32, 24), total_lines=27), 7_400
+    g = Graph(24, 32)
+    network = g.model(g.conv(g.pixels, 1))  # which one multiplier does in 6,912 cycles, or 288 a line
+    built = build_core(design_for(network, frame_cycles, shell=shell), tmp_path, shell)
+    frames = images(built, 6)
+    with SimulatedCore(built.simulator, built.rtl) as core:
+        core.ignore_ready()
+        core.pace(cycles=frame_cycles, packets=27, blank_packets=3, beat_cycles=frame_cycles / 27 / 40)
+        run = Simulation(built.graph, core).run(frames)
+        assert core.run(0, accept=0).stalled_cycles == 0
+    np.testing.assert_array_equal(run.outputs, [expected_output(built.graph, frame) for frame in frames])
+    assert np.diff(run.ends) == pytest.approx(frame_cycles, abs=2)
+    assert built.design.cycles / 24 <= frame_cycles / 27
+    assert design_for(network, frame_cycles).cycles / 24 > frame_cycles / 27  # as a DMA's core may be
+
+
+def test_a_rate_that_the_blanking_puts_out_of_reach_is_refused_with_one_that_fits():
+    g = Graph(24, 32)
+    network, shell = g.model(g.conv(g.pixels, 1)), Shell("video", frame=(32, 24), total_lines=48)
+    with pytest.raises(SonoflowError, match=r"is 65104\.1 fps .*50\.0% of the time lost to blanking"):
+        design_for(network, 1_000, shell=shell)  # a pixel a cycle makes 1,536 cycles of 48 lines
+
+
+def test_colour_crosses_the_ports_as_g_b_r_and_frame_crc_is_zlibs(colour_enlarger):
+    (frame,) = images(colour_enlarger, 1)
+    red, green, blue = np.moveaxis(frame, 2, 0)
+    with SimulatedCore(colour_enlarger.simulator, colour_enlarger.rtl) as core:
+        assert core.read(Register.FRAME_CRC) == 0
+        for row, line in enumerate(np.dstack([green, blue, red])):
+            core.send(line.tobytes(), starts_frame=row == 0)
+        (output,) = drain(core, 3 * colour_enlarger.design.cycles)
+        assert output == expected_output(colour_enlarger.graph, frame).tobytes()
+        assert core.read(Register.FRAME_CRC) == zlib.crc32(output)
 
 
 def test_a_source_that_has_to_wait_fails_the_proof(video_core):

@@ -88,6 +88,7 @@ BLOCKS = [
     # The shell's
     Block("admission", "BLENDS=1 MOST_FRAMES=8", refuses="MOST_FRAMES=4"),
     Block("control", CONTROL, refuses="PIXELS_PER_BEAT=3"),
+    Block("crc", "WIDTH=8", refuses="WIDTH=12"),
     Block("framing", "INPUT_BEATS=3 OUTPUT_BEATS=3", refuses="INPUT_BEATS=0"),
     Block("loader", 'HARDWARE_ID=7 WORDS=3 CRC_FILE="crc.dat"', refuses="WORDS=0"),
     Block("queue", "WIDTH=2 DEPTH=4", refuses="DEPTH=6"),

@@ -10,6 +10,8 @@ variable out_of_context 0
 variable constrained_period ""
 variable gained_ns 0
 variable uncertainty 0
+variable top ""
+variable source_mode All
 
 proc step {before {name ""}} {
     variable done
@@ -54,8 +56,10 @@ command create_project -part= {name folder} {
     set folder [file normalize $folder]
     require {[regexp {^[-A-Za-z0-9_./]+$} $folder]} {Vivado does not support the path $folder}
     require {![file exists $folder]} {the project exists already}
-    require {$option(-part) in {xc7z020clg400-1 xczu3eg-sbva484-1-i xck26-sfvc784-2LV-c xczu7ev-ffvc1156-2-e}} \
-        {there is no part $option(-part)}
+    require {$option(-part) in {
+        xc7z020clg400-1 xczu3eg-sbva484-1-i xck26-sfvc784-2LV-c xczu7ev-ffvc1156-2-e
+        xc7a35tcsg324-1 xc7a100tcsg324-1 xc7s50csga324-1 xc7k160tffg676-1
+    }} {there is no part $option(-part)}
     variable part $option(-part)
     variable project $folder/$name
     variable done create_project
@@ -77,6 +81,8 @@ command update_compile_order -fileset= {} {
 
 command current_fileset {} {} { return fileset:sources_1 }
 
+command current_project {} {} { return project:sonoflow }
+
 command get_files {} name {
     variable design
     require {$name eq "$design.bd"} {the project has no $name}
@@ -89,7 +95,8 @@ command set_property -dict= args {
         switch -glob -- "$object $key" {
             {cell:*} { configure_cell [unwrap cell $object] $key $value }
             {file:* synth_checkpoint_mode} { variable global_synthesis [expr {$value eq "None"}] }
-            {fileset:* top} { verilog_of $value }
+            {fileset:* top} { verilog_of $value; variable top $value }
+            {project:* source_mgmt_mode} { variable source_mode $value }
             default { require 0 {$object has no property $key} }
         }
     }
@@ -154,6 +161,10 @@ command synth_design {-top= -part= -mode=} {} {
     variable global_synthesis
     variable constrained_period
     variable out_of_context [info exists option(-mode)]
+    variable top
+    variable source_mode
+    require {$option(-top) eq $top} {the project's top is not $option(-top)}
+    require {$source_mode eq ($out_of_context ? "None" : "All")} {the compile order must not be $source_mode}
     require {$option(-part) eq $part} {the project is for $part}
     if {$out_of_context} {
         step create_project synth_design
@@ -180,6 +191,9 @@ command synth_design {-top= -part= -mode=} {} {
     }
     foreach name [steered MALFORMED ""] {
         synthesis_says WARNING {Synth 8-2898} "ignoring malformed \$readmem task: invalid memory name '$name'"
+    }
+    foreach name [steered NO_BRAM ""] {
+        synthesis_says WARNING {Synth 8-6849} "Infeasible attribute ram_style set for RAM $name"
     }
     synthesis_says WARNING {Synth 8-2898} "ignoring assertion"
 }

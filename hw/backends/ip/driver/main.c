@@ -17,6 +17,12 @@ static bool succeeded(sonoflow_result result)
     return result == SONOFLOW_OK;
 }
 
+static void send_test_frame(void *context)
+{
+    (void)context;
+    /* Here, have your frame buffer's DMA send drivers/test_frame.bin to the core, once. */
+}
+
 /* The operator has chosen an organ, whose preset file lies in flash or has been read into memory. */
 void on_preset(const void *file, size_t bytes)
 {
@@ -35,6 +41,9 @@ int main(void)
 {
     sonoflow_status status;
     if (!succeeded(sonoflow_open(&core, CORE_ADDRESS))) {
+        return 1;
+    }
+    if (!succeeded(sonoflow_self_test(&core, SONOFLOW_TEST_FRAME_CRC, send_test_frame, NULL))) {
         return 1;
     }
     if (core.features & SONOFLOW_FEATURE_STRENGTH) {

@@ -49,15 +49,22 @@ static bool has(const sonoflow_core *core, uint32_t feature)
     return (core->features & feature) != 0;
 }
 
-/* Waits until none of these bits is set. The core's own cycle counter is the timer. */
-static sonoflow_result wait_until_clear(const sonoflow_core *core, uint32_t offset, uint32_t bits)
+/* Waits until these bits of a register have this value. The core's own cycle counter is the timer. It counts
+ * between any two reads, so if it stands still, the core has no clock or the bus does not reach it. */
+static sonoflow_result wait_until(const sonoflow_core *core, uint32_t offset, uint32_t bits, uint32_t value)
 {
     const uint32_t start = get(core, SONOFLOW_REG_CYCLES);
+    uint32_t now = start;
     bool late = false;
     while (!late) {
         /* The time is read first, so that a processor that was interrupted still gets one more look. */
-        late = get(core, SONOFLOW_REG_CYCLES) - start > core->patience_cycles;
-        if ((get(core, offset) & bits) == 0) {
+        const uint32_t before = now;
+        now = get(core, SONOFLOW_REG_CYCLES);
+        if (now == before) {
+            break;
+        }
+        late = now - start > core->patience_cycles;
+        if ((get(core, offset) & bits) == value) {
             return SONOFLOW_OK;
         }
     }
@@ -152,7 +159,24 @@ void sonoflow_clear_error(const sonoflow_core *core)
 sonoflow_result sonoflow_reset(const sonoflow_core *core)
 {
     put(core, SONOFLOW_REG_CONTROL, SONOFLOW_CONTROL_SOFT_RESET);
-    return wait_until_clear(core, SONOFLOW_REG_CONTROL, SONOFLOW_CONTROL_SOFT_RESET);
+    return wait_until(core, SONOFLOW_REG_CONTROL, SONOFLOW_CONTROL_SOFT_RESET, 0);
+}
+
+sonoflow_result sonoflow_self_test(const sonoflow_core *core, uint32_t expected_crc,
+                                   void (*send_frame)(void *context), void *context)
+{
+    const uint32_t strength = get(core, SONOFLOW_REG_STRENGTH), size = get(core, SONOFLOW_REG_ACTIVE_SIZE);
+    sonoflow_result result = sonoflow_reset(core);
+    if (result == SONOFLOW_OK) {
+        send_frame(context);
+        result = wait_until(core, SONOFLOW_REG_FRAMES_OUT, 0xFFFFFFFFu, 1);
+    }
+    if (result == SONOFLOW_OK && get(core, SONOFLOW_REG_FRAME_CRC) != expected_crc) {
+        result = SONOFLOW_WRONG_OUTPUT;
+    }
+    put(core, SONOFLOW_REG_STRENGTH, strength);
+    put(core, SONOFLOW_REG_ACTIVE_SIZE, size);
+    return result;
 }
 
 sonoflow_result sonoflow_check_preset(const sonoflow_core *core, const void *file, size_t bytes)
@@ -189,7 +213,7 @@ sonoflow_result sonoflow_load_preset(const sonoflow_core *core, const void *file
         return result;
     }
     put(core, SONOFLOW_REG_LOAD_START, word_at(preset + AT_HARDWARE_ID));
-    result = wait_until_clear(core, SONOFLOW_REG_LOAD_STATUS, SONOFLOW_LOAD_DRAINING);
+    result = wait_until(core, SONOFLOW_REG_LOAD_STATUS, SONOFLOW_LOAD_DRAINING, 0);
     if (result != SONOFLOW_OK) {
         return result;
     }
@@ -220,7 +244,7 @@ const char *sonoflow_explain(sonoflow_result result)
     case SONOFLOW_BAD_VALUE:
         return "The core cannot take that value.";
     case SONOFLOW_TIMED_OUT:
-        return "A frame is stuck in the core. Start its source and its sink, or reset it, and try again.";
+        return "The core did not finish in time. Check its clock and its bus, and that its source and sink run.";
     case SONOFLOW_NOT_A_PRESET:
         return "The file is not a preset.";
     case SONOFLOW_NEWER_PRESET:
@@ -231,6 +255,8 @@ const char *sonoflow_explain(sonoflow_result result)
         return "The preset is for another build. Make one for this build with `sonoflow pack`.";
     case SONOFLOW_LOAD_FAILED:
         return "The preset did not reach the core whole. Load it again.";
+    case SONOFLOW_WRONG_OUTPUT:
+        return "The self-test failed: the core's output for the test frame is wrong.";
     }
     return "This is not a result of the sonoflow driver.";
 }

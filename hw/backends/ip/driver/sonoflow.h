@@ -26,7 +26,8 @@ typedef enum {
     SONOFLOW_NEWER_PRESET,
     SONOFLOW_DAMAGED_PRESET,
     SONOFLOW_OTHER_HARDWARE,
-    SONOFLOW_LOAD_FAILED
+    SONOFLOW_LOAD_FAILED,
+    SONOFLOW_WRONG_OUTPUT
 } sonoflow_result;
 
 /* A way to the registers, for a core that is not in the processor's memory map. Offsets are in bytes. */
@@ -74,6 +75,14 @@ void sonoflow_clear_error(const sonoflow_core *core);
 
 /* Drops the frames in the core, and goes back to full strength and the built size. The weights stay. */
 sonoflow_result sonoflow_reset(const sonoflow_core *core);
+
+/* Tests the whole core on a frame whose right output is known. Call it before live video starts.
+ *
+ * It resets the core and calls `send_frame`, which must send exactly one frame through your video path, with the
+ * sink ready. It then compares FRAME_CRC with `expected_crc`, and puts the strength and the size back.
+ * For test_frame.bin and the built weights, `expected_crc` is SONOFLOW_TEST_FRAME_CRC. */
+sonoflow_result sonoflow_self_test(const sonoflow_core *core, uint32_t expected_crc,
+                                   void (*send_frame)(void *context), void *context);
 
 /* Says whether a preset file is whole and fits the core, and writes no register.
  * The file may lie at any address, and `bytes` may run past its end, as a flash partition does. */
