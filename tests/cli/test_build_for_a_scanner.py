@@ -43,7 +43,7 @@ def enhanced(image, **options):
 def build(tmp_path_factory):
     folder = tmp_path_factory.mktemp("scanner")
     network(folder / "first.onnx", seed=0)
-    command = f"build {OPTIONS} --loadable --reserve lut=40%,dsp=217 --model first.onnx --out out"
+    command = f"build {OPTIONS} --name left --loadable --reserve lut=40%,dsp=217 --model first.onnx --out out"
     done = subprocess.run(
         [sys.executable, "-m", "sonoflow.cli.main", *command.split()],
         cwd=folder,
@@ -67,7 +67,8 @@ def test_the_report_speaks_of_lines_presets_and_what_is_left(build):
 
 
 def test_it_gets_an_ip_and_test_vectors_but_no_overlay(build):
-    assert (build / "ip/component.xml").is_file() and not list(build.glob("deploy/*.whl"))
+    assert "<spirit:name>sonoflow_left_accel<" in (build / "ip/component.xml").read_text()
+    assert not list(build.glob("deploy/*.whl"))
     for folder in ("rtl", "ip", "deploy"):
         notices = "".join(path.read_text() for path in (build / folder).rglob("LICENSE*"))
         assert "Redistributions in binary form" in notices and "Permission is hereby granted" in notices
