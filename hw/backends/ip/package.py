@@ -50,6 +50,7 @@ def write_ip(
     clock_mhz: float,
     test_frames: Sequence[TestFrame],
     frame_cycles: float,
+    frames_licence: Path | None = None,
     preset: Preset | None = None,
 ) -> None:
     """Fill `folder` with an IP repository of one core. `preset` is a loadable core's own weights.
@@ -86,5 +87,7 @@ def write_ip(
     write_test_data(folder, core, test_frames)
     for name, original in _COPIED.items():
         shutil.copyfile(_HERE / original, folder / name)
+    if frames_licence:
+        shutil.copyfile(frames_licence, folder / "LICENSE-test-frames.txt")
     if preset:
         save_built_preset(folder, preset)
