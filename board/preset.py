@@ -3,13 +3,14 @@
 Every number is a little-endian uint32, so that C can read the file where it lies.
 
     offset  0  "SFPR"
-            4  the format, 1
+            4  the format: 1, or 2 if it has a note
             8  the id of the hardware that the preset fits
            12  the number of words
            16  the CRC-32 of the words, which the core checks again as it takes them
            20  the name: 72 bytes of UTF-8, ended and padded by zeros
            92  the CRC-32 of the 92 bytes above
            96  the words, in the order in which the core takes them
+     and in format 2, after the words: the CRC-32 of the note, and then the note in UTF-8
 """
 
 import struct
@@ -23,7 +24,7 @@ from numpy.typing import NDArray
 
 from sonoflow.board.errors import SonoflowError
 
-FORMAT = 1
+FORMAT = 2
 SUFFIX = ".preset"
 SIGNATURE = b"SFPR"
 NAME_BYTES = 72
@@ -38,6 +39,7 @@ class Preset:
     name: str
     hardware_id: int
     words: NDArray[np.uint32] = field(repr=False)
+    note: str = ""  # that the model failed its verdict and its harm was accepted, with the figures
 
     @cached_property
     def checksum(self) -> int:
@@ -53,8 +55,10 @@ class Preset:
     def to_bytes(self) -> bytes:
         # A long name is cut between characters, and leaves room for C's final zero.
         name = self.name.encode(errors="replace")[: NAME_BYTES - 1].decode(errors="ignore").encode()
-        fields = _FIELDS.pack(SIGNATURE, FORMAT, self.hardware_id, len(self.words), self.checksum, name)
-        return _HEADER.pack(fields, zlib.crc32(fields)) + self.words.astype(_WORD).tobytes()
+        # Without a note it stays in format 1, which the drivers already in scanners can load.
+        version, note = (2, _checked(self.note.encode())) if self.note else (1, b"")
+        fields = _FIELDS.pack(SIGNATURE, version, self.hardware_id, len(self.words), self.checksum, name)
+        return _HEADER.pack(fields, zlib.crc32(fields)) + self.words.astype(_WORD).tobytes() + note
 
     def save(self, path: Path) -> None:
         path.write_bytes(self.to_bytes())
@@ -69,6 +73,10 @@ class Preset:
             raise SonoflowError(f"Cannot use the preset {path}: {error}.") from None
 
 
+def _checked(note: bytes) -> bytes:
+    return zlib.crc32(note).to_bytes(_WORD.itemsize, "little") + note
+
+
 def _parse(data: bytes) -> Preset:
     again = "Copy it again, as a binary file"
     if not data.startswith(SIGNATURE):
@@ -81,9 +89,14 @@ def _parse(data: bytes) -> Preset:
         raise ValueError(f"it has format {version}, and this sonoflow reads {FORMAT}: upgrade it")
     if zlib.crc32(fields) != fields_checksum:
         raise ValueError(f"its header is damaged. {again}")
-    if len(data) != (expected := _HEADER.size + count * _WORD.itemsize):
+    expected = _HEADER.size + count * _WORD.itemsize
+    if len(data) < expected or (version == 1 and len(data) > expected):
         raise ValueError(f"it has {len(data):,} bytes, where its header says {expected:,}. {again}")
-    preset = Preset(name.rstrip(b"\0").decode(), hardware_id, np.frombuffer(data, _WORD, offset=_HEADER.size))
+    note = data[expected + _WORD.itemsize :]
+    if version > 1 and data[expected:] != _checked(note):
+        raise ValueError(f"its note is damaged. {again}")
+    words = np.frombuffer(data, _WORD, count, offset=_HEADER.size)
+    preset = Preset(name.rstrip(b"\0").decode(), hardware_id, words, note.decode())
     if preset.checksum != checksum:
         raise ValueError(f"its weights are damaged. {again}")
     return preset

@@ -54,6 +54,7 @@ def build_accelerator(
     waveform: Waveform | None = None,
     deploy_scans: bool = False,
     show_scans: bool = False,
+    accept_harm: bool = False,
 ) -> dict[str, Any] | None:
     """Returns what report.json holds, or None if `until` stops before there is a design."""
     from sonoflow.flow.build import run_build  # every stage comes with it, and `enhance` needs none
@@ -79,6 +80,7 @@ def build_accelerator(
         waveform=waveform,
         deploy_scans=deploy_scans,
         show_scans=show_scans,
+        accept_harm=accept_harm,
     )
     return run_build(request)
 

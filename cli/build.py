@@ -7,7 +7,17 @@ from typing import Annotated, Literal
 from typer import Option
 
 from sonoflow.board.errors import UsageError
-from sonoflow.cli.options import Board, Classes, FrameSize, Model, Range, Reserve, ShowScans, parse_frame
+from sonoflow.cli.options import (
+    AcceptHarm,
+    Board,
+    Classes,
+    FrameSize,
+    Model,
+    Range,
+    Reserve,
+    ShowScans,
+    parse_frame,
+)
 
 
 def build(
@@ -64,6 +74,7 @@ def build(
         bool, Option("--deploy-scans", help="Put scans from --data in deploy/ as its test frames.")
     ] = False,
     show_scans: ShowScans = False,
+    accept_harm: AcceptHarm = False,
 ) -> None:
     """Compile a model for a board, prove the RTL pixel-exact, and count its resources."""
     from sonoflow.cli import api
@@ -96,6 +107,7 @@ def build(
         waveform=api.Waveform(waveform, waveform_from) if waveform else None,
         deploy_scans=deploy_scans,
         show_scans=show_scans,
+        accept_harm=accept_harm,
     )
     if report is None:
         return

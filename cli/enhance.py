@@ -27,7 +27,9 @@ def enhance(
 ) -> None:
     """Enhance images, DICOM files and videos. Inputs are never overwritten."""
     from sonoflow.cli.api import open_enhancer
-    from sonoflow.model.console import printable, tell
+    from sonoflow.flow.known_failures import known_failure
+    from sonoflow.flow.models import ModelFile
+    from sonoflow.model.console import printable, tell, tell_lines
     from sonoflow.model.media.enhancement import enhance_file, enhance_folder, output_name
     from sonoflow.model.media.problems import Skipped
 
@@ -45,6 +47,7 @@ def enhance(
         ) as enhancer,
     ):
         tell(f"Enhancing with {enhancer.description}")
+        tell_lines(known_failure(build or ModelFile.find(model, pixel_range), preset))
         if source.is_dir():
             count = len(enhance_folder(source, target, enhancer, skipped, overwrite=overwrite, depth=depth))
             print(printable(f"Wrote {count} {'file' if count == 1 else 'files'} to {target}"))

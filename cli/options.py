@@ -44,6 +44,9 @@ Preset = Annotated[
 ShowScans = Annotated[
     bool, Option("--show-scans", help="Let pictures and reports show your scans and their names.")
 ]
+AcceptHarm = Annotated[
+    bool, Option("--accept-harm", help="Let a model through that failed its verdict, and mark the results.")
+]
 FrameSize = Annotated[
     str | None, Option(metavar="WxH", help="The input's size.", show_default="for a 640x480 output")
 ]

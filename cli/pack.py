@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from sonoflow.cli.options import Range
+from sonoflow.cli.options import AcceptHarm, Range
 
 
 def pack(
@@ -15,16 +15,15 @@ def pack(
     ],
     out: Annotated[Path, Option(metavar="FILE", dir_okay=False, help="The preset, such as liver.preset.")],
     pixel_range: Range = None,
+    accept_harm: AcceptHarm = False,
 ) -> None:
     """Make a preset file, which a running core loads in place of its own weights. Needs no Vivado."""
     from sonoflow.flow.models import ModelFile
     from sonoflow.flow.networks import BuildFolder
     from sonoflow.flow.pack import pack_preset
-    from sonoflow.model.console import printable, tell
-    from sonoflow.model.evaluation.verdict import why_checkpoint_is_worse
+    from sonoflow.model.console import printable, tell_lines
 
     source = ModelFile.find(model, pixel_range)
-    preset = pack_preset(BuildFolder(build), source, out)
+    preset = pack_preset(BuildFolder(build), source, out, accept_harm=accept_harm)
     print(printable(f"Wrote {out}: {len(preset.words):,} words for hardware {preset.hardware_id:08x}"))
-    if source.description and (warning := why_checkpoint_is_worse(source.description)):
-        tell(warning)
+    tell_lines(preset.note)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from sonoflow.board.errors import UsageError
-from sonoflow.cli.options import Board, FrameSize, Reserve, parse_frame
+from sonoflow.cli.options import AcceptHarm, Board, FrameSize, Reserve, parse_frame
 from sonoflow.cli.train import Data, Out, Seed, Settings, Workdir, adjusted, prepare, summarise
 from sonoflow.model.training.recipe import preset
 
@@ -36,18 +36,21 @@ def search(
     seed: Seed = None,
     settings: Settings = None,
     workdir: Workdir = None,
+    accept_harm: AcceptHarm = False,
 ) -> None:
     """Find and train the best network for a board and a rate. Run the same command again to resume."""
+    from sonoflow.flow.acceptance import admit
     from sonoflow.flow.models import ModelFile
     from sonoflow.flow.request import choose_clock
     from sonoflow.flow.search import results
-    from sonoflow.flow.search.contest import QUANTIZED, Contest, choose_finalists
+    from sonoflow.flow.search.contest import Contest, choose_finalists
     from sonoflow.flow.search.goal import Goal
+    from sonoflow.flow.verdicts import failure_of
     from sonoflow.hw.boards import load_board, parse_reserve
     from sonoflow.hw.emit.shell import DMA
+    from sonoflow.model.console import tell_lines
     from sonoflow.model.data.training_set import load_training_set
     from sonoflow.model.media.problems import Skipped
-    from sonoflow.model.networks import checkpoint
 
     target = load_board(board)
     if reserve is not None:
@@ -63,10 +66,12 @@ def search(
         contest = Contest(goals, training_set, recipe, workdir)
         trials = contest.trials(choose_finalists(goals, workdir))
         winner = contest.winner(trials)
-        checkpoint.write(checkpoint.read(winner.folder / QUANTIZED), out)
         results.write_table(trials, winner, workdir / results.TABLE)
         results.draw_plot(trials, winner, goal, workdir / results.PLOT)
         print(f"The winner: {winner}.")
+        note = admit(failure_of(ModelFile.find(winner.checkpoint)), accept_harm=accept_harm)
+        results.write_winner(winner, note, out)
+        tell_lines(note)
         summarise(winner.curve, training_set, out, winner.folder / "quantized")
         print(f"The plot of quality against rate is {workdir / results.PLOT}, and its figures are beside it.")
 

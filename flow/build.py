@@ -6,6 +6,7 @@ from typing import Any
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.flow import layout
+from sonoflow.flow.acceptance import Unfit
 from sonoflow.flow.data import UserData
 from sonoflow.flow.request import Request
 from sonoflow.flow.runner import Runner
@@ -42,6 +43,7 @@ class Build:
         data = UserData(request.data, skipped, scale=scale, parent=parent) if request.data else None
 
         self._request, self._compile, self._report = request, Compile(request), Report(request)
+        self._bitstream = Bitstream(request)
         self._learning: list[BuildStage] = [Train(request, data), Quantize(request, data)]
         self._deliveries: list[BuildStage] = [Ip(request), Deploy(request, data), self._report]
         # The stages of one group run side by side.
@@ -49,7 +51,7 @@ class Build:
             [self._compile],
             [Score(request, data)],
             [Simulate(request), Synth(request)],
-            [Bitstream(request)],
+            [self._bitstream],
         ]
         self._network = [*self._learning, FloatImport(request, data, self._compile.design), Export(request)]
         self.stages = [*self._network, *(s for group in self._hardware for s in group), *self._deliveries]
@@ -105,7 +107,9 @@ class Build:
         try:
             for stage in due:
                 stage.conclude()
-        except SonoflowError:
+        except SonoflowError as error:
+            if isinstance(error, Unfit):
+                self._runner.clear(self._bitstream.name)
             for delivery in self._deliveries:  # so that nobody takes a design that failed to a board
                 self._runner.clear(delivery.name)
             raise

@@ -119,11 +119,11 @@ class BuildFolder(Network):
         if not self.core.shell.loadable:
             raise UsageError(f"The core in {self.folder} has fixed weights. Build it with --loadable.")
 
-    def own_preset(self, name: str) -> Preset | None:
+    def own_preset(self, name: str, note: str = "") -> Preset | None:
         """The weights that a loadable core starts with."""
-        return (
-            Preset(name, self.core.build_id, self.graph.preset_words()) if self.core.shell.loadable else None
-        )
+        if not self.core.shell.loadable:
+            return None
+        return Preset(name, self.core.build_id, self.graph.preset_words(), note)
 
     def integer(self, strength: int = FULL, preset: Preset | None = None) -> Enhance:
         graph = self.graph.with_preset_words(preset.words) if preset else self.graph

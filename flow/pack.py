@@ -6,14 +6,16 @@ from pathlib import Path
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.preset import Preset
 from sonoflow.flow import layout
+from sonoflow.flow.acceptance import admit
 from sonoflow.flow.models import ModelFile
 from sonoflow.flow.networks import BuildFolder
+from sonoflow.flow.verdicts import failure_of
 from sonoflow.hw.lowering.passes import lower
 from sonoflow.hw.lowering.source import load_qonnx
 from sonoflow.model.networks.checkpoint import replacing
 
 
-def pack_preset(build: BuildFolder, model: ModelFile, out: Path) -> Preset:
+def pack_preset(build: BuildFolder, model: ModelFile, out: Path, *, accept_harm: bool = False) -> Preset:
     """The preset takes its name from its file."""
     build.check_loadable()
     if not model.is_quantized:
@@ -28,7 +30,8 @@ def pack_preset(build: BuildFolder, model: ModelFile, out: Path) -> Preset:
             export(model.path, qonnx, width=network.width, height=network.height)
         lowered = lower(load_qonnx(qonnx), model.pixel_range, loadable=True)
     words = build.design.with_constants_of(lowered).graph.preset_words()
-    preset = Preset(out.stem, build.core.build_id, words)
+    note = admit(failure_of(model), accept_harm=accept_harm)
+    preset = Preset(out.stem, build.core.build_id, words, note)
     with replacing(out) as temporary:
         preset.save(temporary)
     return preset

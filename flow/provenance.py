@@ -2,13 +2,16 @@
 
 import platform
 from importlib.metadata import version
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sonoflow.flow import layout
+from sonoflow.flow.acceptance import accepted_harm
 from sonoflow.flow.digests import file_digest
 from sonoflow.hw.tools import VERILATOR_VERSION
 from sonoflow.model.networks import checkpoint
+
+if TYPE_CHECKING:
+    from sonoflow.flow.request import Request
 
 LIBRARIES = ("torch", "brevitas", "qonnx", "finn-plus")
 
@@ -23,8 +26,9 @@ def versions() -> dict[str, str]:
     }
 
 
-def provenance(build: Path) -> dict[str, Any]:
+def provenance(request: "Request") -> dict[str, Any]:
     """It names files of the build folder alone, so that it can be shared."""
+    build = request.out
     has_checkpoint = (build / layout.CHECKPOINT).is_file()
     weights = layout.CHECKPOINT if has_checkpoint else layout.QONNX
     runs = checkpoint.describe(build / weights).history if has_checkpoint else ()
@@ -34,4 +38,5 @@ def provenance(build: Path) -> dict[str, Any]:
         "weights_sha256": file_digest(build / weights),
         "rtl_sha256": file_digest(build / layout.RTL_HASHES),
         "history": [{key: run[key] for key in run if key != "sides"} for run in runs],
+        "accepted_harm": accepted_harm(request) or None,
     }

@@ -13,9 +13,8 @@ from sonoflow.board.display import difference, viewable
 from sonoflow.board.metrics import agreement
 from sonoflow.board.tiling import Frame
 from sonoflow.flow.networks import Network
-from sonoflow.flow.samples import Sample, Samples, is_grey
+from sonoflow.flow.samples import Sample, Samples
 from sonoflow.model.data.trials import Trial
-from sonoflow.model.evaluation.harm import measure_harm
 from sonoflow.model.evaluation.scoring import Scores, finite_psnr, outcomes
 
 PICTURES = 4
@@ -38,9 +37,9 @@ class Comparison:
         return {"name": self.name, "panels": files}
 
 
-class Judge:
+class Scorer:
     def __init__(self, network: Network) -> None:
-        self._network, self._classes = network, network.geometry.classes
+        self._classes = network.geometry.classes
         self._integer, self._quantized = network.integer(), network.quantized()
         self._floating = network.floating() if network.has_float_model else None
 
@@ -69,13 +68,6 @@ class Judge:
             "int_vs_brevitas_db": None if self._classes else min(with_brevitas),
             "class_agreement": fmean(with_float) if self._classes else None,
         }
-
-    def harm(self) -> dict[str, float | None] | None:
-        """On test sheets made of pydicom's scans."""
-        geometry = self._network.geometry
-        if not is_grey(geometry):
-            return None
-        return asdict(measure_harm(self._network.integer_untiled(), scale=geometry.scale))
 
     def compare(self, samples: Samples) -> Iterator[Comparison]:
         """A few of the samples, evenly spread."""

@@ -36,6 +36,7 @@ class Request:
     waveform: Waveform | None = None
     deploy_scans: bool = False
     show_scans: bool = False
+    accept_harm: bool = False
 
     def __post_init__(self) -> None:
         if self.until not in STAGES:

@@ -12,3 +12,8 @@ def printable(text: str) -> str:
 
 def tell(message: str) -> None:
     tqdm.write(printable(message), file=sys.stderr)
+
+
+def tell_lines(text: str) -> None:
+    for line in text.splitlines():
+        tell(line)

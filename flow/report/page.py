@@ -21,6 +21,7 @@ class Pictures:
     origin: str  # which scans they show
     rows: list[tuple[str, dict[str, bytes]]]  # a scan's name, and a PNG file for each caption
     probe_fit: bytes | None = None
+    targets: bytes | None = None
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,10 @@ def read_pictures(build: Path, scored: Mapping[str, Any]) -> Pictures:
         )
         for row in scored["pictures"]
     ]
-    fit = build / layout.PROBE_FIT
-    return Pictures(scored["pictures_of"], rows, fit.read_bytes() if fit.exists() else None)
+    drawn = (build / name for name in (layout.PROBE_FIT, layout.TARGETS_PICTURE))
+    return Pictures(
+        scored["pictures_of"], rows, *(path.read_bytes() if path.exists() else None for path in drawn)
+    )
 
 
 def write_report(folder: Path, report: Report, pictures: Pictures) -> None:

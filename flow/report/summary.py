@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from sonoflow.flow.acceptance import ACCEPTED
 from sonoflow.hw.boards.resources import LABELS
 from sonoflow.model.evaluation.harm import Harm
 from sonoflow.model.evaluation.limits import Check, checks_of
 from sonoflow.model.evaluation.scoring import EQUAL_DB
+from sonoflow.model.evaluation.targets import Targets
 
 Report = Mapping[str, Any]
 COUNTERS = {"yosys": "counted by Yosys", "vivado": "counted by Vivado"}
@@ -60,6 +62,28 @@ def ports(report: Report) -> str:
         )
     sentences.append("It loads presets." if report["loadable"] else "Its weights are fixed.")
     return " ".join(sentences)
+
+
+def targets(report: Report) -> Targets | None:
+    measured = report["quality"] and report["quality"]["targets"]
+    return Targets.from_json(measured) if measured else None
+
+
+def sharpness(report: Report) -> list[Figure]:
+    """What a reader of ultrasound asks first."""
+    measured = targets(report)
+    return [
+        Figure(each.label, f"{each.output:.1f}", f"{each.unit}, from the input's {each.input:.1f}")
+        for each in (measured.changes()[:4] if measured else [])
+    ]
+
+
+def verdict(report: Report) -> list[str]:
+    """A sentence, and then one for each figure that missed its limit."""
+    if report["verdict"] is None:
+        return ["sonoflow did not train this network, so it holds it to no limits of invention or harm."]
+    heading, *misses = (line.strip() for line in report["verdict"]["text"].splitlines())
+    return [f"{heading} {ACCEPTED}" if report["provenance"]["accepted_harm"] else heading, *misses]
 
 
 def headlines(report: Report) -> list[Figure]:
@@ -173,6 +197,11 @@ def scores(report: Report) -> dict[str, Mapping[str, float]]:
     baseline = "input" if report["frame"] == report["output_frame"] else "input, enlarged bicubically"
     labels = {"input": baseline, "float": "float model", "int": "accelerator"}
     return {label: quality[key] for key, label in labels.items() if quality.get(key)}
+
+
+def invention(report: Report) -> list[Check]:
+    measured = targets(report)
+    return checks_of(measured.invention) if measured else []
 
 
 def harm(report: Report) -> list[Check]:

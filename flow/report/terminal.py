@@ -16,7 +16,7 @@ def print_report(report: Report) -> None:
     def row(label: str, value: str, basis: str, failed: bool = False) -> None:
         table.add_row(label, value, printable(basis), style="bold red" if failed else None)
 
-    for figure in summary.headlines(report):
+    for figure in [*summary.sharpness(report), *summary.headlines(report)]:
         row(figure.label, figure.value, figure.basis, figure.failed)
     for each in summary.usage(report):
         budget = f"of a budget of {number(each.budget)}{' after the reserve' if each.reserved else ''}"
@@ -34,8 +34,6 @@ def print_report(report: Report) -> None:
         console.print(f"PSNR / SSIM: {'; '.join(figures)}")
     if quality := report["quality"]:
         console.print(printable(f"Scored on {quality['frames']} frames: {quality['reference']}"))
-    if harm := summary.harm(report):
-        beyond = [f"{row.label.lower()}, {row.measured}" for row in harm if not row.passed]
-        verdict = f"beyond their limits are {'; '.join(beyond)}" if beyond else "all are within their limits"
-        console.print(f"Of {len(harm)} tests for harm, {verdict}.")
+    failed = report["verdict"] and not report["verdict"]["passed"]
+    console.print("\n  ".join(summary.verdict(report)), style="bold red" if failed else None)
     console.print(summary.NOT_ON_HARDWARE)

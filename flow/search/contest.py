@@ -34,6 +34,10 @@ class Entry:
     fps: float  # the highest that it can make of the first goal's frames
 
     @property
+    def checkpoint(self) -> Path:
+        return self.folder / QUANTIZED
+
+    @property
     def gain_db(self) -> float:
         """Over the input, on held-out patients."""
         return self.curve[-1].psnr - self.curve[-1].input_psnr
@@ -81,10 +85,10 @@ class Contest:
     def winner(self, trials: Sequence[Entry]) -> Entry:
         """Trained weights may need more hardware than untrained ones, so each set is costed again."""
         for trial in trials:
-            if meets(self.goals, trial.folder / QUANTIZED):
+            if meets(self.goals, trial.checkpoint):
                 tell(f"Training {trial.candidate} in full.")
                 entry = self._train(trial.candidate, "full", 1)
-                if meets(self.goals, entry.folder / QUANTIZED):
+                if meets(self.goals, entry.checkpoint):
                     return entry
             tell(f"With its trained weights, {trial.candidate} no longer fits.")
         raise SonoflowError("No finalist fits once it is trained. Search again with a slightly higher --fps.")

@@ -1,7 +1,8 @@
-"""Writes what a search found: a table, and a plot of quality against rate."""
+"""Writes what a search found: the winner, a table, and a plot of quality against rate."""
 
 import csv
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -9,8 +10,19 @@ from matplotlib.figure import Figure
 from sonoflow.flow.search.candidates import LANES
 from sonoflow.flow.search.contest import Entry
 from sonoflow.flow.search.goal import Goal
+from sonoflow.model.networks import checkpoint
 
 TABLE, PLOT = "search.csv", "search.png"
+
+
+def write_winner(winner: Entry, accepted_harm: str, out: Path) -> None:
+    """The note of accepted harm goes with its last run. A build measures the verdict again all the same."""
+    stored = checkpoint.read(winner.checkpoint)
+    if accepted_harm:
+        *earlier, last = stored.description.history
+        history = (*earlier, last | {"accepted_harm": accepted_harm})
+        stored = replace(stored, description=replace(stored.description, history=history))
+    checkpoint.write(stored, out)
 
 
 def write_table(trials: Sequence[Entry], winner: Entry, path: Path) -> None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.flow import layout
+from sonoflow.flow.acceptance import accepted_harm, mark
 from sonoflow.flow.runner import Workspace, set_aside
 from sonoflow.flow.stages.stage import BuildStage
 from sonoflow.hw import tools
@@ -20,12 +21,13 @@ class Bitstream(BuildStage):
     outputs = (layout.VIVADO,)
 
     def options(self) -> object:
-        return [self.request.board, self.request.clock_mhz]
+        return [self.request.board, self.request.clock_mhz, accepted_harm(self.request)]
 
     def run(self, workspace: Workspace) -> None:
         project = workspace.output / layout.VIVADO
         project.mkdir()
         vivado.write_project(project, **_design(self.request))
+        mark(project, accepted_harm(self.request))
 
     def costly(self) -> Path:
         return self.folder / layout.VIVADO_RESULTS

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from sonoflow.board.deployment import TestFrame
 from sonoflow.board.tiling import Tiling
 from sonoflow.flow import layout
+from sonoflow.flow.acceptance import accepted_harm, mark
 from sonoflow.flow.data import UserData
 from sonoflow.flow.deploy import write_deploy
 from sonoflow.flow.digests import file_digest
@@ -33,7 +34,7 @@ class Deploy(BuildStage):
 
     def options(self) -> object:
         request, bitstream = self.request, self._bitstream()
-        labels = [request.board, request.clock_mhz, request.model.name, provenance(self.folder)]
+        labels = [request.board, request.clock_mhz, request.model.name, provenance(request)]
         return [
             labels,
             driver_version(),
@@ -64,10 +65,11 @@ class Deploy(BuildStage):
             test_frames=[TestFrame(frame, exact(frame), floating(frame)) for frame in inputs],
             cine=cine,
             bitstream=self._bitstream(),
-            preset=built.own_preset(request.model.name),
-            provenance=provenance(self.folder),
+            preset=built.own_preset(request.model.name, accepted_harm(request)),
+            provenance=provenance(request),
             notices=[path for name in layout.NOTICES for path in (self.folder / layout.RTL).glob(name)],
         )
+        mark(workspace.output / layout.DEPLOY, accepted_harm(request))
 
     def _bitstream(self) -> Path | None:
         results = vivado_results(self.request)

@@ -2,6 +2,7 @@
 
 from sonoflow.board.deployment import TestFrame
 from sonoflow.flow import layout
+from sonoflow.flow.acceptance import accepted_harm, mark
 from sonoflow.flow.runner import Workspace
 from sonoflow.flow.stages.stage import BuildStage
 from sonoflow.flow.wheel import licence_of
@@ -34,13 +35,13 @@ class Ip(BuildStage):
 
     def options(self) -> object:
         request = self.request
-        return [request.board, request.clock_mhz, request.model.name]
+        return [request.board, request.clock_mhz, request.model.name, accepted_harm(request)]
 
     def run(self, workspace: Workspace) -> None:
         from sonoflow.flow.networks import BuildFolder
         from sonoflow.hw.backends.ip import write_ip
 
-        request = self.request
+        request, note = self.request, accepted_harm(self.request)
         write_ip(
             workspace.output / layout.IP,
             rtl=self.folder / layout.RTL,
@@ -49,5 +50,6 @@ class Ip(BuildStage):
             frames_licence=licence_of("pydicom"),  # they are cut from its scans
             board=request.board,
             clock_mhz=request.clock_mhz,
-            preset=BuildFolder(self.folder).own_preset(request.model.name),
+            preset=BuildFolder(self.folder).own_preset(request.model.name, note),
         )
+        mark(workspace.output / layout.IP, note)

@@ -22,7 +22,7 @@ class Report(BuildStage):
     outputs = (layout.REPORT, layout.REPORT_PAGE)
 
     def options(self) -> object:
-        return [self._task(), self._vivado(), provenance(self.folder)]
+        return [self._task(), self._vivado(), provenance(self.request)]
 
     def run(self, workspace: Workspace) -> None:
         from sonoflow.flow.report.page import read_pictures, write_report
@@ -31,10 +31,11 @@ class Report(BuildStage):
         report = {
             "format": FORMAT,
             **self._task(),
-            **self._design(),
+            "verdict": scored["verdict"],
             "quality": scored["quality"],
+            **self._design(),
             **self._vivado(),
-            "provenance": provenance(self.folder),
+            "provenance": provenance(self.request),
         }
         write_report(workspace.output, report, read_pictures(self.folder, scored))
 

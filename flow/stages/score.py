@@ -1,14 +1,14 @@
-"""Scores the accelerator's arithmetic on real scans, and stops a model that makes them worse."""
+"""Scores the accelerator's arithmetic on real scans, and stops a model that fails its verdict."""
 
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
-from sonoflow.board.errors import SonoflowError
 from sonoflow.flow import layout
+from sonoflow.flow.acceptance import admit, failure_of_build
 from sonoflow.flow.data import UserData
 from sonoflow.flow.runner import Workspace
 from sonoflow.flow.stages.stage import BuildStage, save_results
-from sonoflow.model.console import tell
-from sonoflow.model.evaluation.verdict import why_checkpoint_is_worse, why_worse
+from sonoflow.model.console import tell_lines
 
 if TYPE_CHECKING:
     from sonoflow.flow.request import Request
@@ -29,46 +29,52 @@ class Score(BuildStage):
 
     def run(self, workspace: Workspace) -> None:
         from sonoflow.flow.networks import BuildFolder
-        from sonoflow.flow.quality import Judge
-        from sonoflow.flow.samples import demo_samples, user_samples
+        from sonoflow.flow.quality import Scorer
+        from sonoflow.flow.samples import demo_samples, is_grey, user_samples
+        from sonoflow.flow.verdicts import background_in
+        from sonoflow.model.evaluation.target_picture import draw_targets
+        from sonoflow.model.evaluation.verdict import judge
         from sonoflow.model.simulation.fit_picture import draw_fit
 
         network = BuildFolder(self.folder)
-        judge = Judge(network)
+        scorer = Scorer(network)
         shown = demo = demo_samples(network.geometry)
         scored = user_samples(self.request, self.data, network.geometry) if self.data else demo
         if self.request.show_scans:
             shown = scored
+        scores, background = scorer.score(scored), background_in(self.folder / layout.QONNX)
+        if background and self.request.fine_tunes:  # these patients are held out, and were scored just now
+            background = replace(background, held_out_gain_db=scores["int"]["psnr"] - scores["input"]["psnr"])
+        exact, verdict = network.integer_untiled(), None
+        if is_grey(network.geometry):
+            verdict = judge(exact, scale=network.geometry.scale, background=background)
         results = {
+            # A network that sonoflow did not train may do any job, so it gets its figures and no verdict.
+            "verdict": verdict.summary() if verdict and background else None,
             "quality": {
+                "targets": asdict(verdict.targets) if verdict and verdict.targets else None,
+                "harm": verdict and asdict(verdict.harm),
                 "frames": len(scored),
                 "frame_names": list(scored.names) if scored is shown else [],
                 "reference": scored.origin,
                 "real_pairs": scored.real_pairs,
-                **judge.score(scored),
-                "harm": judge.harm(),
+                **scores,
             },
             "pictures": [
                 comparison.save(workspace.output / layout.SCORE, number)
-                for number, comparison in enumerate(judge.compare(shown), 1)
+                for number, comparison in enumerate(scorer.compare(shown), 1)
             ],
             "pictures_of": shown.origin,
         }
         save_results(workspace.output / layout.SCORE_RESULTS, results)
+        if verdict and verdict.targets:
+            draw_targets(exact, workspace.output / layout.TARGETS_PICTURE)
         if self.data and self.request.fine_tunes and (fit := self.data.training_set.fit):
             draw_fit(fit, workspace.output / layout.PROBE_FIT, show_scans=self.request.show_scans)
 
     def conclude(self) -> None:
-        """A build that stops short of deploy/ is an experiment, and gets only a warning."""
-        if complaint := self._why_worse():
-            if self.request.reaches("deploy"):
-                raise SonoflowError(complaint)
-            tell(complaint)
-
-    def _why_worse(self) -> str | None:
-        """Only held-out patients count: a model for one probe may fairly do badly on the demo scans."""
-        if self.request.fine_tunes:
-            quality = self.results(layout.SCORE_RESULTS)["quality"]
-            return why_worse(quality["input"]["psnr"], quality["int"]["psnr"])
-        description = self.request.model.description
-        return why_checkpoint_is_worse(description) if description else None
+        """A build that makes no ip/, vivado/ or deploy/ is an experiment, and gets only a warning."""
+        request, failure = self.request, failure_of_build(self.folder)
+        if request.shell.video or request.reaches("bitstream"):
+            admit(failure, accept_harm=request.accept_harm)
+        tell_lines(failure)

@@ -20,7 +20,6 @@ from sonoflow.model.evaluation.scoring import Enhance
 from sonoflow.model.evaluation.target_scenes import scenes
 from sonoflow.model.evaluation.targets import Targets, measure_targets
 from sonoflow.model.evaluation.tone import allowing
-from sonoflow.model.networks.checkpoint import Description
 
 
 @dataclass(frozen=True)
@@ -125,9 +124,3 @@ def why_worse(input_psnr: float, output_psnr: float) -> str | None:
         f"output scores {output_psnr:.2f} dB and its input {input_psnr:.2f} dB. Train it for more steps, or "
         "start from the shipped weights with `sonoflow train --pretrained`."
     )
-
-
-def why_checkpoint_is_worse(description: Description) -> str | None:
-    """Goes by the scores of the last run that trained it. Checkpoints of format 1 record none."""
-    last = description.history[-1] if description.history else {}
-    return why_worse(last["input_psnr"], last["psnr"]) if "psnr" in last else None

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -33,10 +35,13 @@ def test_a_long_name_is_cut_between_characters(load):
     assert load(Preset("é" * 100, 1, PRESET.words).to_bytes()).name == "é" * 35
 
 
-def test_every_flipped_bit_and_every_cut_is_noticed(load):
-    number = int.from_bytes(STORED, "little")
-    flipped = [(number ^ 1 << bit).to_bytes(len(STORED), "little") for bit in range(8 * len(STORED))]
-    for data in flipped + [STORED[:length] for length in range(len(STORED))]:
+@pytest.mark.parametrize("note", ["", "It failed."])
+def test_every_flipped_bit_and_every_cut_is_noticed(load, note):
+    whole = replace(PRESET, note=note).to_bytes()
+    assert load(whole).note == note and load(whole).words.tolist() == PRESET.words.tolist()
+    number = int.from_bytes(whole, "little")
+    flipped = [(number ^ 1 << bit).to_bytes(len(whole), "little") for bit in range(8 * len(whole))]
+    for data in flipped + [whole[:length] for length in range(len(whole))]:
         with pytest.raises(SonoflowError, match=r"Cannot use the preset .*liver\.preset"):
             load(data)
 
@@ -45,7 +50,7 @@ def test_every_flipped_bit_and_every_cut_is_noticed(load):
     ("data", "message"),
     [
         (b"\x10\0\0\0\0\0\0\0{}", "not a preset file. `sonoflow pack` makes one"),
-        (STORED[:4] + b"\2" + STORED[5:], "format 2, and this sonoflow reads 1"),
+        (STORED[:4] + b"\3" + STORED[5:], "format 3, and this sonoflow reads 2"),
         (STORED.replace(b"\n\r", b"\r"), "where its header says 108. Copy it again, as a binary file"),
         (STORED[:-1] + b"\0", "its weights are damaged"),
     ],

@@ -8,7 +8,7 @@ import onnx
 import pytest
 from support.media import save_image
 
-from sonoflow.flow import exports
+from sonoflow.flow import cache, exports
 from sonoflow.flow.models import ModelFile
 from sonoflow.model.networks import checkpoint
 from sonoflow.quantize import export as exporter
@@ -58,7 +58,7 @@ def test_a_checkpoint_is_exported_again_only_when_it_or_the_frame_has_changed(tm
     assert exported() == 3
     for width in range(80, 200, 8):
         exported(width)
-    assert len(list((tmp_path / "cache/sonoflow/exports").iterdir())) == exports.MOST_KEPT
+    assert len(list((tmp_path / "cache/sonoflow/exports").iterdir())) == cache.MOST_KEPT
 
 
 def test_a_cache_that_cannot_be_written_is_done_without(tmp_path, monkeypatch):

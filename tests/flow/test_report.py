@@ -38,8 +38,15 @@ HARM = {
     **{"gain_db": 3, "clean_db": 48, "brightness": 2, "lettering": 1.25, "beside_line": 1, "flat": 0},
     **{"cyst_kept": 1, "spot_kept": 0.9, "blotch": 0.7},
 }
+READING = {"wire_height": 115, "pair_dip": 65, "cyst_contrast": 57, "speckle": 22, "line_length": 28}
+TARGETS = {
+    "input": READING | {"wire_width": 6.3},
+    "output": READING | {"wire_width": 2.9},
+    "invention": {"texture": 6, "false_point": 4.5, "patchiness": 0.1, "flicker": 1},
+}
 REPORT = {
     "format": 1,
+    "verdict": {"passed": True, "text": "The model passed."},
     "board": "pynq-z2",
     "part": "xc7z020clg400-1",
     "model": "ssc-unet",
@@ -82,6 +89,7 @@ REPORT = {
         "class_agreement": None,
         "real_pairs": False,
         "harm": HARM,
+        "targets": TARGETS,
     },
     "timing": {
         "estimated_ns": 8.0,
@@ -96,6 +104,7 @@ REPORT = {
         "weights_sha256": "1234abcd",
         "rtl_sha256": "5678abcd",
         "history": [{"steps": 6000}],
+        "accepted_harm": None,
     },
     "vivado": None,
     "bitstream": None,
@@ -143,6 +152,15 @@ def test_the_page_holds_its_pictures_and_figures(tmp_path):
         assert figure in page.text
 
 
+def test_the_targets_lead_and_then_come_invention_harm_and_the_scores(tmp_path, capsys):
+    print_report(REPORT)
+    page = Page(tmp_path, REPORT).text
+    for text in (page, " ".join(capsys.readouterr().out.split())):
+        assert text.index("2.9 pixels, from the input's 6.3") < text.index("Frame rate")
+    sections = ["Sharpness", "Invention", "Harm", "Scores on scans", "Resources"]
+    assert sorted(sections, key=page.index) == sections
+
+
 def test_stages_that_did_not_run_claim_nothing(tmp_path, capsys):
     report = REPORT | dict.fromkeys(["rtl", "resources", "quality", "timing"])
     report["nodes"] = [each | {"resources": None} for each in REPORT["nodes"]]
@@ -171,6 +189,8 @@ def test_a_user_s_graph_with_a_bitstream(tmp_path):
         ("rtl", {"mismatched_pixels": 1}),
         ("resources", {"dsp": 221}),
         ("quality", {"harm": HARM | {"lettering": 78.0}}),
+        ("quality", {"targets": TARGETS | {"invention": TARGETS["invention"] | {"flicker": 3}}}),
+        ("verdict", {"passed": False}),
         ("quality", {"int": {"psnr": 25.9, "ssim": 0.6}}),
     ],
 )

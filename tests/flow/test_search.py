@@ -77,24 +77,27 @@ def test_a_finalist_that_outgrows_the_board_in_training_gives_way(tmp_path, monk
         Contest([GOAL], None, None, tmp_path).winner(trials[:2])
 
 
-def test_a_search_writes_its_best_trial_fully_trained_and_resumes(tmp_path, monkeypatch):
+def test_a_search_writes_its_best_trial_fully_trained_only_if_its_harm_is_accepted_and_resumes(
+    tmp_path, monkeypatch
+):
     monkeypatch.setattr(contest, "ladder", lambda bits: ladder(bits)[:3] if bits == "W5A6" else [])
     options = "--fps", "6000", "--also", "32x32@100,dsp=20"
-    assert "The winner: 3-6-" in run_search(tmp_path, *options).output
     out, workdir = tmp_path / "best.safetensors", tmp_path / "best.safetensors.run"
+    with pytest.raises(SonoflowError, match=r"(?s)failed its verdict.*Change of lettering: \d"):
+        run_search(tmp_path, *options)
+    assert not out.exists()
+
+    monkeypatch.setattr(Trainer, "learn", lambda *_: pytest.fail("It trained again."))
+    monkeypatch.setattr(costing, "untrained", lambda _: pytest.fail("It costed a candidate again."))
+    assert "The winner: 3-6-" in run_search(tmp_path, *options, "--accept-harm").output
     *trials, winner = csv.DictReader((workdir / "search.csv").read_text().splitlines())
     assert {trial["network"] for trial in trials} == {"3-6-9 W5A6", "3-6-12 W5A6"}
     assert winner["network"] == max(trials, key=lambda trial: float(trial["gain_db"]))["network"]
-    description, written = checkpoint.describe(out), out.read_bytes()
+    description = checkpoint.describe(out)
+    assert "Change of lettering" in description.history[-1]["accepted_harm"]
     assert winner["network"] == str(Candidate(description.architecture.widths, "W5A6"))
     assert [run["steps"] for run in description.history] == [20, 7]
     assert GOAL.is_met_by(out) and (workdir / "search.png").stat().st_size > 10_000
-
-    out.unlink()
-    monkeypatch.setattr(Trainer, "learn", lambda *_: pytest.fail("It trained again."))
-    monkeypatch.setattr(costing, "untrained", lambda _: pytest.fail("It costed a candidate again."))
-    run_search(tmp_path, *options)
-    assert out.read_bytes() == written
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,7 @@ from scipy.ndimage import gaussian_filter, maximum_filter
 
 from sonoflow.model.evaluation.harm import HIGHEST_DB, Harm, measure_harm
 from sonoflow.model.evaluation.limits import checks_of
-from sonoflow.model.evaluation.verdict import why_checkpoint_is_worse, why_worse
 from sonoflow.model.media.change_tally import ChangeTally
-from sonoflow.model.networks.architecture import DEFAULT
-from sonoflow.model.networks.checkpoint import Description
 from sonoflow.model.simulation.display import to_frame
 
 TISSUE = to_frame(120 + 200 * gaussian_filter(np.random.default_rng(0).standard_normal((170, 200)), 4))
@@ -63,18 +60,6 @@ def test_an_enlargement_is_measured_against_bicubic():
 def test_scans_with_no_tissue_give_no_figure_for_findings():
     harm = measure_harm(lambda image: image, [np.zeros((20, 30), np.uint8)])
     assert (harm.cyst_kept, harm.spot_kept) == (None, None)
-
-
-def test_a_model_is_worse_only_below_its_inputs_score():
-    assert why_worse(26, 26) is None
-    assert "9.70 dB worse than its input" in why_worse(26, 16.3)
-    assert why_worse(26, float("nan"))
-    good, bad = ({"input_psnr": 26, "psnr": psnr} for psnr in (30, 20))
-    verdicts = [
-        why_checkpoint_is_worse(Description(DEFAULT["unet"], history=history))
-        for history in ((), ({"steps": 1},), (bad, good), (good, bad))
-    ]
-    assert [verdict is not None for verdict in verdicts] == [False, False, False, True]
 
 
 def test_a_change_counts_as_next_to_nothing_whatever_the_black_surround():

@@ -8,10 +8,11 @@ from pydicom import examples
 from scipy.ndimage import gaussian_filter, uniform_filter
 
 from sonoflow.board.metrics import psnr
+from sonoflow.flow.models import ModelFile
+from sonoflow.flow.verdicts import verdict_on
 from sonoflow.model.data.demo import demo_scans
 from sonoflow.model.evaluation.harm import SHADOW, measure_harm
 from sonoflow.model.evaluation.limits import checks_of
-from sonoflow.model.evaluation.verdict import why_checkpoint_is_worse
 from sonoflow.model.media.files import open_source
 from sonoflow.model.networks.architecture import DEFAULT, SKIPS
 from sonoflow.model.networks.checkpoint import SHIPPED, describe, locate
@@ -50,9 +51,9 @@ def mean_psnr(images, references):
 
 
 @pytest.mark.parametrize("name", SHIPPED)
-def test_each_is_quantized_and_better_than_its_input(name):
+def test_each_is_quantized_and_passes_its_verdict(name):
     description = describe(locate(name))
-    assert description.quantized and why_checkpoint_is_worse(description) is None
+    assert description.quantized and verdict_on(ModelFile.find(name)).misses == []
     if name in DEFAULT:
         assert description.architecture == DEFAULT[name]
 

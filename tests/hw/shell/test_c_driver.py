@@ -107,7 +107,7 @@ def test_a_bad_file_leaves_the_old_weights_in_use(driver, other, video_core, enh
     for bad, result in [
         (b"", "NOT_A_PRESET"),
         (b"\xff" * len(file), "NOT_A_PRESET"),
-        (file[:4] + b"\2" + file[5:], "NEWER_PRESET"),
+        (file[:4] + b"\3" + file[5:], "NEWER_PRESET"),
         (file.replace(b"thyroid", b"thyroix"), "DAMAGED_PRESET"),
         (file[:-1], "DAMAGED_PRESET"),
         (file[:-1] + bytes([file[-1] ^ 1]), "DAMAGED_PRESET"),

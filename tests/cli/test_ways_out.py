@@ -1,0 +1,126 @@
+"""A model that failed its verdict, at every way out."""
+
+import json
+import re
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import pytest
+from support.builds import leave_out_the_tools
+from support.media import save_image
+from typer.testing import CliRunner
+
+from sonoflow.board.deployment import Deployment
+from sonoflow.board.preset import Preset
+from sonoflow.cli.main import app
+from sonoflow.flow import verdicts
+from sonoflow.flow.acceptance import Unfit
+from sonoflow.flow.models import ModelFile
+from sonoflow.flow.search import costing
+from sonoflow.flow.search.candidates import Candidate
+from sonoflow.model.networks import checkpoint
+from sonoflow.quantize.export import export
+
+BUILD = "build --board pynq-z2 --frame 32x32 --fps 100 --loadable"
+FIGURE = r"Change of local brightness: \d+\.\d\d grey levels, and must be at most 8"
+KINDS = ["untrained.safetensors", "untrained.onnx"]
+
+
+def sonoflow(command, **paths):
+    options = [part for name, path in paths.items() for part in (f"--{name}", str(path))]
+    return CliRunner().invoke(app, [*command.split(), *options], catch_exceptions=False)
+
+
+def is_marked(text):
+    return "--accept-harm" in text and re.search(FIGURE, text)
+
+
+@pytest.fixture(autouse=True)
+def quick(monkeypatch, tmp_path):
+    leave_out_the_tools(monkeypatch)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    """Its history claims a fine score, which must count for nothing."""
+    folder, untrained = tmp_path_factory.mktemp("unfit"), costing.untrained(Candidate((3, 3, 3), "W5A6"))
+    boast = {"way": "your own pairs", "input_psnr": 26.0, "psnr": 36.0}
+    described = replace(untrained.description, history=(boast,))
+    checkpoint.write(replace(untrained, description=described), folder / KINDS[0])
+    export(folder / KINDS[0], folder / KINDS[1], width=32, height=32)
+    return folder
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_way_out_refuses_it_or_lets_it_through_marked(models, kind, tmp_path):
+    model, out, preset = models / kind, tmp_path / "out", tmp_path / "mine.preset"
+    handed_out = [out / name for name in ("ip", "vivado", "deploy", "report.json", "report.html")]
+
+    def refuses(options):
+        with pytest.raises(Unfit, match=FIGURE):
+            sonoflow(f"{BUILD} {options}", model=model, out=out)
+        assert [path for path in handed_out if path.exists()] == []
+
+    refuses("")
+    refuses("--until bitstream")
+    assert re.search(FIGURE, sonoflow(f"{BUILD} --until compile", model=model, out=out).stderr)
+    assert json.loads((out / "report.json").read_text())["provenance"]["accepted_harm"] is None
+    refuses("--interface video --until compile")
+
+    with pytest.raises(Unfit, match=FIGURE):
+        sonoflow("pack", build=out, model=model, out=preset)
+    assert not preset.exists()
+    assert is_marked(sonoflow("pack --accept-harm", build=out, model=model, out=preset).stderr)
+
+    sonoflow(f"{BUILD} --interface video --accept-harm", model=model, out=out)
+    for folder in ("ip", "vivado", "deploy"):
+        assert is_marked((out / folder / "ACCEPTED-HARM.txt").read_text())
+    for path in (preset, out / "ip/presets/built.preset", out / "deploy/presets/built.preset"):
+        assert is_marked(Preset.load(path).note)
+    assert is_marked(Deployment(out / "deploy").manifest.provenance["accepted_harm"])
+    assert is_marked((out / "report.html").read_text()) and is_marked((out / "report.json").read_text())
+
+    scan = save_image(tmp_path / "scan.png")
+    for weights in ({"model": model}, {"build": out}, {"build": out, "preset": preset}):
+        assert re.search(FIGURE, sonoflow(f"enhance {scan} {tmp_path / 'enhanced.png'}", **weights).stderr)
+
+    refuses("--interface video")  # what was accepted once does not stay
+
+
+def test_the_same_graph_from_elsewhere_gets_its_figures_and_no_refusal(models, tmp_path):
+    graph = onnx.load(models / KINDS[1])
+    del graph.metadata_props[:]
+    onnx.save(graph, model := tmp_path / "theirs.onnx")
+    sonoflow(f"{BUILD} --interface video", model=model, out=tmp_path / "out")
+    report = json.loads((tmp_path / "out/report.json").read_text())
+    assert report["verdict"] is None and report["quality"]["harm"]["brightness"] > 8
+    assert (tmp_path / "out/deploy").is_dir() and not list(tmp_path.rglob("ACCEPTED-HARM.txt"))
+
+
+def test_a_bad_score_on_held_out_patients_travels_with_the_export(tmp_path):
+    """The weights are sound, so only that score can fail them. With no score they are measured, and pass."""
+    shipped = checkpoint.read(checkpoint.locate("rdc-gan"))
+    for history, missed in [((), []), (({"input_psnr": 26, "psnr": 19},), [("held_out_gain_db", -7)])]:
+        described = replace(shipped.description, history=history)
+        checkpoint.write(replace(shipped, description=described), tmp_path / "mine.safetensors")
+        export(tmp_path / "mine.safetensors", tmp_path / "mine.onnx", width=16, height=16)
+        verdict = verdicts.verdict_on(ModelFile.find(tmp_path / "mine.onnx"))
+        assert [(miss.name, miss.value) for miss in verdict.misses] == missed
+
+
+def test_enhance_measures_a_model_once_and_again_when_its_weights_change(tmp_path, monkeypatch):
+    model = shutil.copyfile(checkpoint.locate("ssc-unet-small"), tmp_path / "mine.safetensors")
+    command = f"enhance {save_image(tmp_path / 'scan.png')} {tmp_path / 'enhanced.png'}"
+    assert "verdict" not in sonoflow(command, model=model).stderr
+    with monkeypatch.context() as patch:
+        patch.setattr(verdicts, "judge", lambda *_, **__: pytest.fail("It was measured again."))
+        sonoflow(command, model=model)
+
+    stored = checkpoint.read(model)
+    rolled = {name: np.roll(w, 1, axis=0) if w.ndim == 4 else w for name, w in stored.float_weights.items()}
+    described = replace(stored.description, bits=None)
+    checkpoint.write(checkpoint.Checkpoint(described, rolled, {}), model)
+    assert "failed its verdict" in sonoflow(command, model=model).stderr
