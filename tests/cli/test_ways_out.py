@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import pytest
 from support.builds import leave_out_the_tools
-from support.media import save_image
+from support.media import SCAN, save_image
 from typer.testing import CliRunner
 
 from sonoflow.board.deployment import Deployment
@@ -83,7 +83,7 @@ def test_each_way_out_refuses_it_or_lets_it_through_marked(models, kind, tmp_pat
     assert is_marked(Deployment(out / "deploy").manifest.provenance["accepted_harm"])
     assert is_marked((out / "report.html").read_text()) and is_marked((out / "report.json").read_text())
 
-    scan = save_image(tmp_path / "scan.png")
+    scan = save_image(tmp_path / "scan.png", SCAN[:32, :32])
     for weights in ({"model": model}, {"build": out}, {"build": out, "preset": preset}):
         assert re.search(FIGURE, sonoflow(f"enhance {scan} {tmp_path / 'enhanced.png'}", **weights).stderr)
 
@@ -114,13 +114,13 @@ def test_a_bad_score_on_held_out_patients_travels_with_the_export(tmp_path):
 def test_enhance_measures_a_model_once_and_again_when_its_weights_change(tmp_path, monkeypatch):
     model = shutil.copyfile(checkpoint.locate("ssc-unet-small"), tmp_path / "mine.safetensors")
     command = f"enhance {save_image(tmp_path / 'scan.png')} {tmp_path / 'enhanced.png'}"
-    assert "verdict" not in sonoflow(command, model=model).stderr
+    assert not re.search(FIGURE, said := sonoflow(command, model=model).stderr)
     with monkeypatch.context() as patch:
         patch.setattr(verdicts, "judge", lambda *_, **__: pytest.fail("It was measured again."))
-        sonoflow(command, model=model)
+        assert sonoflow(command, model=model).stderr == said
 
     stored = checkpoint.read(model)
     rolled = {name: np.roll(w, 1, axis=0) if w.ndim == 4 else w for name, w in stored.float_weights.items()}
     described = replace(stored.description, bits=None)
     checkpoint.write(checkpoint.Checkpoint(described, rolled, {}), model)
-    assert "failed its verdict" in sonoflow(command, model=model).stderr
+    assert re.search(FIGURE, sonoflow(command, model=model).stderr)

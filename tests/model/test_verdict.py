@@ -76,6 +76,7 @@ def test_the_tone_of_pairs_is_their_curve(taught):
 
 def test_the_tone_that_pairs_taught_is_no_harm_but_any_other_change_is(taught):
     def harm(enhance, background):
+        """These smooth nothing, so their blotches are on the limit, and rounding decides."""
         return names(checks_of(harm_of(enhance, 1, background, ()))) - {"blotch"}
 
     assert {"clean_db", "brightness", "flat"} <= harm(darker, GOOD_RECORD)
