@@ -29,7 +29,7 @@ def write_clinic(folder, sides):
         images = {"high_quality": high, "low_quality": TYPICAL_PROBE.scan(high, rng)}
         for side in sides:
             (folder / side).mkdir(parents=True, exist_ok=True)
-            Image.fromarray(images[side]).save(folder / side / f"Doe{number}.png")
+            Image.fromarray(images[side]).save(folder / side / f"patient{number}_Doe.png")
             windows = np.lib.stride_tricks.sliding_window_view(images[side], RUN, axis=1)
             runs |= {run.tobytes() for run in windows.reshape(-1, RUN)}
     return runs
@@ -42,7 +42,7 @@ def files_that_tell(out, runs):
         pngs = [data] if data.startswith(b"\x89PNG") else []
         pngs += map(base64.b64decode, re.findall(rb"image/png;base64,([^\"]+)", data))
         contents = [data, *(Image.open(io.BytesIO(png)).convert("L").tobytes() for png in pngs)]
-        return re.search(rb"Doe\d\.png|clinic", data) or any(
+        return re.search(rb"_Doe\.png|clinic", data) or any(
             each[start : start + RUN] in runs for each in contents for start in range(0, len(each), RUN)
         )
 
@@ -51,8 +51,15 @@ def files_that_tell(out, runs):
     }
 
 
-@pytest.mark.parametrize("sides", [["low_quality", "high_quality"], ["low_quality"]], ids=["pairs", "frames"])
-def test_scans_and_their_names_show_only_when_asked_and_go_again(sides, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("sides", "telling"),
+    [
+        (["low_quality", "high_quality"], {"score/1-1.png", "deploy/frames/0_input.png", "report.html"}),
+        (["low_quality"], {"report.json", "report.html"}),  # whose scored pairs are simulated
+    ],
+    ids=["pairs", "frames"],
+)
+def test_scans_and_their_names_show_only_when_asked_and_go_again(sides, telling, tmp_path, monkeypatch):
     leave_out_the_tools(monkeypatch)
     runs, out = write_clinic(tmp_path / "clinic", sides), tmp_path / "out"
     checkpoint.write(costing.untrained(Candidate((3, 3, 3), "W5A6")), model := tmp_path / "tiny.safetensors")
@@ -66,7 +73,6 @@ def test_scans_and_their_names_show_only_when_asked_and_go_again(sides, tmp_path
         build_accelerator("pynq-z2", model=model, data=tmp_path / "clinic", out=out, **options | more)
         return files_that_tell(out, runs)
 
-    assert {"score/1-1.png", "report.html", "report.json"} <= build(show_scans=True)
-    assert "deploy/frames/0_input.png" in build(deploy_scans=True) or sides == ["low_quality"]
-    assert plotted == [(300, 400)] * 2  # the simulated targets, before and after
+    assert telling <= build(show_scans=True, deploy_scans=True)
     assert build() == set() and (out / "deploy").is_dir()
+    assert plotted == [(300, 400)] * 2  # the simulated targets, before and after

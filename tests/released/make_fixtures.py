@@ -24,7 +24,7 @@ from sonoflow.board.tiling import Geometry
 from sonoflow.cli.api import build_accelerator, open_enhancer
 from sonoflow.cli.main import app
 from sonoflow.hw.boards import load_board
-from sonoflow.model.training.recipe import Recipe
+from sonoflow.model.recipe import Recipe
 
 OUT = Path(__file__).parent / "0.1.0"
 CHECKPOINTS = {

@@ -1,4 +1,4 @@
-"""What users stored with release 0.1.0 opens, whole. make_fixtures.py says how it made the files."""
+"""What users stored with a release opens, whole. The make_*.py scripts say how they made the files."""
 
 import json
 from dataclasses import asdict
@@ -10,10 +10,14 @@ from PIL import Image
 
 from sonoflow.board.deployment import Deployment
 from sonoflow.cli.api import build_accelerator, open_enhancer
+from sonoflow.flow.models import ModelFile
+from sonoflow.flow.verdicts import verdict_on
 from sonoflow.hw.boards import load_board
 
 RELEASED = Path(__file__).parent / "0.1.0"
 CHECKPOINTS = RELEASED / "checkpoints"
+GATED = RELEASED.parent / "format-2/gated"
+QUANTIZED = [CHECKPOINTS / "ssc-unet", CHECKPOINTS / "unet-paper", CHECKPOINTS / "rdc-gan", GATED]
 
 
 def pixels(path):
@@ -29,20 +33,26 @@ def assert_holds(now, then):
         assert json.loads(json.dumps(now)) == then
 
 
-@pytest.mark.parametrize("name", ["ssc-unet", "unet-paper", "rdc-gan"])
-def test_a_checkpoint_gives_the_bytes_that_it_gave(name):
-    expected = pixels(CHECKPOINTS / f"{name}.int.png")
+@pytest.mark.parametrize("stem", QUANTIZED, ids=lambda stem: stem.name)
+def test_a_checkpoint_gives_the_bytes_that_it_gave(stem):
+    expected = pixels(f"{stem}.int.png")
     assert expected.std() > 5
-    with open_enhancer(model=CHECKPOINTS / f"{name}.safetensors") as enhance:
+    with open_enhancer(model=f"{stem}.safetensors") as enhance:
         np.testing.assert_array_equal(enhance(pixels(CHECKPOINTS / "input.png")), expected)
 
 
-@pytest.mark.parametrize("name", ["ssc-unet", "unet-paper", "rdc-gan", "float-only"])
-def test_its_float_weights_give_the_same_but_for_a_processor_s_rounding(name):
-    with open_enhancer(model=CHECKPOINTS / f"{name}.safetensors", on="float") as enhance:
+@pytest.mark.parametrize("stem", [*QUANTIZED, CHECKPOINTS / "float-only"], ids=lambda stem: stem.name)
+def test_its_float_weights_give_the_same_but_for_a_processor_s_rounding(stem):
+    with open_enhancer(model=f"{stem}.safetensors", on="float") as enhance:
         result = enhance(pixels(CHECKPOINTS / "input.png")).astype(int)
-    differences = abs(result - pixels(CHECKPOINTS / f"{name}.float.png"))
+    differences = abs(result - pixels(f"{stem}.float.png"))
     assert differences.max() <= 1 and differences.mean() < 0.01
+
+
+def test_an_export_gives_its_checkpoint_s_bytes_and_gets_a_verdict():
+    with open_enhancer(model=f"{GATED}.onnx") as enhance:
+        np.testing.assert_array_equal(enhance(pixels(CHECKPOINTS / "input.png")), pixels(f"{GATED}.int.png"))
+    assert not verdict_on(ModelFile.find(f"{GATED}.onnx")).passed  # after a hundred steps
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in RELEASED.glob("boards/*.toml")))
