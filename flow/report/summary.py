@@ -73,7 +73,11 @@ def sharpness(report: Report) -> list[Figure]:
     """What a reader of ultrasound asks first."""
     measured = targets(report)
     return [
-        Figure(each.label, f"{each.output:.1f}", f"{each.unit}, from the input's {each.input:.1f}")
+        Figure(
+            each.label,
+            f"{each.output:.1f}",
+            f"{each.unit}, from the input's {each.input:.1f}, on a simulated phantom",
+        )
         for each in (measured.changes()[:4] if measured else [])
     ]
 
