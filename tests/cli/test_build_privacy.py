@@ -9,6 +9,7 @@ import pytest
 from matplotlib.axes import Axes
 from PIL import Image
 from scipy.ndimage import gaussian_filter
+from skimage.feature import match_template
 from support.builds import leave_out_the_tools
 
 from sonoflow.cli.api import build_accelerator
@@ -51,6 +52,12 @@ def files_that_tell(out, runs):
     }
 
 
+def likeness_to_scans(images, folder):
+    """The best correlation of an image's corner with any part of a scan, which finds bare speckle too."""
+    scans = [np.array(Image.open(path)) for path in folder.rglob("*.png")]
+    return max(match_template(scan, image[2:30, 2:30]).max() for image in images for scan in scans)
+
+
 @pytest.mark.parametrize(
     ("sides", "telling"),
     [
@@ -65,7 +72,7 @@ def test_scans_and_their_names_show_only_when_asked_and_go_again(sides, telling,
     checkpoint.write(costing.untrained(Candidate((3, 3, 3), "W5A6")), model := tmp_path / "tiny.safetensors")
     # A plot resamples its images, so those are looked at on their way in.
     plotted, imshow = [], Axes.imshow
-    monkeypatch.setattr(Axes, "imshow", lambda a, x, **more: plotted.append(x.shape) or imshow(a, x, **more))
+    monkeypatch.setattr(Axes, "imshow", lambda a, x, **more: plotted.append(x) or imshow(a, x, **more))
 
     def build(**more):
         plotted.clear()
@@ -74,5 +81,6 @@ def test_scans_and_their_names_show_only_when_asked_and_go_again(sides, telling,
         return files_that_tell(out, runs)
 
     assert telling <= build(show_scans=True, deploy_scans=True)
+    assert (likeness_to_scans(plotted, tmp_path / "clinic") > 0.99) == (out / "score/probe-fit.png").exists()
     assert build() == set() and (out / "deploy").is_dir()
-    assert plotted == [(300, 400)] * 2  # the simulated targets, before and after
+    assert likeness_to_scans(plotted, tmp_path / "clinic") < 0.75
