@@ -16,14 +16,17 @@ from sonoflow.model.evaluation.background import EXPORT_KEY, Background
 from sonoflow.model.evaluation.verdict import Verdict, judge
 from sonoflow.model.networks import checkpoint
 
+EARLIER_EXPORTS_KEY = "sonoflow.grid_bits"  # all that marks an export from before they had a background
+
 
 def background_in(path: Path) -> Background | None:
     """Of a checkpoint or an ONNX file. None for a network that sonoflow did not train."""
     if path.suffix.lower() != ".onnx":
         return Background.of(checkpoint.describe(path))
-    metadata = {entry.key: entry.value for entry in onnx.load(path, load_external_data=False).metadata_props}
-    if EXPORT_KEY not in metadata:  # an earlier release's exports have other keys of ours
-        return Background() if any(key.startswith("sonoflow.") for key in metadata) else None
+    graph = onnx.load(path, format="protobuf", load_external_data=False)
+    metadata = {entry.key: entry.value for entry in graph.metadata_props}
+    if EXPORT_KEY not in metadata:
+        return Background() if EARLIER_EXPORTS_KEY in metadata else None
     try:
         return Background.from_json(metadata[EXPORT_KEY])
     except (ValueError, KeyError, TypeError):

@@ -113,14 +113,3 @@ def harm_of(enhance: Enhance, scale: int, background: Background | None, scans: 
 
 def _behind_the_curve(enhance: Enhance, background: Background | None) -> Enhance:
     return background.curve.left_out_of(enhance) if background and background.curve else enhance
-
-
-def why_worse(input_psnr: float, output_psnr: float) -> str | None:
-    """A sentence with the figures if the output is further from the reference than the input was."""
-    if output_psnr >= input_psnr:
-        return None
-    return (
-        f"The model is {input_psnr - output_psnr:.2f} dB worse than its input: on held-out patients, its "
-        f"output scores {output_psnr:.2f} dB and its input {input_psnr:.2f} dB. Train it for more steps, or "
-        "start from the shipped weights with `sonoflow train --pretrained`."
-    )
