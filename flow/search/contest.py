@@ -20,7 +20,15 @@ FINALISTS_FOR_EACH_PRECISION = 2
 TRIAL_SHARE = 0.1  # of the winner's steps
 FINE_TUNING_SHARE = 1 / 3  # of a run's float steps
 # Fine-tuning follows the float training's recipe in all but these.
-FINE_TUNINGS_OWN = ("seed", "learning_rate", "norm_steps", "adversarial", "bfloat16")
+FINE_TUNINGS_OWN = (
+    "seed",
+    "learning_rate",
+    "norm_steps",
+    "first_lessons",
+    "movement",
+    "adversarial",
+    "bfloat16",
+)
 QUANTIZED = "quantized.safetensors"
 
 

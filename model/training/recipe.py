@@ -141,7 +141,7 @@ def further_recipe(network: Architecture) -> Recipe:
     recipe = default_recipe(network)
     if network.paper or network.scale > 1:
         return recipe
-    return replace(recipe, steps=4500, seed=2, learning_rate=2e-3, first_lessons=0)
+    return replace(recipe, steps=3000, seed=2, learning_rate=2e-3, first_lessons=0)
 
 
 def fine_tuning_recipe(network: Architecture) -> Recipe:
@@ -149,7 +149,8 @@ def fine_tuning_recipe(network: Architecture) -> Recipe:
     recipe = replace(default_recipe(network), seed=1, norm_steps=0, first_lessons=0, adversarial=0)
     if network.paper:
         return replace(recipe, steps=2000)
-    return replace(recipe, steps=recipe.steps // 3, learning_rate=1e-3)
+    # Rounding flickers, since it falls differently on each phase of the strides.
+    return replace(recipe, steps=recipe.steps // 3, learning_rate=1e-3, movement=2.5 * recipe.movement)
 
 
 def preset(name: str, kind: Preset = "default") -> tuple[Architecture, Recipe]:
