@@ -26,7 +26,7 @@ Range = Annotated[
         "--range",
         metavar="BLACK WHITE",
         help="What an ONNX file takes and gives for them.",
-        show_default="0 1",
+        show_default="0 1 where the file or the images show it, or else asked for",
     ),
 ]
 Classes = Annotated[

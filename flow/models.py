@@ -11,7 +11,7 @@ from sonoflow.board.tiling import round_up
 from sonoflow.flow.digests import file_digest
 from sonoflow.hw.lowering.passes import range_of_file
 from sonoflow.hw.lowering.ranges import UNIT_RANGE
-from sonoflow.hw.lowering.source import frame_size, load_qonnx, read_onnx
+from sonoflow.hw.lowering.source import frame_size, has_second_file, load_qonnx, read_onnx
 from sonoflow.model.networks import checkpoint
 from sonoflow.model.networks.checkpoint import Description
 from sonoflow.quantize.float_import.network import FloatNetwork, is_float
@@ -62,9 +62,9 @@ class ModelFile:
 
     @cached_property
     def digest(self) -> str:
-        if self.description:
+        """An ONNX file may keep its weights in a second file."""
+        if self.description or not (self.float_network or has_second_file(self.path)):
             return file_digest(self.path)
-        # An ONNX file may keep its weights in another file.
         model = self.float_network.with_options() if self.float_network else read_onnx(self.path)
         return hashlib.sha256(model.SerializeToString()).hexdigest()
 

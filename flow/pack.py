@@ -10,8 +10,7 @@ from sonoflow.flow.acceptance import admit
 from sonoflow.flow.models import ModelFile
 from sonoflow.flow.networks import BuildFolder
 from sonoflow.flow.verdicts import failure_of
-from sonoflow.hw.lowering.passes import lower
-from sonoflow.hw.lowering.source import load_qonnx
+from sonoflow.hw.lowering.passes import lower_file
 from sonoflow.model.networks.checkpoint import replacing
 
 
@@ -28,7 +27,7 @@ def pack_preset(build: BuildFolder, model: ModelFile, out: Path, *, accept_harm:
 
             qonnx, network = Path(scratch, layout.QONNX), build.core.geometry
             export(model.path, qonnx, width=network.width, height=network.height)
-        lowered = lower(load_qonnx(qonnx), model.pixel_range, loadable=True)
+        lowered = lower_file(qonnx, model.pixel_range, loadable=True)
     words = build.design.with_constants_of(lowered).graph.preset_words()
     note = admit(failure_of(model), accept_harm=accept_harm)
     preset = Preset(out.stem, build.core.build_id, words, note)

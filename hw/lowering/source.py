@@ -41,6 +41,11 @@ def read_onnx(path: Path) -> onnx.ModelProto:
         ) from None
 
 
+def has_second_file(path: Path) -> bool:
+    weights = onnx.load(path, format="protobuf", load_external_data=False).graph.initializer
+    return any(tensor.external_data for tensor in weights)
+
+
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
     """Puts the file's name in front of what is wrong with its graph."""
