@@ -31,7 +31,7 @@ shared_registry = cache(ONNXRegistry.from_torchlib)  # each export would build i
 def small(monkeypatch):
     """One small batch calibrates a network on its only image."""
     monkeypatch.setattr(conversion, "CALIBRATION_BATCHES", 1)
-    monkeypatch.setattr(conversion, "PATCH", WIDTH)
+    monkeypatch.setattr(conversion, "window", lambda image, *_: image)  # with all its edges
     monkeypatch.setattr(scales, "SAMPLES", 512)
     monkeypatch.setattr(ONNXRegistry, "from_torchlib", staticmethod(shared_registry))
 
