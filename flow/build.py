@@ -39,8 +39,7 @@ class Build:
     def __init__(self, request: Request, skipped: Skipped) -> None:
         description = request.model.description
         scale = description.scale if description else 1
-        parent = None if request.model.is_named else description
-        data = UserData(request.data, skipped, scale=scale, parent=parent) if request.data else None
+        data = UserData(request.data, skipped, scale=scale, parent=description) if request.data else None
 
         self._request, self._compile, self._report = request, Compile(request), Report(request)
         self._bitstream = Bitstream(request)

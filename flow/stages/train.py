@@ -1,4 +1,4 @@
-"""Trains a named network in floating point, on the user's scans."""
+"""Adapts a named network's shipped weights to the user's scans, in floating point."""
 
 from dataclasses import replace
 
@@ -21,17 +21,15 @@ class Train(LearningStage):
 
     def run(self, workspace: Workspace) -> None:
         from sonoflow.model.training.loop import train
-        from sonoflow.model.training.recipe import default_recipe, further_recipe
+        from sonoflow.model.training.recipe import further_recipe
 
         model = self.request.model
         assert self.data and model.description
-        training_set, architecture = self.data.training_set, model.description.architecture
-        # One fitted probe is too little to learn from nothing, so the shipped weights are adapted to it.
-        adapts = training_set.fit is not None
-        recipe = further_recipe(architecture) if adapts else default_recipe(architecture)
+        # Minutes of training from nothing would give a poorer picture than the shipped weights do.
+        recipe = further_recipe(model.description.architecture)
         train(
-            model.path if adapts else architecture,
-            training_set,
+            model.path,
+            self.data.training_set,
             workspace.output / self.weights,
             workdir=workspace.resume,
             recipe=replace(recipe, steps=self.request.steps or recipe.steps),

@@ -53,9 +53,10 @@ class Recipe:
     sharper_beam: float = 0.44  # the width of its beam, over the input's
     keep: float = 0.27  # the share of the input's speckle that it keeps
     least_texture: float = 6.0  # it keeps more where that would leave fewer grey levels of speckle
-    paired_keep: float = 0.2  # the share that the target of a user's own pair keeps
+    paired_keep: float = 0.16  # the share that the target of a user's own pair keeps
 
     # Shares of the views. The rest are the user's pairs, or the probe's where there are none.
+    paired_share: float = 0.4  # of a real pair's views: set aside for the pair, before the others are shared
     probe_share: float = 0.3  # through a random probe
     clean_share: float = 0.3  # real scans, unchanged on both sides
     plain_share: float = 0.5  # of the simulated ones: in plain tissue, not in a scan's anatomy
@@ -75,6 +76,7 @@ class Recipe:
             max(
                 self.probe_share + self.clean_share,
                 self.adversarial_share,
+                self.paired_share,
                 self.plain_share,
                 self.marked_share,
                 self.keep,

@@ -87,10 +87,12 @@ class Views:
         if self._scale > 1:
             low = reduce(whole[window], self._scale)
             return View.of(low, whole[window][: low.shape[0] * self._scale, : low.shape[1] * self._scale])
+        partner, own = scan.low, self._probe
+        if partner is not None and rng.random() < recipe.paired_share:
+            chance = 1
         if chance < recipe.clean_share:
             clean = _as_another_scanner(whole, window, rng)
             return View.of(clean, clean)
-        partner, own = scan.low, self._probe
         if chance < recipe.clean_share + recipe.probe_share or (partner is None and own is None):
             probe = Probe.random(rng)
         elif isinstance(own, Handheld):
@@ -132,7 +134,10 @@ def _paired_view(low: Frame, high: Frame, recipe: Recipe) -> View:
     difference = low - gaussian_filter(high.astype(np.float32), 1)
     speckle = difference - uniform_filter(difference, 15)
     keep = recipe.paired_keep * float(np.clip(speckle.std() / recipe.least_texture - 1, 0, 1))
-    beams = TYPICAL_PROBE, _sharpened(TYPICAL_PROBE, recipe.sharper_beam)
+    beams = (
+        TYPICAL_PROBE,
+        TYPICAL_PROBE,
+    )  # the true ones are unknown, so a lesion need only stay as it is seen
     return View.of(low.copy(), to_frame(high + keep * speckle), beams)
 
 

@@ -66,7 +66,14 @@ def test_scans_smaller_than_a_patch_are_refused():
 
 
 def test_a_batch_has_its_shares_and_differs_between_processes():
-    shares = {"clean_share": 0.3, "probe_share": 0, "marked_share": 0, "twin_share": 0.05, "moved_share": 0}
+    shares = {
+        "paired_share": 0.4,
+        "clean_share": 0.5,
+        "probe_share": 0,
+        "marked_share": 0,
+        "twin_share": 0.05,
+        "moved_share": 0,
+    }
     batch, other = (first_batch(steps=3, batch=1000, rank=rank, **shares) for rank in (0, 1))
     assert (batch.low == batch.high)[100:].flatten(1).all(1).float().mean() == pytest.approx(0.3, abs=0.07)
     plain, planted = (batch.high[half] for half in batch.twins)
