@@ -17,7 +17,7 @@ def bench(
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Compare the fastest design with the DSP roof and with two baselines that insert zeros."""
+    """Compare the fastest design with FINN's DSP roof and with two baselines that insert zeros."""
     from sonoflow.cli import api
     from sonoflow.flow.bench import compare, time_host
 
@@ -57,7 +57,8 @@ def _print_table(results: dict[str, Any]) -> None:
         f"sonoflow makes {results['speedup_over_best_baseline']:.2f} times the better baseline's rate."
     )
     console.print(
-        "DSP counts are calculated. SetFolding's cycles are FINN's own estimates. Nothing ran on a board."
+        "DSP counts are calculated. Only sonoflow multiplies in LUTs too. SetFolding's cycles are FINN's own "
+        "estimates. Nothing ran on a board."
     )
     console.print(
         f"Timed on this machine: --on int {host['int_fps']:.1f} fps, "

@@ -22,7 +22,7 @@ def compare(report: dict[str, Any], board_name: str, out: Path) -> list[dict[str
     ours = baselines.Estimate(report["rtl"]["cycles_per_frame"], report["predicted"]["resources"]["dsp"])
     rows = [
         ("sonoflow", ours, "simulated"),
-        ("DSP roof", baselines.dsp_roof(lower(qonnx), board), "calculated"),
+        ("DSP roof of FINN's unit", baselines.dsp_roof(lower(qonnx), board), "calculated"),
         ("zero insertion, FINN's SetFolding", baselines.folded_by_finn(zero_inserted, board), "calculated"),
         ("zero insertion, the best folding", baselines.folded_at_best(zero_inserted, board), "calculated"),
     ]

@@ -16,6 +16,7 @@ from sonoflow.hw.plan.compiler import Compiler
 from sonoflow.quantize.export import export
 
 MOST_PRODUCTS_PER_DSP = 4  # of any candidate, on either family
+FEWEST_LUTS_PER_PRODUCT = 10
 
 
 @dataclass(frozen=True)
@@ -37,15 +38,17 @@ class Goal:
 
     @property
     def most_macs(self) -> float:
-        """For each pixel, if every DSP were always busy."""
+        """For each pixel, if every DSP and every LUT were always multiplying."""
+        budgets = self.board.budget, self.limits or self.board.budget
+        products = min(
+            each.dsp * MOST_PRODUCTS_PER_DSP + each.lut / FEWEST_LUTS_PER_PRODUCT for each in budgets
+        )
         pixels_per_second = self.frame[0] * self.frame[1] * self.fps
-        return self._most_dsps * MOST_PRODUCTS_PER_DSP * self.clock_mhz * 1e6 / pixels_per_second
+        return products * self.clock_mhz * 1e6 / pixels_per_second
 
     def is_met_by(self, checkpoint: Path) -> bool:
         compiler = self._compiler_for(checkpoint)
-        if compiler is None or (compiler.dsps_for(self.fps) or inf) > self._most_dsps:
-            return False
-        design = compiler.fit(self.fps)
+        design = compiler and compiler.fit(self.fps)
         return design is not None and not (self.limits and design.resources.excess(self.limits))
 
     def highest_fps(self, checkpoint: Path) -> float:
@@ -53,10 +56,6 @@ class Goal:
         compiler = self._compiler_for(checkpoint)
         design = compiler and compiler.fit(None)
         return self.clock_mhz * 1e6 / design.cycles if design else 0.0
-
-    @property
-    def _most_dsps(self) -> int:
-        return min(self.board.budget.dsp, (self.limits or self.board.budget).dsp)
 
     def _compiler_for(self, checkpoint: Path) -> Compiler | None:
         with tempfile.TemporaryDirectory() as scratch:

@@ -54,8 +54,8 @@ class Board:
         """This board with `reserve` in place of its own."""
         for name, whole in asdict(self.resources).items():
             taken = getattr(reserve, name)
-            # A small core can do without block memory, but not without any of the others.
-            if taken > whole or (taken == whole and name not in ("bram36", "uram")):
+            # A small core can do without block memory and DSPs, but not without logic.
+            if taken > whole or (taken == whole and name in ("lut", "ff")):
                 raise UsageError(
                     f"A reserve of {taken:,.10g} {LABELS[name]} leaves none for the core: "
                     f"{self.name} has {whole:,.10g}."

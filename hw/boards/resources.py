@@ -20,6 +20,11 @@ class Resources:
     def __sub__(self, other: "Resources") -> "Resources":
         return Resources(*map(sub, self.amounts(), other.amounts()))
 
+    def __mul__(self, count: int) -> "Resources":
+        return Resources(
+            self.lut * count, self.ff * count, self.bram36 * count, self.uram * count, self.dsp * count
+        )
+
     def amounts(self) -> tuple[float, ...]:
         return self.lut, self.ff, self.bram36, self.uram, self.dsp
 

@@ -144,6 +144,11 @@ class Operator(ABC):
         """In a frame, less those on inserted zeros and cropped borders."""
         return 0
 
+    @property
+    def macs_in_dsps(self) -> float:
+        """Of the useful ones."""
+        return 0
+
     def products_per_cycle(self, family: Family) -> int:
         """What its DSPs could do, each with all the lanes that the bit widths allow."""
         return 0

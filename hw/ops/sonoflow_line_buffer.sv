@@ -119,19 +119,24 @@ module sonoflow_line_buffer #(
         .BEFORE(LEFT), .WINDOWS(WINDOW_COLUMNS)
     ) columns (.window(x), .last_window(last_x), .is_real(column_is_real));
 
-    // Stage 1 waits until its words have come, and stage 2 holds them.
-    logic wanting, at_frame_start, at_window_start;
+    // Stage 1 waits until its words have come, and stage 2 holds them. A skid buffer after that keeps `ordy`
+    // out of `advance`, which reaches every counter.
+    logic wanting, at_frame_start, at_window_start, moving, has_words;
     logic [PORTS-1:0] missing;
-    wire moving = !ovld || ordy;
+    logic [PORTS-1:0][WIDTH-1:0] read_words;
 
     assign advance = !wanting || (moving && missing == '0);
 
     always_ff @(posedge clk) begin
         wanting <= !rst;
         if (advance) {at_frame_start, at_window_start} <= {starts_frame, starts_window};
-        if (rst) ovld <= 0;
-        else if (moving) ovld <= wanting && missing == '0;
+        if (rst) has_words <= 0;
+        else if (moving) has_words <= wanting && missing == '0;
     end
+
+    sonoflow_skid #(.WIDTH(PORTS * WIDTH)) skid (
+        .clk, .rst, .idat(read_words), .ivld(has_words), .irdy(moving), .odat, .ovld, .ordy
+    );
 
     for (genvar port = 0; port < PORTS; port++) begin : ports
         (* ram_style = STYLE *) logic [WIDTH-1:0] ring[DEPTH];
@@ -166,7 +171,7 @@ module sonoflow_line_buffer #(
             end
         end
 
-        assign odat[port] = word;
+        assign read_words[port] = word;
     end
 
     // No later window reads before the corner of this one, unless that corner lies in the padding.

@@ -35,25 +35,19 @@ module sonoflow_weights #(
 
         always_ff @(posedge clk) if (advance) odat <= rows[next];
     end else begin : loadable
-        localparam int unsigned WORDS = (WIDTH + 31) / 32;
-
         (* ram_style = STYLE *) logic [WIDTH-1:0] rows[DEPTH];
         initial $readmemh(FILE, rows);
 
-        logic [32*WORDS-1:0] gathered;
-        logic last_word, store = 0;
+        logic [WIDTH-1:0] row;
+        logic store;
         address_t target, offered;
 
-        sonoflow_counter #(.N(WORDS)) words (.clk, .rst(load_restart), .step(load_write), .count(), .last(last_word));
-        sonoflow_counter #(.N(DEPTH)) writes (.clk, .rst(load_restart), .step(store), .count(target), .last());
-
-        always_ff @(posedge clk) begin
-            if (load_write) gathered <= (32 * WORDS)'({load_word, gathered} >> 32);
-            store <= load_write && last_word && !load_restart;  // or it would count towards the new load
-        end
+        sonoflow_row_loader #(.DEPTH(DEPTH), .WIDTH(WIDTH)) loader (
+            .clk, .load_restart, .load_write, .load_word, .store, .target, .last_target(), .row
+        );
 
         // Not always_ff, which would have to be the only writer of `rows`.
-        always @(posedge clk) if (store) rows[target] <= gathered[WIDTH-1:0];
+        always @(posedge clk) if (store) rows[target] <= row;
 
         // The row on offer is read again in every cycle, so that it is never one from before a load.
         always_ff @(posedge clk) begin

@@ -98,6 +98,7 @@ class Window(Operator):
         return {
             "place bits": self.depth.bit_length() + 1,
             "counter bits": (self.output.size // self.lanes).bit_length(),
+            "bits": self.lanes * self.output.bits,
             "taps": sum(self.shape.kernel),
         }
 
@@ -173,6 +174,7 @@ class WideWindow(Window):
             "place bits": place_bits,
             "port bits": rows * place_bits,
             "counter bits": self.output.pixels.bit_length(),
+            "bits": rows * self.lanes * self.output.bits,
             "held bits": self.words_spanned * rows * self.lanes * self.output.bits,
         }
 

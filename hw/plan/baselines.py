@@ -2,6 +2,7 @@
 
 import logging
 from bisect import bisect_left
+from collections.abc import Iterable
 from dataclasses import dataclass
 from math import ceil
 
@@ -15,7 +16,8 @@ from sonoflow.hw.boards import Board
 from sonoflow.hw.ops.finn_graph import to_finn
 from sonoflow.hw.ops.finn_window import with_finns_windows
 from sonoflow.hw.ops.graph import Graph
-from sonoflow.hw.ops.operator import IMPLEMENTATION
+from sonoflow.hw.ops.matrix import Matrix
+from sonoflow.hw.ops.operator import IMPLEMENTATION, Operator
 
 WEIGHT_STREAM_BITS = (36, 144, 8191)  # SetFolding's limit for each PE, from its default to its most
 SET_BY_FINN = ("PE", "SIMD")
@@ -28,7 +30,9 @@ class Estimate:
 
 
 def dsp_roof(lowered: Graph, board: Board) -> Estimate:
-    """Every lane of every DSP doing a useful MAC in every cycle."""
+    """FINN's matrix unit, with a useful MAC in every lane of every DSP in every cycle."""
+    if not board.budget.dsp:
+        raise SonoflowError(f"FINN's matrix unit needs DSPs, and the budget of {board.name} has none.")
     ops = [node.op for node in lowered.nodes if node.op.products_per_cycle(board.family)]
     dsp_cycles = sum(
         op.useful_macs * op.cost(board.family).dsp / op.products_per_cycle(board.family) for op in ops
@@ -73,9 +77,13 @@ def folded_by_finn(zero_inserted: Graph, board: Board) -> Estimate:
 
 
 def folded_at_best(zero_inserted: Graph, board: Board) -> Estimate:
-    """The best of all foldings, with our line buffers and held to the DSPs alone, which both favour it."""
+    """The best folding of FINN's unit. Our line buffers, and a limit on the DSPs alone, both favour it."""
+
+    def foldings(op: Operator) -> Iterable[Operator]:
+        return op.finns_foldings() if isinstance(op, Matrix) else op.foldings()
+
     nodes = [
-        {(op.cycles, op.cost(board.family).dsp) for op in node.op.foldings()} for node in zero_inserted.nodes
+        {(op.cycles, op.cost(board.family).dsp) for op in foldings(node.op)} for node in zero_inserted.nodes
     ]
     least = max(min(options)[0] for options in nodes)
     for period in sorted({cycles for options in nodes for cycles, _ in options if cycles >= least}):

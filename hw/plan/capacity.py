@@ -21,8 +21,3 @@ def check_weights_fit(layers: Sequence[tuple[int, int]], board: Board) -> None:
             f"take {needed / 1e6:.1f} Mbit or more. The budget's {budget.bram36:g} BRAM36 and {budget.lut:,} "
             f"LUTs would hold {room / 1e6:.1f} Mbit if they did nothing else. Use fewer layers or channels."
         )
-    if len(layers) > budget.dsp:
-        raise SonoflowError(
-            f"{hopeless} Its {len(layers)} convolutions need a DSP each, and the budget is {budget.dsp}. "
-            "Use fewer layers."
-        )

@@ -12,13 +12,15 @@ from sonoflow.hw.ops.strength import Strength
 from sonoflow.hw.plan.buffers import remove_buffers
 from sonoflow.hw.plan.bus import Bus
 from sonoflow.hw.plan.capacity import check_weights_fit
-from sonoflow.hw.plan.design import Design, realise
+from sonoflow.hw.plan.design import Design, Prediction, realise
 from sonoflow.hw.plan.folding import Solver
 from sonoflow.hw.plan.folding_file import FoldingFile
 from sonoflow.hw.plan.forks import insert_forks
 
 COST_MARGIN = 0.08  # of the LUTs, flip-flops and BRAM, left for the cost model's error
 RATE_MARGIN = 0.02  # of the cycles, for the cycle model's
+# Of the budget, for a design that no rate was asked of: 60% of the part's logic and 75% of its BRAM.
+ROOMY_SHARES = {"lut": 0.75, "ff": 0.75, "bram36": 5 / 6}
 OVERDRAFT_FACTOR = 1.2  # a little more is set aside than was lacking, so that few tries are needed
 
 
@@ -63,6 +65,15 @@ class Compiler:
         return design
 
     def fastest(self) -> Design:
+        """The fastest that leaves the router room, if any does. It says what the whole budget would give."""
+        utmost = self.utmost()
+        shares = {name: share * getattr(self._board.budget, name) for name, share in ROOMY_SHARES.items()}
+        roomy = replace(self._budget, **shares)
+        design = (utmost.resources.excess(roomy) and self._fit(None, roomy, utmost.cycles)) or utmost
+        return replace(design, utmost=Prediction(utmost.cycles, utmost.resources))
+
+    def utmost(self) -> Design:
+        """The fastest within the budget."""
         if design := self.fit(None):
             return design
         raise SonoflowError(
@@ -74,7 +85,7 @@ class Compiler:
     def smallest(self, fps: float) -> Design:
         if design := self.fit(fps):
             return design
-        cycles, fastest = self._hertz / fps, self.fastest()
+        cycles, fastest = self._hertz / fps, self.utmost()
         if fastest.cycles <= cycles:
             return fastest
         best = floor(10 * self._hertz / fastest.cycles) / 10
@@ -87,12 +98,14 @@ class Compiler:
         )
 
     def fit(self, fps: float | None) -> Design | None:
-        """The smallest design that makes `fps`, or the fastest, or None if there is none within the budget.
+        """The smallest design that makes `fps`, or the fastest, or None if the budget holds none."""
+        return self._fit(fps, self._budget)
 
-        The long FIFOs are known only after folding, so what they overdraw is set aside for another try.
-        """
-        allowed, limits = self._budget - self._bus.cost, asdict(self._budget)
-        while folded := self._fold(fps, allowed):
+    def _fit(self, fps: float | None, budget: Resources, at_least: float = 0) -> Design | None:
+        """The long FIFOs are known only after folding, so what they overdraw is set aside for another try."""
+        allowed, limits = budget - self._bus.cost, asdict(budget)
+        while folded := self._fold(fps, allowed, at_least):
+            at_least = folded.cycles
             design = realise(folded, self._board.family, self._bus)
             over = {
                 name: used - limits[name]
@@ -110,20 +123,10 @@ class Compiler:
             )
         return None
 
-    def dsps_for(self, fps: float) -> int | None:
-        """The fewest that could make the rate, or None if no number would. It takes no time."""
-        cycles = self._cycles_for(fps)
-        return self._solver.fewest_dsps(cycles) if cycles >= self._solver.periods[0] else None
-
-    def _cycles_for(self, fps: float) -> float:
-        return self._hertz / fps * (1 - RATE_MARGIN)
-
-    def _fold(self, fps: float | None, allowed: Resources) -> Graph | None:
-        return (
-            self._solver.fastest(allowed)
-            if fps is None
-            else self._solver.smallest(self._cycles_for(fps), allowed)
-        )
+    def _fold(self, fps: float | None, allowed: Resources, at_least: float) -> Graph | None:
+        if fps is None:
+            return self._solver.fastest(allowed, at_least)
+        return self._solver.smallest(self._hertz / fps * (1 - RATE_MARGIN), allowed)
 
     @property
     def _room(self) -> str:
@@ -137,7 +140,7 @@ class Compiler:
             node, op = self._solver.slowest_node()
             if op.cycles <= cycles:
                 return "more pixels in a cycle than the core's ports carry"
-            if op.cost(self._board.family).dsp * 2 > self._budget.dsp:
+            if op.weight_count and op.cost(self._board.family).dsp * 2 > self._budget.dsp:
                 return f"more than all {self._budget.dsp} DSPs for layer {node.layer!r} alone"
             return f"more pixels in a cycle than layer {node.layer!r} can give ({op.kind}, {op.detail})"
         needed = realise(folded, self._board.family, self._bus).resources

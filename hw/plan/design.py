@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from google.protobuf.message import DecodeError
+from pydantic import TypeAdapter
 from qonnx.core.modelwrapper import ModelWrapper
 
 from sonoflow.board.errors import SonoflowError
@@ -20,11 +21,18 @@ from sonoflow.hw.plan.folding_file import folding_text
 
 
 @dataclass(frozen=True)
+class Prediction:
+    cycles: int
+    resources: Resources
+
+
+@dataclass(frozen=True)
 class Design:
     graph: Graph
     family: Family
     bus: Bus
     cycles: int  # for a frame
+    utmost: Prediction | None = None  # what the whole budget would give, if no rate was asked for
 
     @property
     def useful_macs(self) -> int:
@@ -35,9 +43,10 @@ class Design:
         return sum((node.op.cost(self.family) for node in self.graph.nodes), self.bus.cost)
 
     def dsp_utilization(self, cycles: int) -> float:
-        """The useful MACs over what the DSPs could do in `cycles`, each with all its lanes."""
+        """The DSPs' useful MACs over what they could do in `cycles`, each with all its lanes."""
         products = sum(node.op.products_per_cycle(self.family) for node in self.graph.nodes)
-        return self.useful_macs / (cycles * products) if products else 0.0
+        useful = sum(node.op.macs_in_dsps for node in self.graph.nodes)
+        return useful / (cycles * products) if products else 0.0
 
     def with_constants_of(self, lowered: Graph) -> "Design":
         """The same hardware, with the values of another training."""
@@ -61,6 +70,7 @@ class Design:
     def save(self, path: Path) -> None:
         model = to_finn(self.graph)
         facts = {"family": self.family, "bus": asdict(self.bus), "cycles": self.cycles}
+        facts["utmost"] = self.utmost and asdict(self.utmost)
         facts["buffered_for"] = zlib.crc32(self.folding.encode())
         model.set_metadata_prop("design", json.dumps(facts))
         model.save(str(path))
@@ -71,8 +81,10 @@ class Design:
         try:
             model = ModelWrapper(str(path))
             facts = json.loads(model.get_metadata_prop("design"))
-            bus = Bus(**facts["bus"] | {"cost": Resources(**facts["bus"]["cost"])})
-            design = Design(from_finn(model), facts["family"], bus, facts["cycles"])
+            bus, utmost = TypeAdapter(tuple[Bus, Prediction | None]).validate_python(
+                (facts["bus"], facts["utmost"])
+            )
+            design = Design(from_finn(model), facts["family"], bus, facts["cycles"], utmost)
             is_as_saved = facts["buffered_for"] == zlib.crc32(design.folding.encode())
         except (DecodeError, TypeError, ValueError, KeyError, AttributeError, IndexError):
             raise SonoflowError(

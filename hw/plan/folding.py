@@ -7,6 +7,7 @@ converters and the FIFO between them, so that neighbours tend to agree on their 
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import chain, product
 
@@ -25,8 +26,11 @@ from sonoflow.hw.plan.links import Inlet, Outlet, link
 
 Amounts = NDArray[np.float64]  # in the order of Resources.amounts()
 
+SCARCE = [0, 2, 4]  # LUTs, BRAM and DSPs: flip-flops go with the LUTs, and never run out first
 SMALLEST_KEPT = 20  # of a node's foldings, besides those that are the best in some resource
+LUTS_FOR_A_DSP = 40  # at most. A free DSP is then always used before LUTs take its products
 AREA_TOLERANCE = 0.005  # the solver stops this close to the least area
+MOST_BRANCHES = 50  # or after these, which unlike a limit on its time gives the same design on any machine
 
 
 def undominated(points: Amounts) -> list[int]:
@@ -36,6 +40,12 @@ def undominated(points: Amounts) -> list[int]:
         if not (points[kept] <= points[index]).all(axis=1).any():
             kept.append(int(index))
     return kept
+
+
+def area_prices(budget: Resources) -> Amounts:
+    """Area is the sum of the shares of each budget."""
+    plentiful = replace(budget, dsp=max(budget.dsp, budget.lut // LUTS_FOR_A_DSP))
+    return 1 / np.maximum(plentiful.amounts(), 1)
 
 
 @cache
@@ -52,12 +62,11 @@ class Choices:
         self.foldings = [folding for folding, _ in priced]
         self.cycles = np.array([folding.cycles for folding in self.foldings])
         self.costs = np.array([cost.amounts() for _, cost in priced], float)
-        self.dsps = np.array([cost.dsp for _, cost in priced])
 
     def worth_trying(self, cycles: float, prices: Amounts) -> list[int]:
         rows = np.flatnonzero(self.cycles <= cycles)
         smallest = np.argsort(self.costs[rows] @ prices, kind="stable")[:SMALLEST_KEPT]
-        return list(rows[sorted({*smallest, *undominated(self.costs[rows])})])
+        return list(rows[sorted({*smallest, *undominated(self.costs[rows][:, SCARCE])})])
 
 
 class Program:
@@ -77,32 +86,35 @@ class Program:
     def equate(self, left: Sequence[int], right: Sequence[int]) -> None:
         self._equations.append((left, right))
 
-    def solve(self, prices: Amounts, budget: Resources | None) -> Amounts | None:
+    def solve(self, prices: Amounts, budget: Resources | None, tolerance: float) -> Amounts | None:
         costs, sums = np.array(self._costs, float), dok_array((len(self._equations), len(self._costs)))
         for row, (left, right) in enumerate(self._equations):
             sums[row, left], sums[row, right] = 1, -1
         constraints = [LinearConstraint(sums, 0, 0)]
         if budget:
             constraints.append(LinearConstraint(costs.T, ub=budget.amounts()))
-        bounds, options = Bounds(np.arange(len(costs)) == self.one, 1), {"mip_rel_gap": AREA_TOLERANCE}
+        bounds = Bounds(np.arange(len(costs)) == self.one, 1)
+        options = {"mip_rel_gap": tolerance, "node_limit": MOST_BRANCHES}
         result = milp(
             costs @ prices, constraints=constraints, integrality=self._whole, bounds=bounds, options=options
         )
-        return result.x if result.success else None
+        return result.x
 
 
 class Solver:
     def __init__(self, graph: Graph, family: Family, budget: Resources, bus: Bus) -> None:
         self._graph, self._family, self._bus = graph, family, bus
         self._choices = {node: Choices(node.op, family, budget.dsp) for node in graph.nodes}
-        self._prices = 1 / np.maximum(budget.amounts(), 1)  # area is the sum of the shares of each budget
+        self._prices = area_prices(budget)
         least = max(bus.cycles(graph), *(choices.cycles.min() for choices in self._choices.values()))
         every = np.unique(np.concatenate([[least], *(choices.cycles for choices in self._choices.values())]))
         self.periods = [int(cycles) for cycles in every if cycles >= least]
 
-    def smallest(self, cycles: float, budget: Resources | None) -> Graph | None:
+    def smallest(
+        self, cycles: float, budget: Resources | None, tolerance: float = AREA_TOLERANCE
+    ) -> Graph | None:
         """The least area that makes a frame in `cycles`, or None if that is beyond the budget."""
-        if cycles < self.periods[0] or (budget and self.fewest_dsps(cycles) > budget.dsp):
+        if cycles < self.periods[0]:
             return None
         program, offers = Program(), dict[Node, dict[int, Operator]]()
         for node, choices in self._choices.items():
@@ -120,7 +132,7 @@ class Solver:
         for stream, tensor in self._graph.tensors.items():
             self._pay_for_link(program, tensor, outlets[stream], inlets[stream])
 
-        chosen = program.solve(self._prices, budget)
+        chosen = program.solve(self._prices, budget, tolerance)
         if chosen is None:
             return None
         return self._graph.with_ops(offer[max(offer, key=chosen.__getitem__)] for offer in offers.values())
@@ -152,19 +164,19 @@ class Solver:
         ops = chain((node.op for node in folded.nodes), *links)
         return sum((op.cost(self._family) for op in ops), Resources())
 
-    def fewest_dsps(self, cycles: float) -> int:
-        return sum(int(choices.dsps[choices.cycles <= cycles].min()) for choices in self._choices.values())
-
     def slowest_node(self) -> tuple[Node, Operator]:
         """The node that is slowest at its fastest, and that folding of it."""
         fastest = {node: choices.foldings[choices.cycles.argmin()] for node, choices in self._choices.items()}
         return max(fastest.items(), key=lambda item: item[1].cycles)
 
-    def fastest(self, budget: Resources) -> Graph | None:
-        solve = cache(lambda cycles: self.smallest(cycles, budget))
-        # DSPs are what usually runs out, and they can be counted without solving.
-        periods = [cycles for cycles in self.periods if self.fewest_dsps(cycles) <= budget.dsp]
-        if periods and solve(periods[0]):
-            return solve(periods[0])
-        index = bisect_left(periods, True, key=lambda cycles: solve(cycles) is not None)
-        return solve(periods[index]) if index < len(periods) else None
+    def fastest(self, budget: Resources, at_least: float = 0) -> Graph | None:
+        """`at_least` is a number of cycles that it is known to need."""
+        periods = self.periods[bisect_left(self.periods, at_least) :]
+        any_design = cache(lambda index: self.smallest(periods[index], budget, tolerance=1))
+        # Strides grow until one fits, as the answer is often near the start.
+        stride = 1
+        while stride < len(periods) and not any_design(stride - 1):
+            stride *= 4
+        end = min(stride, len(periods))
+        index = bisect_left(range(end), True, stride // 4, key=lambda index: any_design(index) is not None)
+        return (self.smallest(periods[index], budget) or any_design(index)) if index < end else None

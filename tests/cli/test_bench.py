@@ -10,20 +10,20 @@ part = "xc7z010clg400-1"
 family = "zynq7"
 clock_mhz = 100
 crystal_mhz = 50
-resources = { lut = 17_600, ff = 35_200, bram36 = 60, dsp = 12 }
+resources = { lut = 8_000, ff = 35_200, bram36 = 60, dsp = 6 }
 """
 
 
-def test_a_network_with_a_skip_lies_between_the_roof_and_the_baselines(tmp_path, capsys):
+def test_a_network_with_a_skip_passes_finns_roof_and_the_baselines(tmp_path, capsys):
     (tmp_path / "small.toml").write_text(SMALL_BOARD)
     skip_network(24, 32).save(str(tmp_path / "skip.onnx"))
     options = {"board": str(tmp_path / "small.toml"), "model": str(tmp_path / "skip.onnx")}
 
     bench(**options, out=tmp_path / "out", as_json=True)
     ours, roof, *baselines = designs = json.loads(capsys.readouterr().out)["designs"]
-    assert roof["fps"] > ours["fps"] > max(baseline["fps"] for baseline in baselines)
+    assert ours["fps"] > roof["fps"] > max(baseline["fps"] for baseline in baselines)
     assert [design["basis"] for design in designs] == ["simulated", *["calculated"] * 3]
-    assert max(design["dsp"] for design in designs) == 12
+    assert max(design["dsp"] for design in designs) == 6
 
     bench(**options, out=tmp_path / "out")
     assert f"{ours['cycles_per_frame']:,}" in capsys.readouterr().out

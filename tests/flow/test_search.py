@@ -104,7 +104,7 @@ def test_a_search_writes_its_best_trial_fully_trained_only_if_its_harm_is_accept
     ("options", "error", "message"),
     [
         (["--fps", "1e7"], SonoflowError, "No network makes 64×48 at 1e.07 fps on pynq-z2"),
-        (["--fps", "6000", "--reserve", "dsp=219"], SonoflowError, "on what is left of pynq-z2"),
+        (["--fps", "6000", "--reserve", "dsp=220,lut=99%"], SonoflowError, "on what is left of pynq-z2"),
         (["--fps", "0"], UsageError, "positive"),
         (["--fps", "60", "--also", "640x480"], UsageError, "Give --also as"),
         (["--fps", "60", "--also", "641x480@60"], UsageError, "The nearest are"),

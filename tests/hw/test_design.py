@@ -88,7 +88,7 @@ def test_the_fit_finds_prices_that_have_changed(trainings):
     dearer = {
         node.name: node.op.cost("zynq7") + Resources(lut=node.op.logic().lut) for node in design.graph.nodes
     }
-    samples = [sample for sample in samples_of(design, dearer) if sample.kind == "matrix"]
+    samples = [sample for sample in samples_of(design, dearer) if sample.kind == "lines"]
     fitted = fit_prices(samples)
-    assert errors(samples, PRICES)["matrix"] > 0.2 and errors(samples, fitted)["matrix"] < 0.02
+    assert errors(samples, PRICES)["lines"] > 0.2 and errors(samples, fitted)["lines"] < 0.02
     assert fitted["threshold"] == PRICES["threshold"]

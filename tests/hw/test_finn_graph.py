@@ -25,7 +25,7 @@ from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.emit.nodes import write_nodes
 from sonoflow.hw.lowering.passes import lower
 from sonoflow.hw.ops.graph import INPUT
-from sonoflow.hw.plan.compiler import Compiler
+from sonoflow.hw.plan.compiler import Compiler, prepare
 from sonoflow.hw.plan.design import Design
 from sonoflow.hw.plan.folding_file import FoldingFile
 from sonoflow.hw.sim.integer import IntegerModel
@@ -41,7 +41,20 @@ def lowered():
 
 @pytest.fixture(scope="module")
 def design(lowered):
-    return Compiler(lowered, BOARD, 100).smallest(1e8 / 1500)
+    """With a matrix unit of each kind."""
+    names = [node.name for node in prepare(lowered).nodes if node.op.weight_count]
+    solved = json.loads(Compiler(lowered, BOARD, 100).smallest(1e8 / 1500).folding)
+    solved[names[0]] = {"PE": 3, "SIMD": 3}
+    solved[names[1]] = {
+        "implementation": "systolic",
+        "PE": 2,
+        "SIMD": 4,
+        "lanes": 2,
+        "steps": 2,
+        "in_dsps": 1,
+    }
+    defaults = solved.pop("Defaults")
+    return Compiler(lowered, BOARD, 100).folded_as(FoldingFile("the test's", solved, defaults))
 
 
 @pytest.fixture
@@ -208,6 +221,9 @@ def test_defaults_apply_by_op_type_and_the_rest_stays_unfolded(folded_as):
         ("matrix", {"PE": 1.5}, r"because of PE of n\d+_matrix"),
         ("matrix", {"ram_style": "ultra"}, "may be distributed, block"),
         ("matrix", {"MW": 3}, "has no 'MW' to set, but only PE, SIMD"),
+        ("matrix", {"implementation": "systolic", "steps": 2}, "steps is 2, and must divide SIMD 1"),
+        ("matrix", {"implementation": "systolic", "in_dsps": 2}, "in_dsps is 2, and a step has only 1"),
+        ("matrix", {"implementation": "systolic", "pixels": 3}, "pixels is 3"),
         ("lines", {"SIMD": 7}, "SIMD is 7, and may be 1"),
         ("lines", {"implementation": "hls"}, "may be lines or widewindow"),
     ],

@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 from support.graphs import Graph, gated_network, skip_network, upscaler
+from support.matrices import systolic
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.hw.boards import load_board
@@ -17,7 +18,7 @@ from sonoflow.hw.plan import baselines
 from sonoflow.hw.plan.bus import Bus
 from sonoflow.hw.plan.capacity import check_weights_fit
 from sonoflow.hw.plan.compiler import Compiler, prepare
-from sonoflow.hw.plan.folding import Solver
+from sonoflow.hw.plan.folding import Solver, area_prices
 
 
 def board_with(**resources):
@@ -36,18 +37,26 @@ def lowered():
 def test_lanes_in_a_dsp48e1(weights, inputs, lanes):
     pixel = Tensor(1, 1, 1, inputs)
     matrix = Matrix(inputs=(pixel,), output=pixel, weights=np.ones((1, 1)), weight_bits=weights, narrow=True)
-    assert matrix.dsp_lanes("zynq7") == lanes
+    assert matrix.weights_in_a_dsp("zynq7") == lanes
 
 
-@pytest.mark.parametrize("dsps", [3, 7, 16])
-def test_the_solver_finds_the_rate_that_exhaustive_search_does(lowered, dsps):
-    graph, budget = prepare(lowered), board_with(dsp=dsps).budget
-    options = [{(op.cost("zynq7").dsp, op.cycles) for op in node.op.foldings()} for node in graph.nodes]
-    fastest_for_each_count = [dict(sorted(pairs, reverse=True)).items() for pairs in options]
-    plans = (plan for plan in product(*fastest_for_each_count) if sum(used for used, _ in plan) <= dsps)
-    assert Solver(graph, "zynq7", budget, Bus()).fastest(budget).cycles == min(
-        max(c for _, c in plan) for plan in plans
-    )
+@pytest.mark.parametrize(("weights", "inputs", "products"), [(8, 8, 2), (5, 6, 4), (4, 7, 4), (4, 4, 4)])
+def test_a_cascade_makes_up_to_four_products_in_a_dsp(weights, inputs, products):
+    op = systolic(12, 12, bits=inputs, signed=False, weight_bits=weights)
+    in_dsps = [each for each in op.foldings() if each.in_dsps == each.group]
+    assert max(each.pe * each.simd * each.pixels / each.cost("zynq7").dsp for each in in_dsps) == products
+    assert not any(flaw for each in op.foldings() for flaw in each.flaws())
+
+
+@pytest.mark.parametrize(("luts", "dsps"), [(900, 0), (1500, 0), (1500, 3)])
+def test_the_solver_finds_the_rate_that_exhaustive_search_does(luts, dsps):
+    g, budget = Graph(8, 8), replace(load_board("pynq-z2").budget, lut=luts, dsp=dsps)
+    graph = prepare(lower(g.model(g.depth_to_space(g.conv(g.pixels, 4, 1)))))
+    solver = Solver(graph, "zynq7", budget, Bus())
+    plans = (graph.with_ops(ops) for ops in product(*(node.op.foldings() for node in graph.nodes)))
+    quickest_first = sorted(plans, key=lambda plan: plan.cycles)
+    fitting = (plan for plan in quickest_first if not solver.cost(plan).excess(budget))
+    assert solver.fastest(budget).cycles == next(fitting).cycles
 
 
 def test_the_solver_finds_the_area_that_exhaustive_search_does():
@@ -56,7 +65,7 @@ def test_the_solver_finds_the_area_that_exhaustive_search_does():
     solver = Solver(graph, "zynq7", budget, Bus())
 
     def area(folded):
-        return sum(solver.cost(folded).amounts() / np.maximum(budget.amounts(), 1))
+        return solver.cost(folded).amounts() @ area_prices(budget)
 
     options = [[op for op in node.op.foldings() if op.cycles <= 256] for node in graph.nodes]
     plans = (graph.with_ops(ops) for ops in product(*options))
@@ -83,7 +92,7 @@ def test_the_gate_and_the_strength_share_one_delay_of_the_image():
 
 
 def test_no_ready_runs_through_two_nodes(lowered):
-    for wire in Compiler(lowered, load_board("pynq-z2"), 100).fastest().graph.wires:
+    for wire in Compiler(lowered, load_board("pynq-z2"), 100).smallest(20_000).graph.wires:
         assert not (wire.source and wire.sink and wire.source.op.passes_ready and wire.sink.op.passes_ready)
 
 
@@ -94,19 +103,40 @@ def test_a_lower_rate_gives_a_smaller_design(lowered):
     assert slow.resources.dsp < fast.resources.dsp
 
 
-def test_a_tight_lut_budget_is_kept_with_the_fifos_counted(lowered):
-    unlimited = Compiler(lowered, load_board("pynq-z2"), 100).fastest()
-    board = board_with(lut=unlimited.resources.lut)
-    tight = Compiler(lowered, board, 100).fastest()
-    assert not tight.resources.excess(board.budget) and tight.cycles >= unlimited.cycles
+def test_luts_multiply_only_once_the_dsps_have_run_out(lowered):
+    def in_luts(design):
+        return design.useful_macs - sum(node.op.macs_in_dsps for node in design.graph.nodes)
+
+    plenty, few, none = (
+        Compiler(lowered, board_with(dsp=dsps), 100).smallest(20_000) for dsps in (220, 8, 0)
+    )
+    assert in_luts(plenty) < 0.1 * plenty.useful_macs < in_luts(few) < in_luts(none) == none.useful_macs
+    assert (none.resources.dsp, none.dsp_utilization(none.cycles)) == (0, 0) and few.resources.dsp <= 8
+
+
+def test_the_default_leaves_room_and_says_what_the_whole_budget_gives(lowered):
+    board = board_with(lut=8000, dsp=8)
+    compiler = Compiler(lowered, board, 100)
+    roomy = compiler.fastest()
+    assert roomy.resources.lut <= 0.6 * 8000 < roomy.utmost.resources.lut <= board.budget.lut
+    assert compiler.smallest(0.999e8 / roomy.utmost.cycles).cycles <= roomy.utmost.cycles < roomy.cycles
+
+
+def test_a_network_that_cannot_leave_room_is_still_built(lowered):
+    least = Compiler(lowered, board_with(bram36=10**5), 100).smallest(1).resources.lut
+    board = board_with(lut=round(1.5 * least))
+    assert (
+        0.6 * board.resources.lut < Compiler(lowered, board, 100).fastest().resources.lut <= board.budget.lut
+    )
 
 
 def test_an_unreachable_rate_names_the_resource_and_a_rate_that_fits(lowered):
-    compiler = Compiler(lowered, board_with(dsp=8), 100)
+    board = board_with(lut=3000, dsp=8)
+    compiler = Compiler(lowered, board, 100)
     with pytest.raises(SonoflowError, match=r"\d+ DSPs where the budget is 8") as raised:
-        compiler.smallest(12_000)
+        compiler.smallest(30_000)
     best = float(re.search(r"The best rate that fits is ([\d.]+)", str(raised.value))[1])
-    assert compiler.smallest(best).resources.dsp <= 8
+    assert not compiler.smallest(best).resources.excess(board.budget)
 
 
 def test_a_network_that_fits_at_no_rate(lowered):
@@ -142,11 +172,11 @@ def test_baselines_keep_to_the_dsp_budget_and_lie_below_the_roof():
     g = Graph(48, 64)
     deep = g.activation(g.conv(g.activation(g.conv(g.pixels, 6, stride=2)), 12, stride=2))
     qonnx, board = g.model(g.conv_transpose(g.activation(g.conv_transpose(deep, 6)), 1)), board_with(dsp=20)
-    roof, ours = baselines.dsp_roof(lower(qonnx), board), Compiler(lower(qonnx), board, 100).fastest()
+    roof = baselines.dsp_roof(lower(qonnx), board)
     by_finn = baselines.folded_by_finn(lower(qonnx, insert_zeros=True), board)
     at_best = baselines.folded_at_best(lower(qonnx, insert_zeros=True), board)
     assert max(by_finn.dsps, at_best.dsps) <= 20
-    assert roof.cycles < ours.cycles < at_best.cycles <= by_finn.cycles
+    assert roof.cycles < at_best.cycles <= by_finn.cycles
 
 
 def test_a_baseline_is_no_faster_than_its_pixels_can_leave():

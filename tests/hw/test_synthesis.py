@@ -1,23 +1,41 @@
 import pytest
-from support.cores import design_for
 from support.graphs import Graph, noise
 
 from sonoflow.hw.backends.yosys.cells import count_resources, read_netlist
 from sonoflow.hw.backends.yosys.mapping import map_to_primitives
 from sonoflow.hw.backends.yosys.recipe import CELL_LIBRARY
+from sonoflow.hw.boards import load_board
 from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.emit.shell import DMA
 from sonoflow.hw.emit.stitch import write_rtl
+from sonoflow.hw.lowering.passes import lower
+from sonoflow.hw.plan.compiler import Compiler, prepare
+from sonoflow.hw.plan.folding_file import FoldingFile
 from sonoflow.hw.sim.simulation import prove
 from sonoflow.hw.sim.verilator import build_simulator
 
+# Two products in a DSP at W8A8, and at W5A6 three in FINN's unit and four in a cascade.
+FOLDINGS = {
+    "matrix": [{"PE": 2, "SIMD": 1}, {"PE": 4, "SIMD": 1}],
+    "systolic": [
+        {"PE": 2, "SIMD": 3, "steps": 3, "in_dsps": 1},
+        {"PE": 2, "SIMD": 6, "lanes": 2, "steps": 2, "in_dsps": 1, "pixels": 2},
+    ],
+}
 
-@pytest.fixture(scope="module")
-def synthesised(tmp_path_factory):
-    """Two lanes at W8A8 and three at W5A6. Yosys has no model of a BRAM, and nothing here needs one."""
+
+@pytest.fixture(scope="module", params=FOLDINGS)
+def synthesised(request, tmp_path_factory):
+    """Yosys has no model of a BRAM, and nothing here needs one."""
     g, folder = Graph(8, 16), tmp_path_factory.mktemp("netlist")
-    down = g.activation(g.conv(g.pixels, 2, stride=2, bits=8))
-    design = design_for(g.model(g.conv_transpose(down, 1)), 420)
+    lowered = lower(g.model(g.conv_transpose(g.activation(g.conv(g.pixels, 2, stride=2, bits=8)), 1)))
+    matrices = [node.name for node in prepare(lowered).nodes if node.op.weight_count]
+    entries = {
+        name: {"implementation": request.param, **entry}
+        for name, entry in zip(matrices, FOLDINGS[request.param], strict=True)
+    }
+    compiler = Compiler(lowered, load_board("pynq-z2"), 100, DMA.bus(lowered.geometry))
+    design = compiler.folded_as(FoldingFile("the test's", entries, {}))
     write_rtl(design, DMA, folder / "rtl")
     nodes = [node.name for node in design.graph.nodes]
     netlist = map_to_primitives(folder / "rtl", nodes, design.family, folder, verilog=folder / "netlist.v")
@@ -31,7 +49,7 @@ def test_the_netlist_with_real_dsps_simulates_exactly(synthesised):
     build_simulator(design.graph, sources, folder / "core", log=folder / "core.log")
     assert (
         prove(
-            design.graph, folder, folder / "core", [noise(8, 16, seed) for seed in range(3)]
+            design.graph, folder / "rtl", folder / "core", [noise(8, 16, seed) for seed in range(3)]
         ).mismatched_pixels
         == 0
     )

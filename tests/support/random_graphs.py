@@ -193,8 +193,11 @@ def random_design(lowered, seed, family="zynq7"):
         return max(1, cost.dsp / 8, cost.lut / 1500, op.cycles / 8000)
 
     def folded(op):
-        foldings = list(op.foldings())
-        excesses = np.array([excess(each) for each in foldings])
-        return foldings[rng.choice(np.flatnonzero(excesses == excesses.min()))]
+        """Each implementation is as likely as the others, however many foldings it has."""
+        excesses = {each: excess(each) for each in op.foldings()}
+        least = min(excesses.values())
+        foldings = [each for each in excesses if excesses[each] == least]
+        kind = rng.choice(sorted({each.kind for each in foldings}))
+        return rng.choice([each for each in foldings if each.kind == kind])
 
     return realise(graph.with_ops(folded(node.op) for node in graph.nodes), family, Bus())

@@ -25,7 +25,7 @@ MEMORY_LIBRARIES = {
 BLOCK_RAM_MAPS = {"zynq7": ["brams_xc6v_map.v"], "zynqmp": ["brams_xcu_map.v", "urams_map.v"]}
 
 # These are synth_xilinx's steps, with the commands of worker.py among them, and two differences.
-# It infers no DSP, which leaves FINN's own instances as the only ones.
+# It infers no DSP, which leaves the matrix units' instances as the only ones.
 # And abc maps each output for the fewest levels (`if -t`), in a fraction of the time that abc9 takes. Left to
 # itself, it would save area by making every output as slow as the slowest, unaware of the logic that follows.
 MAP = """
@@ -56,6 +56,7 @@ map_roms_to_luts
 opt -fast -full
 memory_map
 opt -full
+registers_to_carry_inputs
 xilinx_srl -variable -minlen 3
 techmap -map +/techmap.v -map +/xilinx/arith_map.v -D LUT_SIZE=6
 opt -fast
@@ -125,7 +126,7 @@ def joining(mapped: Mapping[str, str], *, verilog: bool) -> str:
 
 
 def primitive_declarations() -> str:
-    """The ports and parameters of the primitives that FINN instantiates. slang rejects their bodies."""
+    """The ports and parameters of the primitives that the blocks instantiate. slang rejects their bodies."""
     library = "".join((CELL_LIBRARY / name).read_text() for name in ("cells_sim.v", "cells_xtra.v"))
     declaration = r"\s*(?:\(\*.*?\*\)\s*)*(?:parameter|input|output|wire) [^;]*;"
     header = rf"module (?:DSP48E1|DSP48E2|LUT6_2) ?\([^;]*;(?:{declaration})*"

@@ -1,25 +1,7 @@
 from dataclasses import replace
 
-import numpy as np
 from support.block_bench import Case, complaints, on_the_bench
-
-from sonoflow.hw.ops.matrix import Matrix
-from sonoflow.hw.ops.tensor import Tensor
-
-
-def matrix(inputs, outputs, *, bits, signed, weight_bits, narrow=True, **settings):
-    most = 2 ** (weight_bits - 1) - 1
-    weights = np.random.default_rng(inputs).integers(-most, most + 1, (inputs, outputs))
-    weights[:, 0] = weights[-1] = -most - (not narrow)
-    weights[0, -1] = most
-    return Matrix(
-        inputs=(Tensor(3, 8, inputs, bits, signed),),
-        output=Tensor(3, 8, outputs, bits + weight_bits + inputs.bit_length(), signed=True),
-        weights=weights.astype(np.float32),
-        weight_bits=weight_bits,
-        narrow=narrow,
-        **settings,
-    )
+from support.matrices import matrix
 
 
 @on_the_bench(

@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: MIT
+// Counts up and down between 0 and MOST. It holds one less than the count, so that `any` is a register.
+module sonoflow_tally #(
+    int unsigned MOST,
+    int unsigned START
+) (
+    input  logic clk,
+    input  logic rst,
+
+    input  logic up,
+    input  logic down,
+    output logic any
+);
+    if (START > MOST) $error("A tally of at most %0d cannot start at %0d", MOST, START);
+
+    localparam int unsigned BITS = $clog2(MOST + 1) + 1;
+    logic [BITS-1:0] one_less;
+
+    always_ff @(posedge clk) begin
+        if (rst) one_less <= BITS'(START - 1);
+        else if (up != down) one_less <= one_less + {{(BITS - 1){down}}, 1'b1};
+    end
+
+    assign any = !one_less[BITS-1];
+endmodule
