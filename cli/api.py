@@ -14,6 +14,7 @@ from sonoflow.flow.request import Request, choose_clock, choose_frames
 from sonoflow.hw.boards import load_board
 from sonoflow.hw.boards.reserve import parse_reserve, read_reserve
 from sonoflow.hw.emit.shell import Interface, Shell
+from sonoflow.hw.plan.folding_file import FoldingFile
 
 __all__ = [
     "Enhancer",
@@ -38,6 +39,7 @@ def build_accelerator(
     data: str | Path | None = None,
     frame: tuple[int, int] | None = None,
     fps: float | None = None,
+    folding: str | Path | None = None,
     clock_mhz: float | None = None,
     reserve: str | Mapping[str, float | str] | None = None,
     interface: Interface = "dma",
@@ -74,6 +76,7 @@ def build_accelerator(
         out=Path(out or default_out(board)),
         data=None if data is None else Path(data),
         fps=fps,
+        folding=None if folding is None else FoldingFile.read(Path(folding)),
         until=until,
         bitstream=bitstream,
         steps=steps,

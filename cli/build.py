@@ -29,7 +29,12 @@ def build(
     frame: FrameSize = None,
     fps: Annotated[
         float | None,
-        Option(help="Take the smallest design that makes this rate.", show_default="the fastest"),
+        Option(
+            help="Take the smallest design that makes this rate.", show_default="the fastest that leaves room"
+        ),
+    ] = None,
+    folding: Annotated[
+        Path | None, Option(metavar="FILE", help="Build from a folding.json, in place of the solver.")
     ] = None,
     clock: Annotated[float | None, Option(metavar="MHZ", show_default="the board's")] = None,
     reserve: Reserve = None,
@@ -91,6 +96,7 @@ def build(
         data=data,
         frame=parse_frame(frame),
         fps=fps,
+        folding=folding,
         clock_mhz=clock,
         reserve=reserve,
         interface=interface,

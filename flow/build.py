@@ -87,7 +87,7 @@ class Build:
             for group in self._hardware:
                 self._run(*group)
         except TooSlow as shortfall:
-            if shortfall.aim_cycles in aims or len(aims) == MOST_REFOLDS:
+            if self._request.folding or shortfall.aim_cycles in aims or len(aims) == MOST_REFOLDS:
                 raise
             tell(f"{shortfall} Folding it again.")
             self._compile.aim_for(shortfall.aim_cycles)

@@ -7,6 +7,7 @@ FLOAT_ONNX = "model.float.onnx"
 IMPORTED_QONNX = f"{TRAINING}/quantized.onnx"
 QONNX = "model.qonnx.onnx"
 DATAFLOW = "dataflow.onnx"
+FOLDING = "folding.json"
 RTL = "rtl"
 CREDIT = "CREDIT.txt"
 NOTICES = ("LICENSE*.txt", CREDIT)  # in rtl/, and in all that is made from it

@@ -12,6 +12,7 @@ from sonoflow.hw import tools
 from sonoflow.hw.boards import Board
 from sonoflow.hw.emit.shell import DMA, Shell
 from sonoflow.hw.plan.capacity import check_weights_fit
+from sonoflow.hw.plan.folding_file import FoldingFile
 from sonoflow.model.console import tell
 from sonoflow.model.networks import checkpoint
 from sonoflow.quantize.float_import.images import WHY_IMAGES
@@ -30,6 +31,7 @@ class Request:
     shell: Shell = DMA
     data: Path | None = None
     fps: float | None = None
+    folding: FoldingFile | None = None
     until: str = "deploy"
     bitstream: bool = False
     steps: int | None = None

@@ -109,6 +109,10 @@ def headlines(report: Report) -> list[Figure]:
         figures = [
             Figure("Frame rate", f"{report['predicted']['fps']:,.1f} fps", "calculated, not simulated")
         ]
+    if (utmost := report["predicted"]["utmost"]) and utmost["fps"] > report["predicted"]["fps"]:
+        cost = "{lut:,} LUTs, {bram36:g} BRAM36 and {dsp:,} DSPs".format_map(utmost["resources"])
+        basis = f"calculated, with --fps: it takes {cost}, and is harder to route"
+        figures.append(Figure("The most that fits", f"{utmost['fps']:,.1f} fps", basis))
     if timing := report["timing"]:
         basis = f"estimated, for at most {timing['estimated_mhz']:.0f} MHz"
         figures.append(

@@ -21,16 +21,20 @@ AIM = f"{layout.STATE}/aim.json"
 class Compile(BuildStage):
     name = "compile"
     needs = ("export",)
-    outputs = (layout.DATAFLOW, layout.RTL, layout.RTL_HASHES)
+    outputs = (layout.DATAFLOW, layout.FOLDING, layout.RTL, layout.RTL_HASHES)
 
     def options(self) -> object:
-        return [self._task(), self._aim(), self.request.model.description is not None]
+        folding = self.request.folding and [self.request.folding.entries, self.request.folding.defaults]
+        return [self._task(), self._aim(), folding, self.request.model.description is not None]
 
     def run(self, workspace: Workspace) -> None:
         from sonoflow.hw.emit.stitch import write_rtl
+        from sonoflow.hw.plan.design import Design
 
-        design, rtl = self.design(self.folder / layout.QONNX, self._aim()), workspace.output / layout.RTL
-        design.save(workspace.output / layout.DATAFLOW)
+        dataflow, rtl = workspace.output / layout.DATAFLOW, workspace.output / layout.RTL
+        self.design(self.folder / layout.QONNX, self._aim()).save(dataflow)
+        design = Design.load(dataflow)  # so that the RTL has nothing that the graph does not say
+        (workspace.output / layout.FOLDING).write_text(design.folding)
         write_rtl(design, self.request.shell, rtl)
         if self.request.model.description:
             shutil.copyfile(WEIGHTS / layout.CREDIT, rtl / layout.CREDIT)
@@ -44,6 +48,8 @@ class Compile(BuildStage):
         request = self.request
         lowered = lower_file(qonnx, request.model.pixel_range, loadable=request.shell.loadable)
         compiler = Compiler(lowered, request.board, request.clock_mhz, request.shell.bus(lowered.geometry))
+        if request.folding:
+            return compiler.folded_as(request.folding, request.fps)
         if request.fps is None:
             return compiler.fastest()
         if aim_cycles is None:
@@ -51,7 +57,7 @@ class Compile(BuildStage):
         try:
             return compiler.smallest(request.fps_at(aim_cycles))
         except SonoflowError:  # it would name a rate that nobody asked for. The simulation has the last word.
-            return compiler.fastest()
+            return compiler.utmost()
 
     def aim_for(self, cycles: float) -> None:
         """Later builds of the same task remember it, and so do not fold twice."""

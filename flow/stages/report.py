@@ -10,7 +10,7 @@ from sonoflow.flow.runner import Workspace
 from sonoflow.flow.stages.bitstream import vivado_results
 from sonoflow.flow.stages.stage import BuildStage
 from sonoflow.hw.emit.core import Core
-from sonoflow.hw.plan.design import Design
+from sonoflow.hw.plan.design import Design, Prediction
 
 FORMAT = 1
 
@@ -95,10 +95,18 @@ class Report(BuildStage):
                 "cycles_per_frame": design.cycles,
                 "fps": self.request.fps_at(design.cycles),
                 "resources": asdict(design.resources),
+                "utmost": design.utmost and self._utmost(design.utmost),
             },
             "timing": counted and self._timing(counted["timing"]),
             "bottleneck": slowest.name,
             "nodes": nodes,
+        }
+
+    def _utmost(self, utmost: Prediction) -> dict[str, Any]:
+        """Its rate is rounded down, so that --fps can ask for it."""
+        return {
+            "fps": floor(10 * self.request.fps_at(utmost.cycles)) / 10,
+            "resources": asdict(utmost.resources),
         }
 
     def _timing(self, estimate: dict[str, Any]) -> dict[str, Any]:

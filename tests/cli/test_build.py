@@ -223,6 +223,19 @@ def test_a_damaged_build_file_is_named(rebuild, name):
         rebuild()
 
 
+def test_a_build_follows_its_own_folding_even_when_that_is_edited_in_place(rebuild):
+    folding, hashes = rebuild.out / "folding.json", (rebuild.out / "rtl.sha256").read_text()
+    solved = rebuild(folding=folding, fps=None, until="compile")
+    assert (rebuild.out / "rtl.sha256").read_text() == hashes
+
+    config = json.loads(folding.read_text())
+    config[next(name for name in config if name.endswith("matrix"))] = {"implementation": "systolic"}
+    folding.write_text(json.dumps(config))
+    edited = rebuild(folding=folding, fps=None, reserve="dsp=220", until="compile")
+    assert (solved["predicted"]["resources"]["dsp"], edited["predicted"]["resources"]["dsp"]) == (1, 0)
+    assert "systolic" in folding.read_text()
+
+
 def test_a_frame_lower_than_ssims_window_is_scored(tmp_path):
     g = Graph(2, 8)
     g.model(g.conv(g.pixels, 1)).save(str(tmp_path / "strip.onnx"))
@@ -273,7 +286,8 @@ def test_bitstream_without_vivado_fails_before_any_stage(tmp_path):
         ({"pixels_per_beat": 2}, "is for --interface video"),
         ({"interface": "video", "pixels_per_beat": 4, "frame": (502, 375)}, "not whole beats of 4"),
         ({"interface": "video", "frame": (0, 375)}, "has no pixels"),
-        ({"reserve": "dsp=220"}, "leaves none for the core"),
+        ({"reserve": "lut=100%"}, "leaves none for the core"),
+        ({"folding": "nowhere.json"}, "Cannot read the folding"),
         ({"show_scans": True}, "need --data"),
         ({"classes": True}, "--classes is for float ONNX files"),
         ({"pixel_range": (-1, 1)}, "--range is for ONNX files"),

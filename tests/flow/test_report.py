@@ -65,7 +65,12 @@ REPORT = {
     "budget": amounts(42_560, 85_120, 126, 220),
     "available": amounts(53_200, 106_400, 140, 220),
     "reserve": amounts(),
-    "predicted": {"cycles_per_frame": 1_500_000, "fps": 66.7, "resources": amounts(29_000, 41_000, 90, 210)},
+    "predicted": {
+        "cycles_per_frame": 1_500_000,
+        "fps": 66.7,
+        "resources": amounts(29_000, 41_000, 90, 210),
+        "utmost": {"fps": 80.1, "resources": amounts(39_000, 51_000, 99, 220)},
+    },
     "rtl": {
         "frames": 3,
         "mismatched_pixels": 0,

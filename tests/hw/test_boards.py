@@ -79,7 +79,7 @@ def test_a_reserve_is_counts_or_percentages(text, reserve):
         ("dsp=-1", "a count or a percentage"),
         ("dsp=nan", "a count or a percentage"),
         ("dsp=1,dsp=2", "names dsp twice"),
-        ("dsp=220", "220 DSPs leaves none for the core: pynq-z2 has 220"),
+        ("dsp=221", "221 DSPs leaves none for the core: pynq-z2 has 220"),
         ("lut=140%", "74,480 LUTs leaves none"),
         ("uram=1", "1 URAM leaves none"),
     ],
