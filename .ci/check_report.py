@@ -16,16 +16,18 @@ promises = {
     "three exact frames of 640×480": rtl["frames"] >= 3
     and not rtl["mismatched_pixels"]
     and report["frame"] == [640, 480],
-    "65 fps at 100 MHz": rtl["fps"] >= 65 and report["clock_mhz"] == 100,
+    "150 fps at 100 MHz": rtl["fps"] >= 150 and report["clock_mhz"] == 100,
     "the first pixel within 3 ms": rtl["latency_cycles"] <= 300_000,
-    "92% DSP utilisation": rtl["dsp_utilization"] >= 0.92,
+    "0.55 GMAC/s for each DSP": report["useful_macs_per_frame"] * rtl["fps"] >= 0.55e9 * counted["dsp"],
+    "a third of the part's LUTs left free": counted["lut"] <= 2 / 3 * report["available"]["lut"],
+    "190 fps within reach of --fps, by calculation": predicted["utmost"]["fps"] >= 190,
     "within the budget": all(counted[name] <= limit for name, limit in report["budget"].items()),
     "cycles predicted to 3%": near(predicted["cycles_per_frame"], rtl["cycles_per_frame"], 0.03),
     "DSPs predicted exactly": predicted["resources"]["dsp"] == counted["dsp"],
-    "LUTs and BRAM predicted to 15%": all(
-        near(predicted["resources"][name], counted[name], 0.15) for name in ("lut", "bram36")
+    "LUTs and BRAM predicted to 10%": all(
+        near(predicted["resources"][name], counted[name], 0.1) for name in ("lut", "bram36")
     ),
-    "15% of the period in hand, by the estimate": timing["estimated_ns"] <= 8.5,
+    "25% of the period in hand, by the estimate": timing["estimated_ns"] <= 7.5,
     "50 dB from Brevitas": report["quality"]["int_vs_brevitas_db"] >= 50,
 }
 for promise, kept in promises.items():

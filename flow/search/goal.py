@@ -48,7 +48,7 @@ class Goal:
 
     def is_met_by(self, checkpoint: Path) -> bool:
         compiler = self._compiler_for(checkpoint)
-        design = compiler and compiler.fit(self.fps)
+        design = compiler.fit(self.fps) if compiler else None
         return design is not None and not (self.limits and design.resources.excess(self.limits))
 
     def highest_fps(self, checkpoint: Path) -> float:

@@ -69,7 +69,7 @@ class Design:
 
     def save(self, path: Path) -> None:
         model = to_finn(self.graph)
-        facts = {"family": self.family, "bus": asdict(self.bus), "cycles": self.cycles}
+        facts: dict[str, object] = {"family": self.family, "bus": asdict(self.bus), "cycles": self.cycles}
         facts["utmost"] = self.utmost and asdict(self.utmost)
         facts["buffered_for"] = zlib.crc32(self.folding.encode())
         model.set_metadata_prop("design", json.dumps(facts))

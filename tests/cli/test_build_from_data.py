@@ -140,7 +140,7 @@ def test_unpaired_frames_train_a_build_whose_folder_shows_them_only_when_asked(u
 def test_a_rate_out_of_reach_is_refused_before_training(scans, tmp_path, monkeypatch):
     monkeypatch.setattr("sonoflow.model.training.loop.train", lambda *_, **__: pytest.fail("it trained"))
     with pytest.raises(SonoflowError, match="out of reach"):
-        build_accelerator("pynq-z2", data=scans, out=tmp_path / "out", fps=20_000, **SMALL)
+        build_accelerator("pynq-z2", data=scans, out=tmp_path / "out", fps=200_000, **SMALL)
 
 
 def test_float_checkpoints_need_data_and_the_papers_rdc_gan_is_refused_first(scans, tmp_path):

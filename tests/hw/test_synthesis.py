@@ -9,6 +9,7 @@ from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.emit.shell import DMA
 from sonoflow.hw.emit.stitch import write_rtl
 from sonoflow.hw.lowering.passes import lower
+from sonoflow.hw.ops.threshold import NEVER
 from sonoflow.hw.plan.compiler import Compiler, prepare
 from sonoflow.hw.plan.folding_file import FoldingFile
 from sonoflow.hw.sim.simulation import prove
@@ -35,7 +36,7 @@ def synthesised(request, tmp_path_factory):
         for name, entry in zip(matrices, FOLDINGS[request.param], strict=True)
     }
     compiler = Compiler(lowered, load_board("pynq-z2"), 100, DMA.bus(lowered.geometry))
-    design = compiler.folded_as(FoldingFile("the test's", entries, {}))
+    design = compiler.folded_as(FoldingFile("the test's", entries, {"depth_trigger_bram": (NEVER, "all")}))
     write_rtl(design, DMA, folder / "rtl")
     nodes = [node.name for node in design.graph.nodes]
     netlist = map_to_primitives(folder / "rtl", nodes, design.family, folder, verilog=folder / "netlist.v")
