@@ -102,8 +102,9 @@ def headlines(report: Report) -> list[Figure]:
                 "Latency", f"{latency / report['clock_mhz'] / 1000:.2f} ms", "simulated, to the first pixel"
             ),
             Figure("Mismatched pixels", f"{wrong:,}", f"simulated, {rtl['frames']} frames", failed=wrong > 0),
-            Figure("DSP utilisation", f"{rtl['dsp_utilization']:.1%}", "useful MACs in simulated cycles"),
         ]
+        if busy := rtl["dsp_utilization"]:
+            figures.append(Figure("DSP utilisation", f"{busy:.1%}", "their useful MACs in simulated cycles"))
         figures += _scanner_figures(report)
     else:
         figures = [
