@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 
 import numpy as np
 
 from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.resources import Resources
-from sonoflow.hw.ops.memories import STYLES, Style, rom
+from sonoflow.hw.ops.memories import STYLES, Style, block_ram
 from sonoflow.hw.ops.operator import Operator, Parameters
 from sonoflow.hw.ops.rows import Rows
 from sonoflow.hw.ops.tensor import Values
+
+LUT_WORDS = 64
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -36,12 +39,31 @@ class Table(Operator):
     def _fold(self) -> int:
         return max(1, self.output.channels // self.lanes)
 
+    def _of_lane(self, lane: int) -> np.ndarray:
+        """The tables of its channels, one after another."""
+        return self.entries[lane % len(self.entries) :: self.lanes].ravel()
+
     def cost(self, family: Family) -> Resources:
-        lane = rom(self._fold * self.entries.shape[1], self.output.bits, self.style)
+        lane = block_ram(len(self._of_lane(0)), self.output.bits) if self.style == "block" else Resources()
         return sum([lane] * self.lanes, self.logic())
 
     def terms(self) -> dict[str, float]:
-        return {"counter bits": 4 + self._fold.bit_length()}
+        control: dict[str, float] = {"control": 1, "counter bits": (self._fold - 1).bit_length()}
+        if self.style == "block":
+            return control
+        leaves, multiplexers = self._logic_of_lanes
+        return control | {
+            "leaves": leaves,
+            "multiplexers": multiplexers,
+            "result bits": self.lanes * self.output.bits,
+        }
+
+    @cached_property
+    def _logic_of_lanes(self) -> tuple[int, int]:
+        distinct = min(self.lanes, len(self.entries))  # the lanes of a second pixel are copies
+        counts = [_logic_of(self._of_lane(lane), self.output.bits) for lane in range(distinct)]
+        leaves, multiplexers = (sum(each) * self.lanes // distinct for each in zip(*counts, strict=True))
+        return leaves, multiplexers
 
     @property
     def operand_bits(self) -> tuple[int, ...]:
@@ -56,12 +78,27 @@ class Table(Operator):
         }
 
     def memory_files(self) -> dict[str, str]:
-        tables = (self.entries[lane % len(self.entries) :: self.lanes] for lane in range(self.lanes))
         return {
-            f"table_{lane}.dat": Rows(table.reshape(-1, 1), (self.output.bits,)).hexadecimal()
-            for lane, table in enumerate(tables)
+            f"table_{lane}.dat": Rows(self._of_lane(lane)[:, None], (self.output.bits,)).hexadecimal()
+            for lane in range(self.lanes)
         }
 
     @property
     def detail(self) -> str:
         return f"{super().detail}, {self.entries.shape[1]} entries a channel in {self.style} memory"
+
+
+def _logic_of(words: np.ndarray, bits: int) -> tuple[int, int]:
+    """The LUTs that hold a table, and the two-way multiplexers that choose among them.
+
+    A curve's levels mostly count up by one, so most runs of a bit are constant or like another, and are free.
+    """
+    depth = 1 << (len(words) - 1).bit_length()
+    planes = (np.pad(words, (0, depth - len(words))) >> np.arange(bits)[:, None] & 1).astype(np.uint8)
+
+    def distinct_runs(length: int) -> set[bytes]:
+        return set(map(bytes, planes.reshape(-1, length)))
+
+    leaves = sum(len(set(run)) > 1 for run in distinct_runs(min(LUT_WORDS, depth)))
+    halves = [1 << level for level in range(LUT_WORDS.bit_length() - 1, depth.bit_length() - 1)]
+    return leaves, sum(run[:half] != run[half:] for half in halves for run in distinct_runs(2 * half))
