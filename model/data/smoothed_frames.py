@@ -11,11 +11,15 @@ from sonoflow.board.tiling import Frame, pad, round_up
 from sonoflow.model.data.scans import FrameStore, Scan, Unpaired
 from sonoflow.model.data.screening import has_echoes
 from sonoflow.model.networks.checkpoint import locate
+from sonoflow.model.simulation.chance import log_uniform
 from sonoflow.model.simulation.display import to_frame
 from sonoflow.model.simulation.probe import Probe
 
 BLUR = 0.17  # times the size of the speckle
-SHRINK = (2.3, 1.8)  # down and across, as tissue lies in layers that are thin in depth
+# Other scanners show anatomy at any size and contrast. A network that saw only the user's would take their
+# coarse, bright structures for this probe's points, and darken what lies round them.
+SHRINK, CONTRAST = (0.9, 3), (1, 2.2)
+FLATTENING = 1.3  # it is shrunk this much more in depth, as tissue lies in thin layers
 SMALLEST = 80  # pixels, which leaves room for a patch
 GRAIN_DEVIATIONS = (2, 9)  # grey levels
 GRAIN_HEIGHTS, GRAIN_WIDTHS = (0.3, 0.8), (0.6, 1.6)  # a Gaussian's sigma, in pixels
@@ -31,20 +35,22 @@ def smoothed_frames(frames: Sequence[Unpaired], probe: Probe) -> list[Scan]:
         if has_echoes(low := frame.low):
             height, width = low.shape
             cleaned = enhance(pad(low, round_up(height, 8), round_up(width, 8)))[:height, :width]
-            clean = _with_grain(_finer(cleaned, probe), rng)
+            clean = _with_grain(_as_filtered(cleaned, probe, rng), rng)
             scans.append(Scan(frame.name, frame.patient, store.put(clean), None, declared=True))
     return scans
 
 
-def _finer(cleaned: Frame, probe: Probe) -> Frame:
+def _as_filtered(cleaned: Frame, probe: Probe, rng: np.random.Generator) -> Frame:
     """What the shipped network leaves is as coarse as the probe's speckle, and would be learned as tissue."""
-    sigma = BLUR * (probe.pulse * probe.beam) ** 0.5
-    blurred = Image.fromarray(to_frame(gaussian_filter(cleaned.astype(np.float32), sigma)))
+    blurred = gaussian_filter(cleaned.astype(np.float32), BLUR * (probe.pulse * probe.beam) ** 0.5)
+    contrast, shrink = log_uniform(rng, *CONTRAST), log_uniform(rng, *SHRINK)
+    pivot = np.percentile(blurred, 70)  # so that dim tissue turns black, as a filter's reject makes it
+    stretched = Image.fromarray(to_frame(pivot + contrast * (blurred - pivot)))
     height, width = (
         max(round(side / factor), min(side, SMALLEST))
-        for side, factor in zip(cleaned.shape, SHRINK, strict=True)
+        for side, factor in zip(cleaned.shape, (FLATTENING * shrink, shrink), strict=True)
     )
-    return np.array(blurred.resize((width, height), Image.Resampling.BICUBIC))
+    return np.array(stretched.resize((width, height), Image.Resampling.BICUBIC))
 
 
 def _with_grain(smooth: Frame, rng: np.random.Generator) -> Frame:

@@ -39,8 +39,8 @@ class Recipe:
     flat: float = 6  # of a gate that is not wide open over a flat area
     contrast: float = 2  # of planted lesions
     movement: float = 60  # of an output that does not move with its input
-    evenness: float = 50  # of plain tissue that is smoothed more in one place than in the next
-    false_points: float = 300  # of bright dots in plain tissue
+    evenness: float = 100  # of plain tissue that is smoothed more in one place than in the next
+    false_points: float = 600  # of bright dots in plain tissue
     shadows: float = 100  # of local brightness that is wrong
     emphasis: float = 6  # a wire has few pixels, so each counts this many times more in l1 and differential
     adversarial: float = 0
@@ -52,11 +52,11 @@ class Recipe:
     # A simulated view's target, as views.py explains it.
     sharper_beam: float = 0.44  # the width of its beam, over the input's
     keep: float = 0.27  # the share of the input's speckle that it keeps
-    least_texture: float = 6.0  # it keeps more where that would leave fewer grey levels of speckle
-    paired_keep: float = 0.16  # the share that the target of a user's own pair keeps
+    least_texture: float = 6.4  # it keeps more where that would leave fewer grey levels of speckle
+    paired_keep: float = 0.17  # the share that the target of a user's own pair keeps
 
     # Shares of the views. The rest are the user's pairs, or the probe's where there are none.
-    paired_share: float = 0.4  # of a real pair's views: set aside for the pair, before the others are shared
+    paired_share: float = 0.3  # of a real pair's views: set aside for the pair, before the others are shared
     probe_share: float = 0.3  # through a random probe
     clean_share: float = 0.3  # real scans, unchanged on both sides
     plain_share: float = 0.5  # of the simulated ones: in plain tissue, not in a scan's anatomy
@@ -143,7 +143,7 @@ def further_recipe(network: Architecture) -> Recipe:
     recipe = default_recipe(network)
     if network.paper or network.scale > 1:
         return recipe
-    return replace(recipe, steps=3000, seed=2, learning_rate=2e-3, first_lessons=0)
+    return replace(recipe, steps=4000, plain_share=0.75, seed=2, learning_rate=2e-3, first_lessons=0)
 
 
 def fine_tuning_recipe(network: Architecture) -> Recipe:
