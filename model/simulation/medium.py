@@ -16,7 +16,7 @@ Place = tuple[float, float]  # a row and a column
 
 AREA = 128 * 128  # the counts of a random medium's features are for so many pixels
 MOST_DISCS, MOST_POINTS, MOST_LINES = 3, 5, 2
-POINT_DB, LINE_DB = (15, 40), (12, 32)  # above the tissue. Speckle's own peaks reach about 10
+POINT_DB, LINE_DB = (15, 62), (12, 32)  # above the tissue. Speckle's own peaks reach about 10
 BRIGHTEST_DB = 2.0  # a reflector just saturates the screen, at most
 
 
@@ -59,7 +59,8 @@ def _deposit(field: Amplitudes, places: Field, amplitude: complex) -> None:
 
 def plain_tissue(shape: tuple[int, ...], rng: np.random.Generator) -> Field:
     """In grey levels: one grey, with now and then a slow swell."""
-    grey = np.full(shape, rng.uniform(20, 195), np.float32)
+    darkest, brightest = (5, 90) if rng.random() < 0.3 else (20, 195)  # phantoms have wires in faint tissue
+    grey = np.full(shape, rng.uniform(darkest, brightest), np.float32)
     if rng.random() < 0.5:
         swell = Image.fromarray(coloured_noise((6, 4), (0, 0), rng))
         grey += rng.uniform(0, 12) * np.asarray(swell.resize((shape[1], shape[0]), Image.Resampling.BICUBIC))

@@ -21,6 +21,7 @@ from sonoflow.model.simulation.medium import Amplitudes, Medium
 
 BRIGHTNESS_WINDOW = 29  # pixels. Over about this distance, a view is as bright as its scan
 GAUSSIAN = float(np.pi**2 / (4 * np.log(2)))  # exp(-GAUSSIAN × (width × frequency)²) is that wide at -6 dB
+BAND_AT_6DB = float(2 * np.sqrt(np.log(2) / GAUSSIAN))  # of a pulse that is one pixel long
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,9 @@ class Probe:
     # The transmit aperture over the receive one. Near 0 is a plane wave, with side lobes at -13 dB, and 1
     # is in focus, with side lobes at -26 dB. None is a Gaussian beam, which has none.
     focus: float | None = None
+    # The pulse's, over its centre frequency. Each frequency has side lobes of its own, so a broad band
+    # smears them into a skirt with no nulls.
+    bandwidth: float = 0
     tilt_degrees: float = 0  # of the beam, from the vertical
     dynamic_range_db: float = 55
     smoothing: float = 0  # of the finished image, as scan conversion does: a Gaussian's sigma, in pixels
@@ -49,7 +53,8 @@ class Probe:
             pulse=pulse,
             beam=pulse * rng.uniform(1.2, 2.8),
             looks=1 if rng.random() < 0.38 else round(log_uniform(rng, 1.6, 8.4)),
-            focus=log_uniform(rng, 0.1, 1) if rng.random() < 0.62 else None,
+            focus=log_uniform(rng, 0.1, 1) if rng.random() < 0.68 else None,
+            bandwidth=rng.uniform(0.4, 1) if rng.random() < 0.6 else 0,
             # Most beams point down. A sector's fan out, and a beamformer's lines lie on their side.
             tilt_degrees=float(
                 rng.choice([0, rng.normal(0, 20), rng.uniform(-90, 90), 90], p=[0.5, 0.25, 0.17, 0.08])
@@ -90,7 +95,7 @@ class Probe:
 
     def spread(self, power: Field) -> Field:
         """The mean power of the speckle from tissue of this power."""
-        response = fft.irfft2(self._band(power.shape)[:, : power.shape[1] // 2 + 1], power.shape) ** 2
+        response = np.abs(fft.ifft2(self._band(power.shape))) ** 2
         spread = fft.irfft2(fft.rfft2(power) * fft.rfft2(response / response.sum()), power.shape)
         return np.maximum(spread, power.min())  # rounding errors beside bright tissue can go below zero
 
@@ -126,17 +131,19 @@ class Probe:
         return medium.points / peak + medium.lines / float(pulse.mean())
 
     def _band(self, shape: tuple[int, ...]) -> Field:
-        return _band(shape, self.pulse, self.beam, self.focus, self.tilt_degrees)
+        return _band(self, shape)
 
 
 @lru_cache(maxsize=4)
-def _band(shape: tuple[int, ...], pulse: float, beam: float, focus: float | None, degrees: float) -> Field:
+def _band(probe: Probe, shape: tuple[int, ...]) -> Field:
     """The beam's spectrum, with a height of one."""
     down, right = np.ix_(*(fft.fftfreq(side).astype(np.float32) for side in shape))
-    cos, sin = float(np.cos(np.radians(degrees))), float(np.sin(np.radians(degrees)))
-    along, across = (down * cos + right * sin) * float(pulse), (right * cos - down * sin) * float(beam)
+    cos, sin = (float(part(np.radians(probe.tilt_degrees))) for part in (np.cos, np.sin))
+    along = (down * cos + right * sin) * float(probe.pulse)
+    across, focus = (right * cos - down * sin) * float(probe.beam), probe.focus
     if focus is None:
         return _bell(along**2 + across**2)
+    across /= np.maximum(1 + float(probe.bandwidth) * along / BAND_AT_6DB, 0.05)  # a higher note is narrower
     # Out and back, the two apertures convolve to a trapezoid. This one makes the echo one beam wide.
     receive = 1.207 / (1 + 0.85 * float(focus) ** 2) ** 0.5
     transmit = receive * float(focus)

@@ -64,6 +64,17 @@ def test_a_wire_is_one_beam_wide_and_has_its_apertures_side_lobes(focus, side_lo
     assert (20 * np.log10(lobes[-1]) if lobes.size else None) == pytest.approx(side_lobe_db, abs=0.5)
 
 
+def test_a_broad_band_fills_the_nulls_between_side_lobes():
+    medium = water()
+    medium.add_point((64, 128), 0)
+    narrow, broad = (
+        replace(RAW, pulse=5, beam=8, focus=0.1, bandwidth=each).reflected(medium) for each in (0, 0.8)
+    )
+    skirt = np.s_[136:150]
+    assert broad[:, skirt].sum(axis=0).min() > 10 * narrow[:, skirt].sum(axis=0).min()
+    assert broad[64, 128] == pytest.approx(1, rel=0.01)
+
+
 @pytest.mark.parametrize("degrees", [0, 90])
 def test_a_line_is_as_bright_through_a_narrow_beam_as_through_a_wide_one(degrees):
     medium = water()
