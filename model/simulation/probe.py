@@ -116,8 +116,9 @@ class Probe:
         padding = [(margin, fft.next_fast_len(side + 2 * margin) - side - margin) for side in high.shape]
         medium = Medium.of_tissue(np.pad(high, padding, "symmetric") / 1, self.dynamic_range_db)
         grey = self.speckled(medium, rng)[margin : margin + high.shape[0], margin : margin + high.shape[1]]
-        drift = uniform_filter(uniform_filter(grey - high, BRIGHTNESS_WINDOW), BRIGHTNESS_WINDOW)
-        return self.saved(grey - drift)
+        for _ in range(2):  # once leaves some of what side lobes spread from bright tissue into dark
+            grey -= uniform_filter(uniform_filter(grey - high, BRIGHTNESS_WINDOW), BRIGHTNESS_WINDOW)
+        return self.saved(grey)
 
     def shown(self, power: Field) -> Field:
         """In grey levels."""
