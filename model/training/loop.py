@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -25,6 +26,8 @@ from sonoflow.model.training.trainer import State, Trainer
 from sonoflow.model.training.validation import Point, Validation, draw_curves
 
 SAVE_EVERY_S = 30
+# With no real clean scan to remind it, a trained network would forget to leave other scanners' images alone.
+GENTLE = 0.08
 # As shares of a run. The weights are chosen among the last few, when the learning rate is near zero.
 VALIDATIONS, CHOICES = (0.1, 0.2, 0.35, 0.5, 0.65, 0.8), (0.88, 0.92, 0.96, 1)
 FEWEST_STEPS_TO_VALIDATE, FEWEST_STEPS_TO_CHOOSE = 200, 1000
@@ -67,6 +70,8 @@ def fit(
     It ends with the weights that are sharpest and do least harm on its validation, or without `choose` with
     the last step's. The curve that it returns ends at those weights.
     """
+    if training_set.smoothed and not recipe.first_lessons:
+        recipe = replace(recipe, learning_rate=GENTLE * recipe.learning_rate)
     choose = choose and training_set.scale == 1 and recipe.steps >= FEWEST_STEPS_TO_CHOOSE
     choices = {round(share * recipe.steps) for share in CHOICES if choose}
     validations = {round(share * recipe.steps) for share in VALIDATIONS}

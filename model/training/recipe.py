@@ -53,7 +53,7 @@ class Recipe:
     sharper_beam: float = 0.44  # the width of its beam, over the input's
     keep: float = 0.27  # the share of the input's speckle that it keeps
     least_texture: float = 6.4  # it keeps more where that would leave fewer grey levels of speckle
-    paired_keep: float = 0.17  # the share that the target of a user's own pair keeps
+    paired_keep: float = 0.21  # the share that the target of a user's own pair keeps
 
     # Shares of the views. The rest are the user's pairs, or the probe's where there are none.
     paired_share: float = 0.3  # of a real pair's views: set aside for the pair, before the others are shared
