@@ -12,7 +12,7 @@ from sonoflow.model.data.scans import FrameStore, Scan, Unpaired
 from sonoflow.model.data.screening import has_echoes
 from sonoflow.model.networks.checkpoint import locate
 from sonoflow.model.simulation.chance import log_uniform
-from sonoflow.model.simulation.display import to_frame
+from sonoflow.model.simulation.display import Field, to_frame
 from sonoflow.model.simulation.probe import Probe
 
 BLUR = 0.17  # times the size of the speckle
@@ -20,6 +20,7 @@ BLUR = 0.17  # times the size of the speckle
 # coarse, bright structures for this probe's points, and darken what lies round them.
 SHRINK, CONTRAST = (0.9, 3), (1, 2.2)
 FLATTENING = 1.3  # it is shrunk this much more in depth, as tissue lies in thin layers
+MOST_MOTTLE = 0.7  # of the speckle, which a scanner's filter blurs into a coarse texture and does not remove
 SMALLEST = 80  # pixels, which leaves room for a patch
 GRAIN_DEVIATIONS = (2, 9)  # grey levels
 GRAIN_HEIGHTS, GRAIN_WIDTHS = (0.3, 0.8), (0.6, 1.6)  # a Gaussian's sigma, in pixels
@@ -35,13 +36,14 @@ def smoothed_frames(frames: Sequence[Unpaired], probe: Probe) -> list[Scan]:
         if has_echoes(low := frame.low):
             height, width = low.shape
             cleaned = enhance(pad(low, round_up(height, 8), round_up(width, 8)))[:height, :width]
-            clean = _with_grain(_as_filtered(cleaned, probe, rng), rng)
+            mottled = cleaned + rng.uniform(0, MOST_MOTTLE) * (low.astype(np.float32) - cleaned)
+            clean = _with_grain(_as_filtered(mottled, probe, rng), rng)
             scans.append(Scan(frame.name, frame.patient, store.put(clean), None, declared=True))
     return scans
 
 
-def _as_filtered(cleaned: Frame, probe: Probe, rng: np.random.Generator) -> Frame:
-    """What the shipped network leaves is as coarse as the probe's speckle, and would be learned as tissue."""
+def _as_filtered(cleaned: Field, probe: Probe, rng: np.random.Generator) -> Frame:
+    """As another scanner might show it: without the speckle's sharp nulls, at another size and contrast."""
     blurred = gaussian_filter(cleaned.astype(np.float32), BLUR * (probe.pulse * probe.beam) ** 0.5)
     contrast, shrink = log_uniform(rng, *CONTRAST), log_uniform(rng, *SHRINK)
     pivot = np.percentile(blurred, 70)  # so that dim tissue turns black, as a filter's reject makes it

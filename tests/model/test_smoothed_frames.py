@@ -1,5 +1,6 @@
 import numpy as np
 from scipy.ndimage import uniform_filter
+from scipy.stats import skew
 
 from sonoflow.model.data.scans import Unpaired
 from sonoflow.model.data.smoothed_frames import smoothed_frames
@@ -11,7 +12,7 @@ def deviation(tissue, side):
     return (tissue - uniform_filter(tissue, side)).std()
 
 
-def test_a_stand_in_has_a_fine_grain_in_place_of_the_speckle_and_keeps_its_black():
+def test_a_smoothed_frame_has_a_fine_grain_in_place_of_the_speckle_and_keeps_its_black():
     probe = Probe(4.7, 9.4, looks=1)
     low = probe.scan(np.full((256, 256), 120, np.uint8), np.random.default_rng(0))
     low[:, 160:] = 0
@@ -20,6 +21,6 @@ def test_a_stand_in_has_a_fine_grain_in_place_of_the_speckle_and_keeps_its_black
     width = scan.high.shape[1]
     speckled, tissue = low[:, :128].astype(float), scan.high[:, : width // 2].astype(float)
     assert abs(tissue.mean() - 120) < 3
-    assert tissue.std() < speckled.std() / 2
+    assert skew(speckled, None) < -0.8 and skew(tissue, None) > -0.4  # the speckle's sharp nulls are gone
     assert deviation(tissue, 3) > 2
     assert not scan.high[:, -width // 4 :].any()
