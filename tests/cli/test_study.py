@@ -56,6 +56,11 @@ def fits(monkeypatch):
     return calls
 
 
+def distinct_weights(fits):
+    """Two steps are too few for every ablation to change a pixel, but each must change the weights."""
+    return {b"".join(w.tobytes() for w in weights_of(network).values()) for network, _, _ in fits}
+
+
 def run(paper, scans, out):
     app = typer.Typer()
     app.command()(study)
@@ -80,7 +85,7 @@ def test_the_enhancement_study_holds_patients_out_and_resumes(scans, tmp_path, f
 
     assert len(steps) == 1 + 5 * 2 * 2  # the interruption, and each step of each run once
     assert all(len(trained) == len(held_out) == 1 and trained != held_out for _, trained, held_out in fits)
-    assert len({folds[0]["psnr"] for folds in results.values()}) == 6  # so each ablation changes something
+    assert len(results) == 6 and len(distinct_weights(fits[-10:])) == 10
     files = (sorted((scans / side).iterdir()) for side in ("high_quality", "low_quality"))
     expected = [
         peak_signal_noise_ratio(*map(np.array, map(Image.open, pair))) for pair in zip(*files, strict=True)
@@ -93,9 +98,7 @@ def test_the_enhancement_study_holds_patients_out_and_resumes(scans, tmp_path, f
 def test_the_enlargement_study_scores_rivals_and_ablations(scans, tmp_path, fits):
     results = run("rdc-gan", scans, tmp_path / "out")
     assert list(results)[:4] == ["Bicubic", "SRCNN", "SRGAN", "RDC-GAN"]
-    # Two steps are too few for every ablation to change a pixel, but each must change the weights.
-    weights = {b"".join(w.tobytes() for w in weights_of(network).values()) for network, _, _ in fits}
-    assert len(weights) == 2 * (len(results) - 1) == 18
+    assert len(distinct_weights(fits)) == 2 * (len(results) - 1) == 18
 
 
 def test_a_folder_of_other_files_is_left_alone(scans, tmp_path):

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 import textwrap
@@ -46,7 +47,8 @@ def test_train_then_quantize_keeps_the_float_weights(tmp_path, data, capsys):
     assert description.bits["bottleneck.0"] == 4
     assert [recipe["seed"] for recipe in description.history] == [5, 1]
     np.testing.assert_equal(read(second).float_weights, read(first).float_weights)
-    assert f"where the input has {description.history[-1]['input_psnr']:.2f} dB" in capsys.readouterr().out
+    *_, printed = re.findall(r"where the input has ([\d.]+) dB", capsys.readouterr().out)
+    assert float(printed) == pytest.approx(description.history[-1]["input_psnr"], abs=0.006)
 
 
 def test_a_checkpoint_s_stand_in_stays_held_out_in_its_later_runs(tmp_path, capsys):

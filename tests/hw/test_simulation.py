@@ -83,7 +83,7 @@ def test_a_fifo_that_is_too_small_is_named_quickly(tmp_path):
 def test_a_mismatch_names_the_first_layer_and_pixel(small_core, tmp_path):
     rtl = shutil.copytree(small_core.rtl, tmp_path / "rtl")
     middle = next(node for node in small_core.graph.nodes if node.layer == "middle" and node.op.weight_count)
-    (weights,) = rtl.glob(f"*{middle.name}_*.dat")
+    weights = min(rtl.glob(f"*{middle.name}_*.dat"))
     *words, last = weights.read_text().split()
     weights.write_text("\n".join([*words, f"{int(last, 16) ^ 2:x}"]))
     with pytest.raises(

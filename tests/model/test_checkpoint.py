@@ -57,7 +57,7 @@ def with_nan(path):
         (lambda path: torch.save(NETWORK.state_dict(), path), "is a pickle"),
         (lambda path: path.write_text("my notes on the scans"), "is not a checkpoint"),
         (with_header(None), "not a sonoflow checkpoint"),
-        (with_header(json.dumps({"format": 3})), "format 3, and this sonoflow reads format 2"),
+        (with_header(json.dumps({"format": 4})), "format 4, and this sonoflow reads format 3"),
         (with_header(json.dumps({"format": 1})), "damaged description"),
         (with_nan, "NaN or infinite values in float.decoders.2.bias"),
     ],

@@ -37,7 +37,7 @@ def test_training_denoises_unseen_scans_and_shows_its_progress(tmp_path):
     out = run(
         tmp_path,
         TINY_UNET,
-        quick_recipe(TINY_UNET, steps=250, learning_rate=0.01, probe_share=0, clean_share=0.1),
+        quick_recipe(TINY_UNET, steps=250, learning_rate=0.01, probe_share=0, clean_share=0.1, paired_keep=0),
     )
     scan = HELD_OUT[0]
     assert psnr(float_enhancer(out)(scan.low), scan.high) > psnr(scan.low, scan.high) + 4
