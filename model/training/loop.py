@@ -27,7 +27,7 @@ from sonoflow.model.training.validation import Point, Validation, draw_curves
 
 SAVE_EVERY_S = 30
 # With no real clean scan to remind it, a trained network would forget to leave other scanners' images alone.
-GENTLE = 0.005
+GENTLE = 0.01
 # As shares of a run. The weights are chosen among the last few, when the learning rate is near zero.
 VALIDATIONS, CHOICES = (0.1, 0.2, 0.35, 0.5, 0.65, 0.8), (0.88, 0.92, 0.96, 1)
 FEWEST_STEPS_TO_VALIDATE, FEWEST_STEPS_TO_CHOOSE = 200, 1000
