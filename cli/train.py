@@ -136,7 +136,7 @@ def summarise(curve: "list[Point]", training_set: "TrainingSet", out: Path, work
         f"where the input has {last.input_psnr:.2f} dB and {last.input_ssim:.3f}."
     )
     print(f"It learned from {training_set.way}. It was scored on {training_set.reference}.")
-    if likeness := describe(out).history[-1]["likeness"]:
+    if likeness := describe(out).history[-1].likeness:
         before, after = likeness["input"], likeness["output"]
         print(
             f"The held-out real frames' greys were {before['greys']:.1f} levels from the cart's, and are now "

@@ -37,6 +37,6 @@ def provenance(request: "Request") -> dict[str, Any]:
         "weights_file": weights,
         "weights_sha256": file_digest(build / weights),
         "rtl_sha256": file_digest(build / layout.RTL_HASHES),
-        "history": [{key: run[key] for key in run if key != "sides"} for run in runs],
+        "history": [{key: value for key, value in run.to_json().items() if key != "sides"} for run in runs],
         "accepted_harm": accepted_harm(request) or None,
     }

@@ -229,6 +229,6 @@ def likeness(decibels: float) -> str:
 def training_run(run: Mapping[str, Any]) -> str:
     """An entry of a checkpoint's history. Those of format 1 hold only the recipe."""
     steps = f"{run.get('steps', 'Some')} steps"
-    if "psnr" not in run:
+    if run.get("psnr") is None:
         return steps
     return f"{steps} on {run['way']}: from {run['input_psnr']:.2f} to {run['psnr']:.2f} dB, held out"

@@ -20,7 +20,7 @@ def write_winner(winner: Entry, accepted_harm: str, out: Path) -> None:
     stored = checkpoint.read(winner.checkpoint)
     if accepted_harm:
         *earlier, last = stored.description.history
-        history = (*earlier, last | {"accepted_harm": accepted_harm})
+        history = (*earlier, replace(last, accepted_harm=accepted_harm))
         stored = replace(stored, description=replace(stored.description, history=history))
     checkpoint.write(stored, out)
 

@@ -9,7 +9,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from PIL import Image
@@ -20,6 +20,7 @@ from sonoflow.board.errors import SonoflowError
 from sonoflow.board.tiling import Frame
 from sonoflow.model.console import tell
 from sonoflow.model.data.scans import Data, Scan, Unpaired
+from sonoflow.model.networks.runs import Run
 
 T = TypeVar("T")
 
@@ -50,12 +51,12 @@ class Sides:
     held_out: frozenset[str] = frozenset()
 
     @classmethod
-    def of_history(cls, history: Iterable[Mapping[str, Any]]) -> "Sides":
-        runs = [run["sides"] for run in history if "sides" in run]
+    def of_history(cls, history: Iterable[Run]) -> "Sides":
+        runs = [run.sides for run in history if run.sides]
         return cls(*(frozenset(" ".join(run[side] for run in runs).split()) for side in vars(cls())))
 
-    def for_history(self) -> dict[str, dict[str, str]]:
-        return {"sides": {side: " ".join(sorted(marks)) for side, marks in vars(self).items()}}
+    def for_history(self) -> dict[str, str]:
+        return {side: " ".join(sorted(marks)) for side, marks in vars(self).items()}
 
 
 NO_RUNS = Sides()

@@ -22,13 +22,11 @@ class Background:
 
     @classmethod
     def of(cls, description: Description) -> "Background":
-        runs = description.history
-        last = runs[-1] if runs else {}
-        tones = [tuple(run["tone"]) for run in runs if run.get("tone")]
-        curve = description.architecture.tone
+        runs, curve = description.history, description.architecture.tone
+        tones = [tuple(run.tone) for run in runs if run.tone]
         return cls(
-            held_out_gain_db=last["psnr"] - last["input_psnr"] if "psnr" in last else None,
-            own_pairs=bool(tones or curve) or any("your own pairs" in run.get("way", "") for run in runs),
+            held_out_gain_db=runs[-1].gain_db if runs else None,
+            own_pairs=bool(curve) or any(run.had_own_pairs for run in runs),
             tone=tones[-1] if tones else None,
             curve=curve,
         )

@@ -15,6 +15,7 @@ from safetensors import SafetensorError, safe_open
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.model.networks.architecture import NAMES, Architecture
+from sonoflow.model.networks.runs import Run
 from sonoflow.model.networks.tone_curve import ToneCurve
 
 FORMAT = 3  # format 1's architecture has no `gated` and format 2's no `tone`. Each reads as having none
@@ -28,7 +29,7 @@ Weights = dict[str, NDArray[Any]]
 class Description:
     architecture: Architecture
     bits: dict[str, int] | None = None  # of each layer's weights and each stream; None in a float checkpoint
-    history: tuple[dict[str, Any], ...] = ()  # the recipe of each run that made the weights
+    history: tuple[Run, ...] = ()  # the runs that made the weights, oldest first
 
     @property
     def name(self) -> str:
@@ -105,7 +106,9 @@ def _parse(header: str, path: Path) -> Description:
         shape = fields["architecture"] | {"widths": tuple(fields["architecture"]["widths"])}
         if shape.get("tone"):
             shape["tone"] = ToneCurve(tuple(shape["tone"]["levels"]))
-        return Description(Architecture(**shape), fields["bits"], tuple(fields["history"]))
+        return Description(
+            Architecture(**shape), fields["bits"], tuple(map(Run.from_json, fields["history"]))
+        )
     except (ValueError, KeyError, TypeError, UsageError) as error:
         raise SonoflowError(f"{path} has a damaged description: {error}") from None
 
@@ -147,6 +150,7 @@ def write(checkpoint: Checkpoint, path: Path) -> None:
     check_replaceable(path)
     tensors = {f"float.{key}": tensor for key, tensor in checkpoint.float_weights.items()}
     tensors |= {f"quantized.{key}": tensor for key, tensor in checkpoint.quantized_weights.items()}
-    header = json.dumps({"format": FORMAT, **asdict(checkpoint.description)})
+    history = [run.to_json() for run in checkpoint.description.history]
+    header = json.dumps({"format": FORMAT, **asdict(checkpoint.description), "history": history})
     with replacing(path) as temporary:
         temporary.write_bytes(safetensors.numpy.save(tensors, {"sonoflow": header}))

@@ -1,7 +1,6 @@
-"""What a checkpoint remembers of a run. It names no scan, patient or path."""
+"""Sums up a run of training, for the checkpoint and for the verdict."""
 
 from dataclasses import asdict, replace
-from typing import Any
 
 from sonoflow.board.errors import UsageError
 from sonoflow.model.data.training_set import TrainingSet, spread_over
@@ -9,28 +8,27 @@ from sonoflow.model.evaluation.background import Background
 from sonoflow.model.evaluation.scoring import Enhance, Scores
 from sonoflow.model.evaluation.tone import Tone, tone_of
 from sonoflow.model.networks.checkpoint import Description
+from sonoflow.model.networks.runs import Run
 from sonoflow.model.training.recipe import Recipe
 from sonoflow.model.training.validation import Point, central_trial
 
 PAIRS_FOR_TONE = 100
 
 
-def record_of(
-    recipe: Recipe, training_set: TrainingSet, curve: list[Point], enhance: Enhance
-) -> dict[str, Any]:
-    """A run's entry in a checkpoint's history."""
-    likeness = training_set.likeness(enhance)
-    return asdict(recipe) | {
-        "kept_step": curve[-1].step,
-        "way": training_set.way,
-        "probe": training_set.probe and asdict(training_set.probe),
-        "tone": _tone_of_pairs(training_set),
-        "likeness": likeness and {"input": asdict(likeness[0]), "output": asdict(likeness[1])},
-        "reference": training_set.reference,
-        "input_psnr": round(curve[-1].input_psnr, 3),
-        "psnr": round(curve[-1].psnr, 3),
-        **training_set.sides.for_history(),
-    }
+def record_of(recipe: Recipe, training_set: TrainingSet, curve: list[Point], enhance: Enhance) -> Run:
+    likeness, tone = training_set.likeness(enhance), _tone_of_pairs(training_set)
+    return Run(
+        recipe=asdict(recipe),
+        kept_step=curve[-1].step,
+        way=training_set.way,
+        probe=asdict(training_set.probe) if training_set.probe else None,
+        tone=list(tone) if tone else None,
+        likeness={"input": asdict(likeness[0]), "output": asdict(likeness[1])} if likeness else None,
+        reference=training_set.reference,
+        input_psnr=round(curve[-1].input_psnr, 3),
+        psnr=round(curve[-1].psnr, 3),
+        sides=training_set.sides.for_history(),
+    )
 
 
 def background_of(training_set: TrainingSet, scores: Scores) -> Background:

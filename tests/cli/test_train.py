@@ -45,10 +45,10 @@ def test_train_then_quantize_keeps_the_float_weights(tmp_path, data, capsys):
     description = describe(second)
     assert (description.name, description.architecture.widths) == ("unet", (3, 6, 9))
     assert description.bits["bottleneck.0"] == 4
-    assert [recipe["seed"] for recipe in description.history] == [5, 1]
+    assert [run.recipe["seed"] for run in description.history] == [5, 1]
     np.testing.assert_equal(read(second).float_weights, read(first).float_weights)
     *_, printed = re.findall(r"where the input has ([\d.]+) dB", capsys.readouterr().out)
-    assert float(printed) == pytest.approx(description.history[-1]["input_psnr"], abs=0.006)
+    assert float(printed) == pytest.approx(description.history[-1].input_psnr, abs=0.006)
 
 
 def test_a_checkpoint_s_stand_in_stays_held_out_in_its_later_runs(tmp_path, capsys):
@@ -94,7 +94,7 @@ def test_a_handhelds_frames_alone_train_on_a_fitted_probe_and_say_so(tmp_path, c
     printed = capsys.readouterr().out
     assert "a probe fitted to your frames" in printed and "simulated pairs, not real ones" in printed
     assert (tmp_path / "out.run/probe-fit.png").exists()
-    recorded = describe(tmp_path / "out").history[-1]["probe"]  # three tiny frames give only its rough shape
+    recorded = describe(tmp_path / "out").history[-1].probe  # three tiny frames give only its rough shape
     assert 1.2 < recorded["pulse"] < 3.2 < recorded["beam"] < 7
 
 

@@ -21,6 +21,7 @@ from sonoflow.flow.models import ModelFile
 from sonoflow.flow.search import costing
 from sonoflow.flow.search.candidates import Candidate
 from sonoflow.model.networks import checkpoint
+from sonoflow.model.networks.runs import Run
 from sonoflow.quantize.export import export
 
 BUILD = "build --board pynq-z2 --frame 32x32 --fps 100 --loadable"
@@ -48,7 +49,7 @@ def models(tmp_path_factory):
     """Its history claims a fine score, which must count for nothing."""
     folder, untrained = tmp_path_factory.mktemp("unfit"), costing.untrained(Candidate((3, 3, 3), "W5A6"))
     boast = {"way": "your own pairs", "input_psnr": 26.0, "psnr": 36.0}
-    described = replace(untrained.description, history=(boast,))
+    described = replace(untrained.description, history=(Run.from_json(boast),))
     checkpoint.write(replace(untrained, description=described), folder / KINDS[0])
     export(folder / KINDS[0], folder / KINDS[1], width=32, height=32)
     return folder
@@ -103,7 +104,7 @@ def test_the_same_graph_from_elsewhere_gets_its_figures_and_no_refusal(models, t
 def test_a_bad_score_on_held_out_patients_travels_with_the_export(tmp_path):
     """The weights are sound, so only that score can fail them. With no score they are measured, and pass."""
     shipped = checkpoint.read(checkpoint.locate("rdc-gan"))
-    for history, missed in [((), []), (({"input_psnr": 26, "psnr": 19},), [("held_out_gain_db", -7)])]:
+    for history, missed in [((), []), ((Run(input_psnr=26, psnr=19),), [("held_out_gain_db", -7)])]:
         described = replace(shipped.description, history=history)
         checkpoint.write(replace(shipped, description=described), tmp_path / "mine.safetensors")
         export(tmp_path / "mine.safetensors", tmp_path / "mine.onnx", width=16, height=16)

@@ -94,9 +94,9 @@ def test_a_search_writes_its_best_trial_fully_trained_only_if_its_harm_is_accept
     assert {trial["network"] for trial in trials} == {"3-6-9 W5A6", "3-6-12 W5A6"}
     assert winner["network"] == max(trials, key=lambda trial: float(trial["gain_db"]))["network"]
     description = checkpoint.describe(out)
-    assert "Change of lettering" in description.history[-1]["accepted_harm"]
+    assert "Change of lettering" in description.history[-1].accepted_harm
     assert winner["network"] == str(Candidate(description.architecture.widths, "W5A6"))
-    assert [run["steps"] for run in description.history] == [20, 7]
+    assert [run.recipe["steps"] for run in description.history] == [20, 7]
     assert GOAL.is_met_by(out) and (workdir / "search.png").stat().st_size > 10_000
 
 

@@ -84,7 +84,7 @@ def test_another_scanners_scans_teach_no_tone():
 def test_a_model_brings_unseen_frames_to_the_carts_greys_and_records_it(checkpoint):
     truth = cart(999)
     assert psnr(float_enhancer(checkpoint)(handheld(truth)), truth) > psnr(handheld(truth), truth) + 10
-    likeness = describe(checkpoint).history[-1]["likeness"]
+    likeness = describe(checkpoint).history[-1].likeness
     assert likeness["output"]["greys"] < 7 < 30 < likeness["input"]["greys"]
 
 

@@ -14,6 +14,7 @@ from sonoflow.model.data.dataset import folds, hold_out, load_scans, load_split
 from sonoflow.model.data.demo import demo_frames
 from sonoflow.model.data.scans import Scan
 from sonoflow.model.data.split import Sides
+from sonoflow.model.networks.runs import Run
 
 FRAMES = demo_frames(64, 48, 8)
 
@@ -243,7 +244,7 @@ def run(folder, *history):
     """The names of the scans on each side, and what the checkpoint would remember."""
     sides = load_split([folder], earlier=Sides.of_history(history))
     names = [{scan.name.removesuffix(".png") for scan in side.scans} for side in sides]
-    return *names, Sides(*(side.marks for side in sides)).for_history()
+    return *names, Run(sides=Sides(*(side.marks for side in sides)).for_history())
 
 
 def test_a_stand_in_stays_held_out_when_others_come_and_the_memory_names_nobody(tmp_path):
@@ -259,7 +260,7 @@ def test_a_stand_in_stays_held_out_when_others_come_and_the_memory_names_nobody(
 def test_renaming_moves_nobody_across_for_a_checkpoint(tmp_path):
     *_, first = run(write(tmp_path / "old", ["patient1", "patient4", "patient2"]))
     write(tmp_path / "new", ["patient4", "patient1", "patient2"])
-    assert run(tmp_path / "new", {"steps": 3}, first)[:2] == ({"patient4", "patient2"}, {"patient1"})
+    assert run(tmp_path / "new", Run(), first)[:2] == ({"patient4", "patient2"}, {"patient1"})
 
 
 def test_one_who_turns_out_to_have_been_on_both_sides_is_on_neither(tmp_path):

@@ -77,10 +77,8 @@ def test_a_quantized_checkpoint_scores_what_its_training_reported(tmp_path):
         curve[-1].psnr, abs=0.01
     )
     recorded = describe(out).history[-1]
-    assert recorded["psnr"] == pytest.approx(curve[-1].psnr, abs=0.001)
-    assert recorded["input_psnr"] == pytest.approx(
-        np.mean([psnr(s.low, s.high) for s in HELD_OUT]), abs=0.001
-    )
+    assert recorded.psnr == pytest.approx(curve[-1].psnr, abs=0.001)
+    assert recorded.input_psnr == pytest.approx(np.mean([psnr(s.low, s.high) for s in HELD_OUT]), abs=0.001)
     assert read(out).quantized_weights["bottleneck.1.num_batches_tracked"] == 3
 
 

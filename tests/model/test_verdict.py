@@ -14,6 +14,7 @@ from sonoflow.model.evaluation.tone import tone_of
 from sonoflow.model.evaluation.verdict import harm_of, judge
 from sonoflow.model.networks.architecture import DEFAULT
 from sonoflow.model.networks.checkpoint import Description
+from sonoflow.model.networks.runs import Run
 from sonoflow.model.simulation.display import to_frame
 from sonoflow.model.simulation.reduction import enlarge
 
@@ -88,7 +89,7 @@ def test_the_tone_that_pairs_taught_is_no_harm_but_any_other_change_is(taught):
 
 def test_the_background_is_the_last_score_and_the_last_tone():
     def background(*history):
-        return Background.of(Description(DEFAULT["unet"], history=history))
+        return Background.of(Description(DEFAULT["unet"], history=tuple(map(Run.from_json, history))))
 
     simulated = {"way": "pairs simulated with random probes", "input_psnr": 26, "psnr": 20}
     paired = {"way": "your own pairs", "input_psnr": 26, "psnr": 30, "tone": [0, 100, 255]}

@@ -7,12 +7,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from safetensors import safe_open
 
 from sonoflow.board.deployment import Deployment
 from sonoflow.cli.api import build_accelerator, open_enhancer
 from sonoflow.flow.models import ModelFile
 from sonoflow.flow.verdicts import verdict_on
 from sonoflow.hw.boards import load_board
+from sonoflow.model.networks import checkpoint
 
 RELEASED = Path(__file__).parent / "0.1.0"
 CHECKPOINTS = RELEASED / "checkpoints"
@@ -47,6 +49,19 @@ def test_its_float_weights_give_the_same_but_for_a_processor_s_rounding(stem):
         result = enhance(pixels(CHECKPOINTS / "input.png")).astype(int)
     differences = abs(result - pixels(f"{stem}.float.png"))
     assert differences.max() <= 1 and differences.mean() < 0.01
+
+
+@pytest.mark.parametrize("stem", QUANTIZED, ids=lambda stem: stem.name)
+def test_its_history_is_whole_when_it_is_written_again(stem, tmp_path):
+    def stored_history(path):
+        with safe_open(path, "numpy") as file:
+            return json.loads(file.metadata()["sonoflow"])["history"]
+
+    old, new = stem.with_suffix(".safetensors"), tmp_path / "new.safetensors"
+    checkpoint.write(checkpoint.read(old), new)
+    assert stored_history(old)
+    for now, then in zip(stored_history(new), stored_history(old), strict=True):
+        assert_holds(now, then)
 
 
 def test_an_export_gives_its_checkpoint_s_bytes_and_gets_a_verdict():

@@ -1,0 +1,41 @@
+"""What a checkpoint remembers of each run of training. It names no scan, patient or path."""
+
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Run:
+    """A checkpoint of format 1 recorded only the recipe, and one of format 2 no tone, likeness or sides."""
+
+    recipe: dict[str, Any] = field(default_factory=dict)  # as the release that trained it named the settings
+    kept_step: int | None = None
+    way: str | None = None  # how its pairs came about, in words
+    probe: dict[str, Any] | None = None  # the scanner that was fitted to the user's frames
+    tone: list[int] | None = None  # the change of grey between the sides of the user's own pairs
+    likeness: dict[str, dict[str, float]] | None = None  # to the cart's scans, of the input and the output
+    reference: str | None = None  # what the held-out scores rest on, in words
+    input_psnr: float | None = None
+    psnr: float | None = None
+    sides: dict[str, str] | None = None  # marks of the patients who were trained on, and of those held out
+    accepted_harm: str | None = None  # the figures by which a search's winner failed its verdict
+
+    @property
+    def gain_db(self) -> float | None:
+        """On the held-out patients."""
+        return None if self.psnr is None or self.input_psnr is None else self.psnr - self.input_psnr
+
+    @property
+    def had_own_pairs(self) -> bool:
+        return bool(self.tone) or "your own pairs" in (self.way or "")  # format 2 tells only in its words
+
+    @classmethod
+    def from_json(cls, entry: dict[str, Any]) -> "Run":
+        """In a file, the recipe's settings and the results lie side by side."""
+        recipe = dict(entry)
+        results = {each.name: recipe.pop(each.name, None) for each in fields(cls) if each.name != "recipe"}
+        return cls(recipe, **results)
+
+    def to_json(self) -> dict[str, Any]:
+        results = asdict(self)
+        return results.pop("recipe") | results
