@@ -117,7 +117,7 @@ def _check(enhancer: "Enhancer", picture: Path | None) -> None:
 def _draw(enhancer: "Enhancer", picture: Path) -> None:
     from sonoflow.model.console import tell
     from sonoflow.model.evaluation.target_picture import draw_targets
-    from sonoflow.model.networks.checkpoint import replacing
+    from sonoflow.model.writing import replacing
 
     with replacing(picture) as temporary:
         draw_targets(enhancer, temporary)

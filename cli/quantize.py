@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from sonoflow.board.errors import UsageError
+from sonoflow.cli.learning import Seed, Settings, Steps, Workdir, adjusted, prepare, summarise
 from sonoflow.cli.options import FrameSize, Range, ShowScans, parse_frame
-from sonoflow.cli.train import Seed, Settings, Steps, Workdir, adjusted, prepare, summarise
 from sonoflow.model.training.recipe import fine_tuning_recipe
 from sonoflow.quantize.precision import Precision
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from sonoflow.board.errors import UsageError
+from sonoflow.cli.learning import Data, Out, Seed, Settings, Workdir, adjusted, prepare, summarise
 from sonoflow.cli.options import AcceptHarm, Board, FrameSize, Reserve, parse_frame
-from sonoflow.cli.train import Data, Out, Seed, Settings, Workdir, adjusted, prepare, summarise
 from sonoflow.model.training.recipe import preset
 
 if TYPE_CHECKING:

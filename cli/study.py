@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from sonoflow.board.errors import UsageError
-from sonoflow.cli.train import Data, Seed, Settings, Steps, adjusted
+from sonoflow.cli.learning import Data, Seed, Settings, Steps, adjusted
 from sonoflow.model.training.recipe import Preset
 
 FORMAT = 1
@@ -36,6 +36,7 @@ def study(
     import rich
 
     from sonoflow.model.data import dataset
+    from sonoflow.model.data.screening import check_quality, without_blanks
     from sonoflow.model.media.files import mark_output
     from sonoflow.model.media.problems import Skipped
     from sonoflow.model.simulation.phantoms.pairs import KINDS, simulate
@@ -47,6 +48,9 @@ def study(
     scans = [
         scan for folder in data for scan in dataset.load_scans(folder, align=not enlarges, skipped=skipped)
     ]
+    scans = without_blanks(scans)
+    if not enlarges:
+        check_quality(scans)
     splits = dataset.folds(scans, folds, seed=recipe.seed)
     mark_output(out, data)
     runs.mkdir(exist_ok=True)

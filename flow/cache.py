@@ -7,7 +7,7 @@ from platformdirs import user_cache_path
 
 from sonoflow.flow.dependencies import files_reached
 from sonoflow.flow.digests import digest, file_digest
-from sonoflow.model.networks.checkpoint import replacing
+from sonoflow.model.writing import replacing
 
 MOST_KEPT = 8  # of each kind
 

@@ -11,7 +11,7 @@ from sonoflow.flow.models import ModelFile
 from sonoflow.flow.networks import BuildFolder
 from sonoflow.flow.verdicts import failure_of
 from sonoflow.hw.lowering.passes import lower_file
-from sonoflow.model.networks.checkpoint import replacing
+from sonoflow.model.writing import replacing
 
 
 def pack_preset(build: BuildFolder, model: ModelFile, out: Path, *, accept_harm: bool = False) -> Preset:

@@ -9,7 +9,8 @@ from brevitas.export import export_qonnx
 
 from sonoflow.board.errors import UsageError
 from sonoflow.model.evaluation.background import EXPORT_KEY, Background
-from sonoflow.model.networks.checkpoint import describe, replacing
+from sonoflow.model.networks.checkpoint import describe
+from sonoflow.model.writing import replacing
 from sonoflow.quantize.inference import load_quantized
 
 

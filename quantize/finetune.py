@@ -6,11 +6,11 @@ from pathlib import Path
 import torch
 
 from sonoflow.model.data.training_set import TrainingSet
-from sonoflow.model.networks.checkpoint import Checkpoint, Description, check_replaceable, describe, write
+from sonoflow.model.networks.checkpoint import Checkpoint, check_output, describe, write
 from sonoflow.model.networks.inference import enhancer, load_float, weights_of
 from sonoflow.model.training.batches import Batches
 from sonoflow.model.training.history import in_tone_of, record_of
-from sonoflow.model.training.loop import fit
+from sonoflow.model.training.loop import fit, suited_to
 from sonoflow.model.training.processes import is_leader
 from sonoflow.model.training.recipe import Recipe, fine_tuning_recipe
 from sonoflow.model.training.validation import Point
@@ -35,21 +35,27 @@ def fine_tune(
 
     With no `precision`, a quantized checkpoint keeps its bit widths, and a float one gets the default's.
     """
-    check_replaceable(out)
-    parent = in_tone_of(training_set, describe(checkpoint))
+    check_output(out)
+    stored = describe(checkpoint)
+    parent = in_tone_of(training_set, stored.in_float())
     network = load_float(checkpoint, parent.architecture)
-    recipe = recipe or fine_tuning_recipe(parent.architecture)
-    bits = assign_bits(network, precision or Precision(overrides=parent.bits or {}))
-    one_batch = replace(recipe, steps=1, batch=CALIBRATION_PATCHES)
-    sample = Batches(training_set, one_batch)
-    twin = quantized_twin(
-        network, bits, calibrate(network, bits, sample.batch(0, rank=0, device=torch.device("cpu")).low)
-    )
+    recipe = suited_to(training_set, recipe or fine_tuning_recipe(parent.architecture))
+    bits = assign_bits(network, precision or Precision(overrides=stored.bits or {}))
+    sample = Batches(training_set, replace(recipe, steps=1, batch=CALIBRATION_PATCHES))
+    images = sample.batch(0, rank=0, device=torch.device("cpu")).low
+    twin = quantized_twin(network, bits, calibrate(network, bits, images))
     curve = fit(
-        twin, training_set, recipe=recipe, workdir=workdir, show_scans=show_scans, label="Fine-tuning"
+        twin,
+        training_set,
+        recipe=recipe,
+        workdir=workdir,
+        parent=parent,
+        show_scans=show_scans,
+        label="Fine-tuning",
     )
     if is_leader():
-        history = (*parent.history, record_of(recipe, training_set, curve, enhancer(twin)))
-        description = Description(parent.architecture, bits, history)
+        description = replace(parent, bits=bits).after(
+            record_of(recipe, training_set, curve[-1], enhancer(twin))
+        )
         write(Checkpoint(description, weights_of(network), weights_of(twin)), out)
     return curve

@@ -24,11 +24,8 @@ def assign_bits(network: Generator, precision: Precision) -> dict[str, int]:
     layers = [name for name, module in network.named_modules() if isinstance(module, Convolution)]
     streams = [name for name, module in network.named_modules() if isinstance(module, Stream)]
     bits = dict.fromkeys(layers, precision.weights) | dict.fromkeys(streams, precision.activations)
-    bits |= {
-        layers[0]: precision.end_weights,
-        layers[-1]: precision.end_weights,
-        streams[-1]: precision.last_input,
-    }
+    last = next(name for name in streams if network.get_submodule(name) is network.last_stream())
+    bits |= {layers[0]: precision.end_weights, layers[-1]: precision.end_weights, last: precision.last_input}
     if unknown := precision.overrides.keys() - bits.keys():
         raise UsageError(f"The network has no {', '.join(sorted(unknown))}. It has {', '.join(bits)}.")
     return bits | precision.overrides

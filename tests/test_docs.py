@@ -12,6 +12,7 @@ import pytest
 import torch
 from support.graphs import noise
 from support.media import dicom, save_dicom, save_image
+from support.training import degrade
 from typer.main import get_command
 
 from sonoflow.board.metrics import psnr
@@ -20,7 +21,6 @@ from sonoflow.cli.main import app
 from sonoflow.hw import tools
 from sonoflow.hw.boards import load_board
 from sonoflow.model.data.demo import demo_cine
-from sonoflow.model.simulation.probe import degrade
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -22,7 +22,7 @@ OWN = {
 LAYERS = {
     "hw": [("boards", "tools"), ("ops",), ("lowering",), ("plan",), ("emit",), ("sim",), ("backends",)],
     "model": [
-        ("console",),
+        ("console", "writing"),
         ("networks",),
         ("media",),
         ("simulation",),

@@ -15,9 +15,10 @@ from sonoflow.flow.digests import digest
 from sonoflow.flow.search.candidates import Candidate
 from sonoflow.flow.search.goal import Goal
 from sonoflow.model.console import tell
-from sonoflow.model.networks.checkpoint import Checkpoint, Description, replacing, write
+from sonoflow.model.networks.checkpoint import Checkpoint, Description, write
 from sonoflow.model.networks.generators import create
 from sonoflow.model.networks.inference import weights_of
+from sonoflow.model.writing import replacing
 from sonoflow.quantize.calibration import calibrate
 from sonoflow.quantize.twin import assign_bits, quantized_twin
 

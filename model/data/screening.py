@@ -20,6 +20,13 @@ def has_echoes(frame: Frame) -> bool:
     return bool(np.ptp(frame) >= LEAST_CONTRAST)
 
 
+def without_blanks(scans: list[Scan]) -> list[Scan]:
+    kept = [scan for scan in scans if has_echoes(scan.high)]
+    if 0 < len(kept) < len(scans):
+        tell(f"Leaving out {len(scans) - len(kept)} blank scans.")
+    return kept
+
+
 def check_quality(scans: list[Scan]) -> None:
     """Refuses a plain folder of degraded scans, which would teach a network that speckle is the truth.
 

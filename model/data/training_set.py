@@ -1,6 +1,6 @@
 """Decides how to learn from what a user has: pairs, lined up or not, or either side alone."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
@@ -10,14 +10,20 @@ from sonoflow.board.tiling import Frame, pad, round_up
 from sonoflow.model.console import tell
 from sonoflow.model.data.dataset import load_split
 from sonoflow.model.data.scans import Data, Scan, Unpaired
-from sonoflow.model.data.screening import check_quality, has_echoes
+from sonoflow.model.data.screening import check_quality, without_blanks
 from sonoflow.model.data.smoothed_frames import smoothed_frames
 from sonoflow.model.data.split import NO_RUNS, Sides
-from sonoflow.model.data.trials import Trial
 from sonoflow.model.media.problems import Skipped
 from sonoflow.model.networks.checkpoint import Description
 from sonoflow.model.networks.tone_curve import ToneCurve
-from sonoflow.model.simulation.handheld import Handheld, HandheldFit, Likeness, fit_handheld, scanned_windows
+from sonoflow.model.simulation.handheld import (
+    Handheld,
+    HandheldFit,
+    Likeness,
+    NoWindows,
+    fit_handheld,
+    scanned_windows,
+)
 from sonoflow.model.simulation.probe import Probe
 from sonoflow.model.simulation.probe_fitting import ProbeFit, fit_probe
 
@@ -87,10 +93,6 @@ class TrainingSet:
         probes = f"the fitted {'handheld' if self.tone_curve else 'probe'}" if self.fit else "random probes"
         return f"simulated pairs, not real ones: held-out patients' {source}, seen through {probes}"
 
-    def trials(self) -> Iterator[tuple[str, Trial]]:
-        """The held-out scans' names, each with its input and reference, made one at a time."""
-        return ((scan.name, Trial.of(scan, self.scale, probe=self.probe)) for scan in self.scored)
-
     def likeness(self, enhance: Callable[[Frame], Frame]) -> tuple[Likeness, Likeness] | None:
         """How far the held-out real frames are from the held-out cart's scans, before and after `enhance`."""
 
@@ -99,10 +101,12 @@ class TrainingSet:
             return enhance(pad(low, round_up(height, 8), round_up(width, 8)))[:height, :width]
 
         lows = [frame.low for frame in spread_over(self.held_out_frames, FRAMES_FOR_A_PROBE)]
-        if not lows:
+        try:
+            before = scanned_windows(lows)
+            cart = scanned_windows([scan.high for scan in spread_over(self.scored, FRAMES_FOR_A_PROBE)])
+        except NoWindows:  # which must not cost the user a finished run
             return None
-        cart = scanned_windows([scan.high for scan in spread_over(self.scored, FRAMES_FOR_A_PROBE)])
-        return Likeness.of(scanned_windows(lows), cart), Likeness.of(scanned_windows(lows, enhanced), cart)
+        return Likeness.of(before, cart), Likeness.of(scanned_windows(lows, enhanced), cart)
 
 
 def load_training_set(
@@ -122,7 +126,7 @@ def training_set_of(training: Data, held_out: Data, *, scale: int) -> TrainingSe
     frames = [*training.unpaired, *held_out.unpaired]
     if scale == 1:
         check_quality([*training.scans, *held_out.scans])
-    scans, validation = _with_echoes(training.scans), _with_echoes(held_out.scans)
+    scans, validation = without_blanks(training.scans), without_blanks(held_out.scans)
     if scale == 1 and len(frames) > sum(scan.paired for scan in (*scans, *validation)):
         two_sides = training.unregistered and sum(scan.declared for scan in scans) >= ENOUGH_CLEAN_SCANS
         way = _towards_the_cart if two_sides and validation else _through_a_fitted_probe
@@ -144,13 +148,6 @@ def training_set_of(training: Data, held_out: Data, *, scale: int) -> TrainingSe
         training_set = TrainingSet(scans, validation, scale)
     tell(f"Learning from {training_set.way}.")
     return training_set
-
-
-def _with_echoes(scans: list[Scan]) -> list[Scan]:
-    kept = [scan for scan in scans if has_echoes(scan.high)]
-    if 0 < len(kept) < len(scans):
-        tell(f"Leaving out {len(scans) - len(kept)} blank scans.")
-    return kept
 
 
 def _towards_the_cart(

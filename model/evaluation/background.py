@@ -22,7 +22,7 @@ class Background:
 
     @classmethod
     def of(cls, description: Description) -> "Background":
-        runs, curve = description.history, description.architecture.tone
+        runs, curve = [run for run in description.history if not run.discarded], description.architecture.tone
         tones = [tuple(run.tone) for run in runs if run.tone]
         return cls(
             held_out_gain_db=runs[-1].gain_db if runs else None,

@@ -1,10 +1,7 @@
 """Checkpoints: safetensors files that describe themselves. Reading one runs no code and needs no torch."""
 
 import json
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +14,7 @@ from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.model.networks.architecture import NAMES, Architecture
 from sonoflow.model.networks.runs import Run
 from sonoflow.model.networks.tone_curve import ToneCurve
+from sonoflow.model.writing import replacing
 
 FORMAT = 3  # format 1's architecture has no `gated` and format 2's no `tone`. Each reads as having none
 SHIPPED = (*NAMES, "ssc-unet-small")  # the last is an ssc-unet, narrow enough for 1080p on a PYNQ-Z2
@@ -51,6 +49,16 @@ class Description:
     def quantized(self) -> bool:
         return self.bits is not None
 
+    def in_float(self) -> "Description":
+        """Of the float weights alone. A fine-tuning stays on record, so its patients keep their sides."""
+        if not self.quantized:
+            return self
+        fine_tuning = [replace(run, discarded=True) for run in self.history[-1:]]
+        return Description(self.architecture, None, (*self.history[:-1], *fine_tuning))
+
+    def after(self, run: Run) -> "Description":
+        return replace(self, history=(*self.history, run))
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -62,7 +70,9 @@ class Checkpoint:
 
 
 def locate(name_or_path: str | Path) -> Path:
-    if str(name_or_path) in SHIPPED:
+    """A shipped model's name gives that model. Path drops the ./ that would tell a file from a name."""
+    is_own_file = isinstance(name_or_path, Path) and name_or_path.is_file()
+    if str(name_or_path) in SHIPPED and not is_own_file:
         return WEIGHTS / f"{name_or_path}.safetensors"
     if not Path(name_or_path).is_file():
         raise UsageError(f"{name_or_path} is neither a file nor a shipped model ({', '.join(SHIPPED)}).")
@@ -125,8 +135,12 @@ def _why_unreadable(path: Path) -> str:
     return "is not a checkpoint. `sonoflow train` writes them, as safetensors."
 
 
-def check_replaceable(path: Path) -> None:
-    """Refuses an output path that holds anything but one of our checkpoints."""
+def check_output(path: Path) -> None:
+    """Refuses a path that holds anything but one of our checkpoints, or is named as another format."""
+    if path.suffix.lower() == ".onnx":
+        raise UsageError(
+            f"A checkpoint is not ONNX, so name it {path.stem}.safetensors. `sonoflow build` exports it."
+        )
     try:
         if path.exists():
             read(path)
@@ -136,18 +150,8 @@ def check_replaceable(path: Path) -> None:
         ) from None
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A temporary path that becomes `path` if the block ends well, so that no reader sees half a file."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
-        temporary = Path(folder) / path.name
-        yield temporary
-        temporary.replace(path)
-
-
 def write(checkpoint: Checkpoint, path: Path) -> None:
-    check_replaceable(path)
+    check_output(path)
     tensors = {f"float.{key}": tensor for key, tensor in checkpoint.float_weights.items()}
     tensors |= {f"quantized.{key}": tensor for key, tensor in checkpoint.quantized_weights.items()}
     history = [run.to_json() for run in checkpoint.description.history]

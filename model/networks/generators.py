@@ -50,12 +50,15 @@ class Tone(nn.Module):
 
 
 class Generator(nn.Module):
-    """The first layer registered reads the image. The last layer and the last stream make the output."""
+    """The first layer registered reads the image. The last one makes the output, from `last_stream`."""
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = architecture
         self.pixels: nn.Module = nn.Identity()  # the quantized twin's input quantizer
+
+    def last_stream(self) -> nn.Module:
+        raise NotImplementedError
 
 
 def convolution(inputs: int, outputs: int, size: int = 3, *, stride: int = 1) -> nn.Conv2d:
@@ -142,6 +145,9 @@ class UNet(Generator):
         self.gate = Gate() if architecture.gated else None
         self.tone = Tone(architecture.tone) if architecture.tone else nn.Identity()
 
+    def last_stream(self) -> nn.Module:
+        return self.decoding[-1]
+
     def forward(self, image: Tensor) -> Tensor:
         image = self.tone(self.pixels(image))
         x, encodings = image, []
@@ -199,6 +205,9 @@ class ResidualDenseNetwork(Generator):
             with torch.no_grad():
                 self.first.weight -= self.first.weight.mean((2, 3), keepdim=True)
                 self.upscalers[1].get_parameter("weight").mul_(0.1)
+
+    def last_stream(self) -> nn.Module:
+        return self.doubled
 
     def forward(self, image: Tensor) -> Tensor:
         image = self.pixels(image)

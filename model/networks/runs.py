@@ -11,6 +11,8 @@ class Run:
     recipe: dict[str, Any] = field(default_factory=dict)  # as the release that trained it named the settings
     kept_step: int | None = None
     way: str | None = None  # how its pairs came about, in words
+    had_own_pairs: bool = False  # whether it learned from two sides of the user's own, lined up or not
+    discarded: bool = False  # it tuned quantized weights, and a later run began again from the float ones
     probe: dict[str, Any] | None = None  # the scanner that was fitted to the user's frames
     tone: list[int] | None = None  # the change of grey between the sides of the user's own pairs
     likeness: dict[str, dict[str, float]] | None = None  # to the cart's scans, of the input and the output
@@ -25,15 +27,13 @@ class Run:
         """On the held-out patients."""
         return None if self.psnr is None or self.input_psnr is None else self.psnr - self.input_psnr
 
-    @property
-    def had_own_pairs(self) -> bool:
-        return bool(self.tone) or "your own pairs" in (self.way or "")  # format 2 tells only in its words
-
     @classmethod
     def from_json(cls, entry: dict[str, Any]) -> "Run":
         """In a file, the recipe's settings and the results lie side by side."""
         recipe = dict(entry)
-        results = {each.name: recipe.pop(each.name, None) for each in fields(cls) if each.name != "recipe"}
+        results = {each.name: recipe.pop(each.name) for each in fields(cls) if each.name in entry}
+        # Format 2 tells this only in its words.
+        results.setdefault("had_own_pairs", "your own pairs" in (results.get("way") or ""))
         return cls(recipe, **results)
 
     def to_json(self) -> dict[str, Any]:

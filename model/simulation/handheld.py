@@ -32,6 +32,10 @@ TONE_ROUNDS = 3
 FIRST_GUESS, LOWEST, HIGHEST = (0.8, 1.2, 3, 0.6, 0.6), (0.25, 0.25, 0.05, 0.25, 0.25), (5, 5, 40, 5, 5)
 
 
+class NoWindows(SonoflowError):
+    """A side's frames are too small, or all alike."""
+
+
 @dataclass(frozen=True)
 class Handheld:
     """Lengths are a Gaussian's sigma in pixels, down and across."""
@@ -120,7 +124,7 @@ def scanned_windows(frames: Sequence[Frame], through: Callable[[Frame], Frame] =
         changed, chosen = through(frame), rng.permutation(corners)[: MOST_WINDOWS // len(frames) + 1]
         found += [changed[top : top + SIDE, left : left + SIDE] for top, left in chosen]
     if not found:
-        raise SonoflowError(
+        raise NoWindows(
             f"The two sides cannot be compared: one has no {SIDE}×{SIDE} pixels that differ between scans."
         )
     return rng.permutation(found)

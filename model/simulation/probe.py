@@ -156,8 +156,3 @@ def _bell(squares: Field) -> Field:
 
 
 TYPICAL_PROBE = Probe(pulse=2.3, beam=4.3, looks=4)
-
-
-def degrade(high: Frame, rng: np.random.Generator) -> Frame:
-    """The scan as a probe drawn at random would have shown it."""
-    return Probe.random(rng).scan(high, rng)

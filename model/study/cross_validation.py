@@ -62,7 +62,6 @@ def cross_validate(
                 recipe=method.recipe,
                 workdir=workdir / method.name.lower().replace(",", "").replace(" ", "-") / f"fold-{fold}",
                 label=f"Fold {fold} of {len(splits)}, {method.name}",
-                choose=False,
             )
             enhance = enhancer(row.network)
             row.folds.append(scan_figures(trials, enhance) | phantom_figures(phantoms, enhance))

@@ -39,7 +39,7 @@ class Batch:
 
 class Batches:
     def __init__(self, training_set: TrainingSet, recipe: Recipe) -> None:
-        if training_set.scale > 1 and any(recipe.shares):
+        if training_set.scale > 1 and recipe.adds_to_the_pairs:
             raise UsageError("Super-resolution learns from reductions alone, so its shares must be 0.")
         scans = [scan for scan in training_set.training if min(scan.shape) >= recipe.patch]
         if not scans:
@@ -60,7 +60,7 @@ class Batches:
         rng = np.random.default_rng([recipe.seed, step, rank])
         move = MOVES[rng.integers(len(MOVES))]
         twins, moved = (
-            int(share * recipe.batch) * bool(self._speckled)
+            _whole_patches(share * recipe.batch, step) if self._speckled else 0
             for share in (recipe.twin_share, recipe.moved_share)
         )
         plain = [self._patches(self._speckled, rng)[0] for _ in range(twins)]
@@ -113,6 +113,11 @@ class Batches:
             self._speckled = [
                 view for view in self._views if view.beams and min(view.low.shape) >= room_to_move
             ]
+
+
+def _whole_patches(mean: float, step: int) -> int:
+    """This step's count. A small batch has half a twin in every step by having one in every other."""
+    return int(mean * (step + 1)) - int(mean * step)
 
 
 def _two_runs(start: int, length: int) -> tuple[slice, slice]:

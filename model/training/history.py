@@ -4,8 +4,7 @@ from dataclasses import asdict, replace
 
 from sonoflow.board.errors import UsageError
 from sonoflow.model.data.training_set import TrainingSet, spread_over
-from sonoflow.model.evaluation.background import Background
-from sonoflow.model.evaluation.scoring import Enhance, Scores
+from sonoflow.model.evaluation.scoring import Enhance
 from sonoflow.model.evaluation.tone import Tone, tone_of
 from sonoflow.model.networks.checkpoint import Description
 from sonoflow.model.networks.runs import Run
@@ -15,26 +14,22 @@ from sonoflow.model.training.validation import Point, central_trial
 PAIRS_FOR_TONE = 100
 
 
-def record_of(recipe: Recipe, training_set: TrainingSet, curve: list[Point], enhance: Enhance) -> Run:
-    likeness, tone = training_set.likeness(enhance), _tone_of_pairs(training_set)
+def record_of(recipe: Recipe, training_set: TrainingSet, kept: Point, enhance: Enhance | None = None) -> Run:
+    """Given the trained network, it also measures how like the cart's the held-out frames have become."""
+    likeness, tone = training_set.likeness(enhance) if enhance else None, _tone_of_pairs(training_set)
     return Run(
         recipe=asdict(recipe),
-        kept_step=curve[-1].step,
+        kept_step=kept.step,
         way=training_set.way,
+        had_own_pairs=bool(tone or training_set.tone_curve),
         probe=asdict(training_set.probe) if training_set.probe else None,
         tone=list(tone) if tone else None,
         likeness={"input": asdict(likeness[0]), "output": asdict(likeness[1])} if likeness else None,
         reference=training_set.reference,
-        input_psnr=round(curve[-1].input_psnr, 3),
-        psnr=round(curve[-1].psnr, 3),
+        input_psnr=round(kept.input_psnr, 3),
+        psnr=round(kept.psnr, 3),
         sides=training_set.sides.for_history(),
     )
-
-
-def background_of(training_set: TrainingSet, scores: Scores) -> Background:
-    """What the verdict will know of a run that is still going."""
-    tone, curve = _tone_of_pairs(training_set), training_set.tone_curve
-    return Background(scores.gain_db, own_pairs=bool(tone or curve), tone=tone, curve=curve)
 
 
 def in_tone_of(training_set: TrainingSet, description: Description) -> Description:
@@ -48,6 +43,8 @@ def in_tone_of(training_set: TrainingSet, description: Description) -> Descripti
 
 
 def _tone_of_pairs(training_set: TrainingSet) -> Tone | None:
-    pairs = [scan for scan in training_set.training if scan.paired and training_set.scale == 1]
+    if training_set.scale > 1 or training_set.tone_curve:  # then any pairs that line up taught nothing
+        return None
+    pairs = [scan for scan in training_set.training if scan.paired]
     trials = (central_trial(scan, training_set) for scan in spread_over(pairs, PAIRS_FOR_TONE))
     return tone_of(trials) if pairs else None

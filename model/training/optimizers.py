@@ -40,9 +40,8 @@ class Muon(torch.optim.Optimizer):
                 average = self.state[kernel].setdefault("average", torch.zeros_like(kernel))
                 average.lerp_(kernel.grad, 1 - group["momentum"])
                 direction = orthogonalised(kernel.grad.lerp(average, group["momentum"]).flatten(1))
-                size = (
-                    0.2 * max(direction.shape) ** 0.5
-                )  # a step as long as Adam's, so that they share a rate
+                # A step as long as Adam's, so that they share a rate.
+                size = 0.2 * max(direction.shape) ** 0.5
                 kernel.mul_(1 - group["lr"] * group["decay"])
                 kernel.sub_(direction.reshape(kernel.shape), alpha=group["lr"] * size)
 

@@ -9,6 +9,7 @@ from sonoflow.model.networks import architecture
 from sonoflow.model.networks.architecture import Architecture
 
 Preset = Literal["default", "paper"]
+_POSITIVE = ("steps", "batch", "learning_rate", "rate_without_scans", "discriminator_width", "sharper_beam")
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Recipe:
     optimizer: Literal["muon", "adam"] = "muon"
     learning_rate: float = 5e-3
     decay: Literal["linear", "exponential"] = "linear"  # to zero, or to a tenth
+    rate_without_scans: float = 0.01  # times the rate, for trained weights that get only a handheld's frames
     # The first steps, in which batch norms measure their input. A batch's mean brightness is noise to a
     # network that must keep the grey level, so they are fixed afterwards, as they are in the hardware.
     norm_steps: int = 500
@@ -66,36 +68,29 @@ class Recipe:
     moved_share: float = 0.125  # moved by a few pixels
 
     def __post_init__(self) -> None:
-        for name, value in asdict(self).items():
-            positive = name in ("steps", "batch", "learning_rate", "discriminator_width", "sharper_beam")
-            if not isinstance(value, str) and not (0 < value < inf if positive else 0 <= value < inf):
-                raise UsageError(f"{name} must be {'positive' if positive else 'zero or more'}, not {value}.")
+        numbers = {name: value for name, value in asdict(self).items() if not isinstance(value, str)}
+        for name, value in numbers.items():
+            if not 0 <= value < inf or (name in _POSITIVE and value == 0):
+                raise UsageError(
+                    f"{name} must be {'positive' if name in _POSITIVE else 'zero or more'}, not {value}."
+                )
+            if name.endswith(("_share", "keep", "first_lessons")) and value > 1:
+                raise UsageError(f"{name} is a share, so it can be at most 1, not {value}.")
         if self.patch % 8 or self.patch < 32:
             raise UsageError(f"A patch must be a multiple of 8, and at least 32, not {self.patch}.")
-        if (
-            max(
-                self.probe_share + self.clean_share,
-                self.adversarial_share,
-                self.paired_share,
-                self.plain_share,
-                self.marked_share,
-                self.keep,
-            )
-            > 1
-        ):
-            raise UsageError("keep, a share, and probe_share + clean_share can each be at most 1.")
+        if self.probe_share + self.clean_share > 1:
+            raise UsageError("probe_share + clean_share can be at most 1.")
         if self.twin_share + self.moved_share > 0.5:
             raise UsageError("twin_share + moved_share can be at most 0.5.")
         if not (self.l1 or self.differential or self.mse or self.decibels):
             raise UsageError("One of l1, differential, mse and decibels must be above zero.")
 
     @property
-    def shares(self) -> tuple[float, ...]:
-        """Those that make patches other than the plain pairs."""
-        return self.probe_share, self.clean_share, self.marked_share, self.twin_share, self.moved_share
+    def adds_to_the_pairs(self) -> bool:
+        return any((self.probe_share, self.clean_share, self.marked_share, self.twin_share, self.moved_share))
 
 
-_PLAIN = Recipe(
+_PIXEL_LOSSES_ALONE = Recipe(
     l1=100,
     differential=80,
     mse=4000,
@@ -116,7 +111,7 @@ _PLAIN = Recipe(
     marked_share=0,
 )
 _PAPERS = replace(
-    _PLAIN,
+    _PIXEL_LOSSES_ALONE,
     norm_steps=10**9,
     norm_share=1,
     optimizer="adam",
@@ -134,7 +129,13 @@ def default_recipe(network: Architecture) -> Recipe:
     if network.paper:
         return replace(_PAPERS, steps=300_000, patch=96, learning_rate=1e-4, l1=0, differential=0, mse=100)
     return replace(
-        _PLAIN, steps=3000, batch=8, patch=128, learning_rate=2e-3, differential=0, adversarial=0.01
+        _PIXEL_LOSSES_ALONE,
+        steps=3000,
+        batch=8,
+        patch=128,
+        learning_rate=2e-3,
+        differential=0,
+        adversarial=0.01,
     )
 
 

@@ -35,7 +35,7 @@ class Trainer:
 
     def __init__(self, generator: nn.Module, recipe: Recipe, team: Team, *, scale: int, saved: State) -> None:
         """`saved` is empty, or what `state` gave in the run to resume."""
-        self._recipe, self._team = recipe, team
+        self.recipe, self._team = recipe, team
         self.step: int = saved.get("step", 0)
         self.losses: list[float] = saved.get("losses", [])  # since the last validation
         self.curve = [Point(*point) for point in saved.get("curve", [])]
@@ -67,7 +67,7 @@ class Trainer:
 
     def learn(self, batch: Batch) -> None:
         """One step of the generator and then, as in the papers, one of the discriminator."""
-        recipe = self._recipe
+        recipe = self.recipe
         early = self.step < recipe.norm_share * recipe.steps
         for module in self.generator.modules():
             is_norm = isinstance(module, nn.BatchNorm2d)
@@ -121,5 +121,5 @@ class Trainer:
         loss.backward(inputs=list(network.parameters()))
         self._team.synchronise(network)
         for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = learning_rate(self._recipe, self.step)
+            optimizer.param_groups[0]["lr"] = learning_rate(self.recipe, self.step)
             optimizer.step()

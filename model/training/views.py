@@ -27,6 +27,8 @@ from sonoflow.model.simulation.probe import TYPICAL_PROBE, Probe
 from sonoflow.model.simulation.reduction import reduce
 from sonoflow.model.training.recipe import Recipe
 
+Window = tuple[slice, slice]
+
 BLACK = 12  # a mean grey level below which a window is mostly outside the sector
 SHARPER_PULSE = 0.75
 SHARPER_LINE_ENDS = 0.7  # a network that learns to trim a line's ends fully also trims real interfaces
@@ -78,30 +80,31 @@ class Views:
         self._side = 2 * recipe.patch
 
     def draw(self, rng: np.random.Generator) -> View:
-        view = self._bare(self._scans[rng.integers(len(self._scans))], rng)
+        view = self._unmarked(self._scans[rng.integers(len(self._scans))], rng)
         return _marked(view, rng) if rng.random() < self._recipe.marked_share else view
 
-    def _bare(self, scan: Scan, rng: np.random.Generator) -> View:
+    def _unmarked(self, scan: Scan, rng: np.random.Generator) -> View:
         recipe, whole, chance = self._recipe, scan.high, rng.random()
         window = _lit_window(whole, self._side, rng)
         if self._scale > 1:
-            low = reduce(whole[window], self._scale)
-            return View.of(low, whole[window][: low.shape[0] * self._scale, : low.shape[1] * self._scale])
-        partner, own = scan.low, self._probe
-        if partner is not None and rng.random() < recipe.paired_share:
-            chance = 1
-        if chance < recipe.clean_share:
+            return _reduced_view(whole[window], self._scale)
+        partner, fitted = scan.low, self._probe
+        set_aside = partner is not None and rng.random() < recipe.paired_share
+        if chance < recipe.clean_share and not set_aside:
             clean = _as_another_scanner(whole, window, rng)
             return View.of(clean, clean)
-        if chance < recipe.clean_share + recipe.probe_share or (partner is None and own is None):
-            probe = Probe.random(rng)
-        elif isinstance(own, Handheld):
-            return _paired_view(own.tone(own.varied(rng).scan(whole[window], rng)), whole[window], recipe)
-        elif partner is not None:
-            return _paired_view(partner[window], whole[window], recipe)
-        else:
-            assert own is not None
-            probe = own.varied(rng)
+        if set_aside or chance >= recipe.clean_share + recipe.probe_share:  # the user's own scanner, if known
+            if isinstance(fitted, Handheld):
+                low = fitted.tone(fitted.varied(rng).scan(whole[window], rng))
+                return _paired_view(low, whole[window], recipe)
+            if partner is not None:
+                return _paired_view(partner[window], whole[window], recipe)
+            if fitted is not None:
+                return self._through(fitted.varied(rng), whole, window, rng)
+        return self._through(Probe.random(rng), whole, window, rng)
+
+    def _through(self, probe: Probe, whole: Frame, window: Window, rng: np.random.Generator) -> View:
+        recipe = self._recipe
         if rng.random() < recipe.plain_share:
             tissue = plain_tissue((self._side, self._side), rng)
         else:
@@ -129,15 +132,18 @@ def simulated_view(medium: Medium, probe: Probe, recipe: Recipe, rng: np.random.
     return View(low, to_frame(target), emphasis, calm, (probe, sharper) if sharpening == 1 else None)
 
 
+def _reduced_view(high: Frame, scale: int) -> View:
+    low = reduce(high, scale)
+    return View.of(low, high[: low.shape[0] * scale, : low.shape[1] * scale])
+
+
 def _paired_view(low: Frame, high: Frame, recipe: Recipe) -> View:
     """The target is the high side itself, with a share of the low side's speckle where that is strong."""
     difference = low - gaussian_filter(high.astype(np.float32), 1)
     speckle = difference - uniform_filter(difference, 15)
     keep = recipe.paired_keep * float(np.clip(speckle.std() / recipe.least_texture - 1, 0, 1))
-    beams = (
-        TYPICAL_PROBE,
-        TYPICAL_PROBE,
-    )  # the true ones are unknown, so a lesion need only stay as it is seen
+    # The true beams are unknown, so a lesion need only stay as it is seen.
+    beams = TYPICAL_PROBE, TYPICAL_PROBE
     return View.of(low.copy(), to_frame(high + keep * speckle), beams)
 
 
@@ -145,7 +151,7 @@ def _sharpened(probe: Probe, share: float) -> Probe:
     return replace(probe, pulse=SHARPER_PULSE * probe.pulse, beam=share * probe.beam, focus=None)
 
 
-def _lit_window(image: Frame, side: int, rng: np.random.Generator) -> tuple[slice, slice]:
+def _lit_window(image: Frame, side: int, rng: np.random.Generator) -> Window:
     """`side` pixels across, or as much as there is. It tries a few times to avoid a black one."""
     height, width = (min(side, length) for length in image.shape)
     for _ in range(4):
@@ -156,7 +162,7 @@ def _lit_window(image: Frame, side: int, rng: np.random.Generator) -> tuple[slic
     return window
 
 
-def _as_another_scanner(scan: Frame, window: tuple[slice, slice], rng: np.random.Generator) -> Frame:
+def _as_another_scanner(scan: Frame, window: Window, rng: np.random.Generator) -> Frame:
     """The window at another gain, zoom and tilt, as in a sector's flank or on a beamformer's lines."""
     rows, columns = window
     seen: Field | Frame = scan[window]

@@ -16,7 +16,7 @@ from sonoflow.board.metrics import agreement, psnr
 from sonoflow.board.tiling import Frame, round_up
 from sonoflow.hw.lowering.original import to_frame, to_planes
 from sonoflow.model.console import tell
-from sonoflow.model.networks.checkpoint import replacing
+from sonoflow.model.writing import replacing
 from sonoflow.quantize.float_import.distillation import fine_tune
 from sonoflow.quantize.float_import.execution import constants_of, run
 from sonoflow.quantize.float_import.graph import PRODUCER, Graph, Size

@@ -7,6 +7,7 @@ import pydicom
 import pytest
 from skimage.metrics import peak_signal_noise_ratio
 from support.media import SCAN, dicom, read, save_dicom, save_image
+from support.training import degrade
 from typer import Typer
 from typer.testing import CliRunner
 
@@ -14,7 +15,6 @@ from sonoflow.board.errors import SonoflowError
 from sonoflow.cli.enhance import enhance
 from sonoflow.cli.evaluate import evaluate
 from sonoflow.model.data.demo import demo_scans
-from sonoflow.model.simulation.probe import degrade
 
 
 def run(command, *arguments):

@@ -89,6 +89,13 @@ def test_a_moved_patch_shows_the_same_tissue_further_on(step):
     assert torch.equal(batch.low[still, :, down:, across:], batch.low[moved, :, : 32 - down, : 32 - across])
 
 
+def test_a_small_batch_still_gets_its_share_of_twins_and_moved_patches():
+    small = batches(batch=4)
+    drawn = [small.batch(step, rank=0, device=CPU) for step in range(8)]
+    assert sum(len(batch.low[batch.twins[0]]) for batch in drawn) == 8 * 4 * Recipe.twin_share
+    assert sum(len(batch.low[batch.moved[0]]) for batch in drawn) == 8 * 4 * Recipe.moved_share
+
+
 def test_a_batch_is_the_same_whichever_batches_came_before():
     walked = batches(steps=1000)
     walked.batch(0, rank=0, device=CPU)

@@ -21,7 +21,10 @@ from sonoflow.model.networks.inference import float_enhancer
 from sonoflow.model.networks.tone_curve import KNOTS, ToneCurve
 from sonoflow.model.simulation.display import to_frame
 from sonoflow.model.simulation.handheld import fit_handheld
+from sonoflow.model.training.history import record_of
 from sonoflow.model.training.loop import train
+from sonoflow.model.training.recipe import Recipe
+from sonoflow.model.training.validation import Point
 from sonoflow.quantize.export import export
 from sonoflow.quantize.finetune import fine_tune
 from sonoflow.quantize.inference import brevitas_enhancer
@@ -113,6 +116,17 @@ def test_a_checkpoint_does_not_lose_its_tone_to_other_scans(checkpoint, training
     plain = TrainingSet(training_set.training, training_set.validation)
     with pytest.raises(UsageError, match="has a cart's tone"):
         train(checkpoint, plain, tmp_path / "out", workdir=tmp_path)
+
+
+def test_held_out_frames_too_small_to_compare_do_not_cost_the_run(training_set):
+    tiny = [replace(frame, low=frame.low[:20, :20]) for frame in training_set.held_out_frames]
+    assert tiny and replace(training_set, held_out_frames=tiny).likeness(np.asarray) is None
+
+
+def test_a_few_pairs_that_line_up_do_not_count_the_tone_twice(training_set):
+    mixed = replace(training_set, training=[replace(training_set.training[0], low=LOWS[0])])
+    run = record_of(Recipe(), mixed, Point(1, 0, 30, 1, 20, 1))
+    assert run.had_own_pairs and run.tone is None
 
 
 def test_a_curve_that_falls_is_refused():

@@ -11,17 +11,11 @@ import torch
 from support.training import TINY_UNET, smooth_scans
 
 from sonoflow.board.errors import SonoflowError, UsageError
-from sonoflow.model.networks.checkpoint import (
-    SHIPPED,
-    Checkpoint,
-    Description,
-    describe,
-    locate,
-    replacing,
-    write,
-)
+from sonoflow.model.networks.checkpoint import SHIPPED, Checkpoint, Description, describe, locate, write
 from sonoflow.model.networks.generators import create
 from sonoflow.model.networks.inference import enhancer, float_enhancer, weights_of
+from sonoflow.model.networks.runs import Run
+from sonoflow.model.writing import replacing
 
 NETWORK = create(TINY_UNET, seed=7)
 SOUND = Checkpoint(Description(TINY_UNET), weights_of(NETWORK), {})
@@ -89,6 +83,22 @@ def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(path):
 def test_an_unknown_model_lists_the_shipped_ones():
     with pytest.raises(UsageError, match=", ".join(SHIPPED)):
         locate("u-net")
+
+
+def test_a_file_may_have_a_shipped_model_s_name(path, monkeypatch):
+    monkeypatch.chdir(path.parent)
+    path.rename("unet")
+    assert describe(locate(locate("./unet"))) == SOUND.description != describe(locate("unet"))
+
+
+def test_a_checkpoint_is_never_named_as_onnx(tmp_path):
+    with pytest.raises(UsageError, match=r"name it mine\.safetensors"):
+        write(SOUND, tmp_path / "mine.onnx")
+
+
+def test_a_run_of_format_2_tells_of_own_pairs_in_words():
+    assert Run.from_json({"way": "your own pairs, and pairs simulated with random probes"}).had_own_pairs
+    assert not Run.from_json({"way": "pairs simulated with random probes"}).had_own_pairs
 
 
 def test_describing_needs_no_torch():

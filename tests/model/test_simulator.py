@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter, uniform_filter
 from scipy.signal import find_peaks, peak_widths
+from support.training import degrade
 
 from sonoflow.model.simulation.medium import Medium
-from sonoflow.model.simulation.probe import Probe, degrade
+from sonoflow.model.simulation.probe import Probe
 from sonoflow.model.simulation.reduction import reduce
 
 RAW = Probe(pulse=2.4, beam=4.8, looks=1, dynamic_range_db=60)

@@ -12,11 +12,14 @@ from sonoflow.board.errors import SonoflowError
 from sonoflow.board.metrics import psnr
 from sonoflow.model.data.scans import FrameStore, Scan
 from sonoflow.model.data.training_set import TrainingSet
+from sonoflow.model.evaluation.background import Background
 from sonoflow.model.networks.architecture import PAPER
 from sonoflow.model.networks.checkpoint import describe, read
+from sonoflow.model.networks.generators import create
 from sonoflow.model.networks.inference import float_enhancer
 from sonoflow.model.training import loop
 from sonoflow.model.training.optimizers import orthogonalised
+from sonoflow.model.training.resuming import state_file
 from sonoflow.model.training.validation import Validation
 from sonoflow.quantize.finetune import fine_tune
 from sonoflow.quantize.inference import brevitas_enhancer
@@ -80,6 +83,29 @@ def test_a_quantized_checkpoint_scores_what_its_training_reported(tmp_path):
     assert recorded.psnr == pytest.approx(curve[-1].psnr, abs=0.001)
     assert recorded.input_psnr == pytest.approx(np.mean([psnr(s.low, s.high) for s in HELD_OUT]), abs=0.001)
     assert read(out).quantized_weights["bottleneck.1.num_batches_tracked"] == 3
+
+
+def test_a_fine_tuning_that_is_thrown_away_excuses_nothing_in_the_verdict(tmp_path):
+    recipe, lone = quick_recipe(TINY_UNET, steps=1), smooth_scans(6, paired=False)
+    start = run(tmp_path / "float", TINY_UNET, recipe, lone)
+    on_pairs = run(tmp_path / "pairs", start, recipe, stage=fine_tune)
+    assert Background.of(describe(on_pairs)).own_pairs
+    for stage in (fine_tune, loop.train):
+        again = describe(run(tmp_path / stage.__name__, on_pairs, recipe, lone, stage))
+        assert len(again.history) == 3 and not Background.of(again).own_pairs
+
+
+def test_only_trained_weights_slow_down_without_real_scans_and_their_history_says_so(tmp_path):
+    recipe, frames_alone = quick_recipe(TINY_UNET, steps=1), TrainingSet(SCANS, HELD_OUT, smoothed=True)
+    loop.train(TINY_UNET, frames_alone, tmp_path / "new", recipe=recipe, workdir=tmp_path)
+    loop.train(tmp_path / "new", frames_alone, tmp_path / "further", recipe=recipe, workdir=tmp_path)
+    rates = [run.recipe["learning_rate"] for run in describe(tmp_path / "further").history]
+    assert rates == [recipe.learning_rate, recipe.learning_rate / 100]
+
+
+def test_a_scan_that_changes_sides_starts_another_run(tmp_path):
+    network, scans = create(TINY_UNET), SCANS + HELD_OUT
+    assert len({state_file(tmp_path, network, TrainingSet(scans[:n], scans[n:]), None) for n in (5, 6)}) == 2
 
 
 def test_another_seed_other_scans_or_an_adversary_make_another_run(tmp_path):

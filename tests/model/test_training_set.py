@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from scipy.ndimage import gaussian_filter
+from support.training import degrade
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.metrics import psnr
@@ -13,8 +14,9 @@ from sonoflow.model.data.scans import Data, Scan, Unpaired
 from sonoflow.model.data.training_set import training_set_of
 from sonoflow.model.simulation.display import to_frame
 from sonoflow.model.simulation.fit_picture import draw_fit
-from sonoflow.model.simulation.probe import Probe, degrade
+from sonoflow.model.simulation.probe import Probe
 from sonoflow.model.simulation.probe_fitting import fit_probe
+from sonoflow.model.training.validation import Validation
 
 RNG = np.random.default_rng(0)
 CLEAN = [to_frame(120 + 250 * gaussian_filter(RNG.standard_normal((160, 160)), 5)) for _ in range(24)]
@@ -51,7 +53,7 @@ def test_frames_with_no_partners_get_their_own_probe(probe, scans, capsys):
     assert result.reference.startswith("simulated pairs, not real ones")
     assert ("smoothed frames" in result.reference) == (not scans)
     assert len(result.training) == 23
-    assert all(psnr(trial.input, trial.reference) < 30 for _, trial in result.trials())
+    assert all(psnr(trial.input, trial.reference) < 30 for trial in Validation(result).trials)
 
 
 def test_the_picture_of_a_fit_shows_the_users_pixels_only_when_asked(tmp_path):
@@ -72,7 +74,7 @@ def test_real_pairs_are_never_scored_together_with_simulated_ones():
     result = training_set_of(Data([pair, SCANS[2]], []), Data([SCANS[1], pair], []), scale=1)
     assert result.way == "your own pairs, and pairs simulated with random probes"
     assert result.reference == "held-out patients' real pairs"
-    ((_, trial),) = result.trials()
+    (trial,) = Validation(result).trials
     assert np.array_equal(trial.input, pair.low)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from pydicom import examples
 from scipy.ndimage import gaussian_filter, uniform_filter
+from support.training import degrade
 
 from sonoflow.board.metrics import psnr
 from sonoflow.flow.models import ModelFile
@@ -18,7 +19,7 @@ from sonoflow.model.networks.architecture import DEFAULT, SKIPS
 from sonoflow.model.networks.checkpoint import SHIPPED, describe, locate
 from sonoflow.model.networks.inference import float_enhancer
 from sonoflow.model.simulation.display import to_frame
-from sonoflow.model.simulation.probe import TYPICAL_PROBE, degrade
+from sonoflow.model.simulation.probe import TYPICAL_PROBE
 from sonoflow.quantize.inference import brevitas_enhancer
 
 SAME_SIZE = [*SKIPS, "ssc-unet-small"]

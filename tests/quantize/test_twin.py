@@ -4,7 +4,7 @@ from support.training import TINY_RDC, TINY_UNET
 
 from sonoflow.board.errors import UsageError
 from sonoflow.model.networks.architecture import DEFAULT, PAPER
-from sonoflow.model.networks.generators import create
+from sonoflow.model.networks.generators import Stream, create
 from sonoflow.quantize.calibration import best_limits, calibrate
 from sonoflow.quantize.precision import Precision
 from sonoflow.quantize.twin import assign_bits, quantized_twin
@@ -39,6 +39,16 @@ def test_the_ends_get_more_bits_and_any_layer_can_be_named():
         **{"decoders.0.0": 4, "decoders.1.0": 4, "decoders.2": 8},
         **{"encoded.0": 5, "encoded.1": 8, "encoded.2": 5, "decoding.1": 5, "decoding.2": 7},
     }
+
+
+@pytest.mark.parametrize("name", DEFAULT)
+def test_the_extra_bit_goes_to_the_stream_that_runs_last(name):
+    network, order = create(DEFAULT[name]), []
+    for key, module in network.named_modules():
+        if isinstance(module, Stream):
+            module.register_forward_hook(lambda *_, key=key: order.append(key))
+    network(torch.zeros(1, 1, 16, 16))
+    assert [key for key, bits in assign_bits(network, Precision()).items() if bits == 7] == order[-1:]
 
 
 @pytest.mark.parametrize(

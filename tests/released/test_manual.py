@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from support.deployed import deployed
 from support.media import dicom, save_dicom, save_image
-from support.training import write_scans
+from support.training import degrade, write_scans
 from typer.main import get_command
 from typer.testing import CliRunner
 
@@ -22,7 +22,6 @@ from sonoflow.cli.main import app
 from sonoflow.hw import tools
 from sonoflow.model.data.demo import demo_cine
 from sonoflow.model.networks.checkpoint import describe
-from sonoflow.model.simulation.probe import degrade
 
 MANUAL = Path(__file__).parent / "0.1.0/manual"
 NAMES = json.loads((MANUAL / "names.json").read_text())

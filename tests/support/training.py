@@ -8,6 +8,7 @@ from scipy.ndimage import gaussian_filter
 
 from sonoflow.model.data.scans import Scan
 from sonoflow.model.networks.architecture import Architecture
+from sonoflow.model.simulation.probe import Probe
 from sonoflow.model.training.recipe import default_recipe
 
 TINY_UNET = Architecture("ssc-unet", (6, 6, 6), gated=True)
@@ -22,6 +23,11 @@ def smooth_scans(count, *, paired=True, seed=0):
         low = (high + rng.normal(0, 20, high.shape)).clip(0, 255)
         scans.append(Scan(f"p{n}", f"p{n}", high.astype(np.uint8), low.astype(np.uint8) if paired else None))
     return scans
+
+
+def degrade(high, rng):
+    """The scan as a probe drawn at random would have shown it."""
+    return Probe.random(rng).scan(high, rng)
 
 
 def write_scans(folder, count=4):

@@ -1,0 +1,103 @@
+"""What the commands that train a network share: their options, and how they begin and end."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sonoflow.board.errors import UsageError
+from sonoflow.model.training.recipe import Recipe
+
+if TYPE_CHECKING:
+    from sonoflow.model.data.training_set import TrainingSet
+    from sonoflow.model.training.validation import Point
+
+Data = Annotated[
+    list[Path],
+    typer.Option(
+        exists=True,
+        file_okay=False,
+        help="Pairs, high-quality scans, or a handheld's frames in low_quality/. Repeatable.",
+    ),
+]
+Out = Annotated[Path, typer.Option(dir_okay=False, help="The checkpoint to write.")]
+Steps = Annotated[int | None, typer.Option(help="How many batches to learn from.")]
+Seed = Annotated[int | None, typer.Option(help="Decides the first weights and every batch.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="NAME=VALUE", help="Any other setting of the recipe, such as patch=96. Repeatable."
+    ),
+]
+Workdir = Annotated[
+    Path | None,
+    typer.Option(
+        file_okay=False, help="For curves, samples and the state to resume from.", show_default="OUT.run"
+    ),
+]
+
+
+def adjusted(recipe: Recipe, settings: list[str] | None, **options: int | None) -> Recipe:
+    """With the user's `--set NAME=VALUE`, and with those of the other options that were given."""
+    from pydantic import TypeAdapter, ValidationError
+
+    fields = asdict(recipe)
+    for setting in settings or []:
+        name, _, value = setting.partition("=")
+        if name not in fields:
+            raise UsageError(f"A recipe has no setting {name}. It has {', '.join(fields)}.")
+        fields[name] = value
+    fields |= {name: value for name, value in options.items() if value is not None}
+    try:
+        return TypeAdapter(Recipe).validate_python(fields)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise UsageError(f"--set {problem['loc'][0]}={problem['input']}: {problem['msg']}.") from None
+
+
+def prepare(out: Path, workdir: Path | None, data: list[Path]) -> Path:
+    """Finds out now, not after the training, whether the results can be written. Returns the work folder."""
+    from sonoflow.model.media.files import mark_output
+    from sonoflow.model.networks.checkpoint import check_output
+
+    check_output(out)
+    workdir = workdir or out.with_name(f"{out.name}.run")
+    try:
+        mark_output(workdir, data)
+        out.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"Cannot make the folder {error.filename}: {error.strerror}.") from None
+    return workdir
+
+
+def summarise(curve: "list[Point]", training_set: "TrainingSet", out: Path, workdir: Path) -> None:
+    from sonoflow.flow.models import ModelFile
+    from sonoflow.flow.verdicts import verdict_on
+    from sonoflow.model.networks.checkpoint import describe
+    from sonoflow.model.training.processes import is_leader
+
+    if not is_leader():
+        return
+    last = curve[-1]
+    print(
+        f"Wrote {out}: {last.psnr:.2f} dB and SSIM {last.ssim:.3f} on held-out patients, "
+        f"where the input has {last.input_psnr:.2f} dB and {last.input_ssim:.3f}."
+    )
+    print(f"It learned from {training_set.way}. It was scored on {training_set.reference}.")
+    if likeness := describe(out).history[-1].likeness:
+        before, after = likeness["input"], likeness["output"]
+        print(
+            f"The held-out real frames' greys were {before['greys']:.1f} levels from the cart's, and are now "
+            f"{after['greys']:.1f}. Their grain was {before['grain']:.0%} off, and is now "
+            f"{after['grain']:.0%}."
+        )
+    pictures = ["curves.png", "samples.png", *(["probe-fit.png"] if training_set.fit else [])]
+    print(f"See {', '.join(pictures)} in {workdir}.")
+    verdict = verdict_on(ModelFile.find(out))
+    print(verdict)
+    if verdict and not verdict.passed:
+        print(
+            "As it is, a build will not deploy it. Train it for more steps, or start from the shipped "
+            "weights with `sonoflow train --pretrained`."
+        )
