@@ -88,6 +88,11 @@ class Accelerator:
         return self._preset
 
     @property
+    def accepted_harm(self) -> str:
+        """Empty, unless the weights in use failed their verdict: then the note that --accept-harm left."""
+        return self._preset.note if self._preset else self.manifest.provenance.get("accepted_harm") or ""
+
+    @property
     def frame_crc(self) -> int:
         """zlib's CRC-32 of the last whole frame, as it left the core. An older core gives 0."""
         self._check_identity()

@@ -1,16 +1,6 @@
 """A preset file: one training's weights and thresholds, for the hardware of one `--loadable` build.
 
-Every number is a little-endian uint32, so that C can read the file where it lies.
-
-    offset  0  "SFPR"
-            4  the format: 1, or 2 if it has a note
-            8  the id of the hardware that the preset fits
-           12  the number of words
-           16  the CRC-32 of the words, which the core checks again as it takes them
-           20  the name: 72 bytes of UTF-8, ended and padded by zeros
-           92  the CRC-32 of the 92 bytes above
-           96  the words, in the order in which the core takes them
-     and in format 2, after the words: the CRC-32 of the note, and then the note in UTF-8
+docs/ip.md gives the layout, which the C driver reads too.
 """
 
 import struct
@@ -56,7 +46,7 @@ class Preset:
         # A long name is cut between characters, and leaves room for C's final zero.
         name = self.name.encode(errors="replace")[: NAME_BYTES - 1].decode(errors="ignore").encode()
         # Without a note it stays in format 1, which the drivers already in scanners can load.
-        version, note = (2, _checked(self.note.encode())) if self.note else (1, b"")
+        version, note = (2, _checked(self.note.encode() + b"\0")) if self.note else (1, b"")
         fields = _FIELDS.pack(SIGNATURE, version, self.hardware_id, len(self.words), self.checksum, name)
         return _HEADER.pack(fields, zlib.crc32(fields)) + self.words.astype(_WORD).tobytes() + note
 
@@ -74,6 +64,7 @@ class Preset:
 
 
 def _checked(note: bytes) -> bytes:
+    """The note as the file holds it, after its checksum."""
     return zlib.crc32(note).to_bytes(_WORD.itemsize, "little") + note
 
 
@@ -96,7 +87,7 @@ def _parse(data: bytes) -> Preset:
     if version > 1 and data[expected:] != _checked(note):
         raise ValueError(f"its note is damaged. {again}")
     words = np.frombuffer(data, _WORD, count, offset=_HEADER.size)
-    preset = Preset(name.rstrip(b"\0").decode(), hardware_id, words, note.decode())
+    preset = Preset(name.rstrip(b"\0").decode(), hardware_id, words, note.rstrip(b"\0").decode())
     if preset.checksum != checksum:
         raise ValueError(f"its weights are damaged. {again}")
     return preset

@@ -34,6 +34,7 @@ class SelfTest:
     psnr: float | None  # against the float model, where the build has one
     ssim: float | None
     agreement: float | None  # in their place for a class map: the share of pixels of the float model's class
+    accepted_harm: str  # the note on built weights that failed their verdict
 
     def __repr__(self) -> str:
         if self.simulated:
@@ -55,7 +56,8 @@ class SelfTest:
             "Rate": f"{self.fps:.1f} fps {rate} (the core's limit is {self.core_fps:.1f})",
             "Float model": quality,
         }
-        return "\n".join([title, *(f"  {name:<13}{value}" for name, value in rows.items())])
+        lines = [title, *(f"  {name:<13}{value}" for name, value in rows.items())]
+        return "\n".join(lines + self.accepted_harm.splitlines())
 
 
 def self_test(accelerator: Accelerator, *, progress: Callable[[str], None] | None = None) -> SelfTest:
@@ -67,6 +69,7 @@ def self_test(accelerator: Accelerator, *, progress: Callable[[str], None] | Non
 
     arrivals = []
     with _as_built(accelerator):
+        accepted_harm = accelerator.accepted_harm
         inputs = (test.input for test in islice(cycle(tests), count))
         with closing(accelerator.stream(inputs)) as outputs:
             for index, output in enumerate(outputs):
@@ -97,6 +100,7 @@ def self_test(accelerator: Accelerator, *, progress: Callable[[str], None] | Non
         psnr=fmean(psnr(*pair) for pair in images) if images else None,
         ssim=fmean(ssim(*pair) for pair in images) if images else None,
         agreement=fmean(agreement(*pair) for pair in class_maps) if class_maps else None,
+        accepted_harm=accepted_harm,
     )
 
 

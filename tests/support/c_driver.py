@@ -50,7 +50,8 @@ class CDriver:
     def __init__(self, ip):
         compile_c(ip, "drivers/sonoflow.c", "-shared", "-fPIC", "-o", "driver.so")
         self.ip, self.library, self.core = ip, ctypes.CDLL(str(ip / "driver.so")), Core()
-        self.library.sonoflow_explain.restype = self.library.sonoflow_preset_name.restype = c_char_p
+        for name in ("explain", "preset_name", "preset_note"):
+            getattr(self.library, f"sonoflow_{name}").restype = c_char_p
         self.library.sonoflow_open.argtypes = POINTER(Core), c_size_t
         enumeration = re.search(r"enum \{(.*?)\}", (ip / "drivers/sonoflow.h").read_text(), re.DOTALL)[1]
         self.results = re.findall(r"SONOFLOW_(\w+)", enumeration)
@@ -65,6 +66,9 @@ class CDriver:
             Write(lambda _, offset, value: registers.write(offset, value)),
         )
         return self.call("open_bus", byref(self._bus))
+
+    def check(self, file):
+        return self.call("check_preset", file, c_size_t(len(file)))
 
     def load(self, file):
         return self.call("load_preset", file, c_size_t(len(file)))

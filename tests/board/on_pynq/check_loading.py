@@ -128,6 +128,11 @@ def test_a_video_core_is_sent_to_its_own_driver(load_with):
         load_with(features=Feature.VIDEO.value)
 
 
+def test_fixed_weights_with_accepted_harm_say_so(load_with):
+    assert load_with(provenance={"accepted_harm": None}).accepted_harm == ""
+    assert load_with(provenance={"accepted_harm": "Spots fade."}).accepted_harm == "Spots fade."
+
+
 def test_no_bitstream(monkeypatch):
     monkeypatch.delenv(VIRTUAL_VARIABLE)
     with pytest.raises(SonoflowError, match=r"has no sonoflow\.bit.*sonoflow build --bitstream"):

@@ -69,6 +69,19 @@ def test_the_bitstream_of_an_earlier_training_serves_a_new_folder(deployment, pr
     assert_array_equal(Accelerator(folder).enhance(other.input), other.exact)
 
 
+def test_weights_with_accepted_harm_load_and_say_so(deployment, preset, other, tmp_path):
+    folder = shutil.copytree(deployment.folder, tmp_path / "deploy")
+    replace(deployment.built_preset(), note="Spots fade.").save(folder / "presets/built.preset")
+    replace(Preset.load(preset), note="Cysts fill.").save(tmp_path / "marked.preset")
+    accelerator = Accelerator(folder)
+    accelerator.load(tmp_path / "marked.preset")
+    assert_array_equal(accelerator.enhance(other.input), other.exact)
+    assert str(self_test(accelerator)).endswith("Spots fade.")  # it tests the built weights
+    assert accelerator.accepted_harm == "Cysts fill."
+    accelerator.load(preset)
+    assert accelerator.accepted_harm == ""
+
+
 def test_a_preset_that_does_not_fit_changes_nothing(accelerator, preset, tests, tmp_path):
     good = Preset.load(preset)
     (tmp_path / "cut.preset").write_bytes(preset.read_bytes()[:-4])

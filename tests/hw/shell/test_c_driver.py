@@ -13,6 +13,8 @@ from support.graphs import noise
 from support.ip import packaged
 from support.retrained import retrained
 
+from sonoflow.board.errors import SonoflowError
+from sonoflow.board.preset import Preset
 from sonoflow.board.registers import MAGIC, SOFT_RESET, Feature, Register, size_word
 from sonoflow.board.simulated_core import SimulatedCore
 from sonoflow.hw.sim.simulation import Simulation, expected_output
@@ -97,9 +99,41 @@ def test_a_preset_gives_its_own_networks_pixels(driver, other, video_core, enhan
     in_flash = other.preset.to_bytes() + b"\xff" * 101
     assert driver.load(in_flash) == "OK"
     assert driver.library.sonoflow_preset_name(in_flash) == b"thyroid"
+    assert driver.library.sonoflow_preset_note(in_flash) == b""
     assert driver.status().preset_crc == other.preset.checksum
     assert_array_equal(enhance(frame), expected_output(other.graph, frame))
     assert not np.array_equal(expected_output(other.graph, frame), expected_output(video_core.graph, frame))
+
+
+@pytest.mark.parametrize("rest_of_flash", [b"", b"\xff" * 101, b"\0" * 101], ids=["none", "erased", "zeros"])
+def test_a_preset_with_accepted_harm_loads_and_says_so(driver, other, enhance, frame, rest_of_flash):
+    note = "It failed its verdict:\n3 × 3 spots fade."
+    file = replace(other.preset, note=note).to_bytes()
+    assert file[4] == 2 and driver.load(file + rest_of_flash) == "OK"
+    assert driver.library.sonoflow_preset_note(in_flash := file + rest_of_flash).decode() == note
+    assert driver.library.sonoflow_preset_name(in_flash) == b"thyroid"
+    assert_array_equal(enhance(frame), expected_output(other.graph, frame))
+    without_its_note = file[: len(other.preset.to_bytes())]
+    assert driver.load(without_its_note + rest_of_flash) == "DAMAGED_PRESET"
+
+
+@pytest.mark.parametrize("note", ["", "It failed."])
+def test_both_drivers_take_the_same_files(driver, other, tmp_path, note):
+    def python_takes(file):
+        (tmp_path / "any.preset").write_bytes(file)
+        try:
+            return Preset.load(tmp_path / "any.preset").note == note
+        except SonoflowError:
+            return False
+
+    whole = replace(other.preset, note=note).to_bytes()
+    places = [
+        *range(100),
+        *range(len(whole) - 20, len(whole)),
+    ]  # the header, the note, and words at both ends
+    damaged = [whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in places]
+    for file in [whole, *damaged, *(whole[:at] for at in places)]:
+        assert (driver.check(file) == "OK") == python_takes(file) == (file == whole)
 
 
 def test_a_bad_file_leaves_the_old_weights_in_use(driver, other, video_core, enhance, frame):
@@ -142,13 +176,17 @@ def test_a_reset_at_the_start_of_a_load_is_no_success(driver, core, other, monke
     assert driver.load(other.preset.to_bytes()) == "LOAD_FAILED"
 
 
-def test_a_load_waits_for_the_frame_in_the_core_but_not_for_ever(driver, core, other, video_core, frame):
+def test_a_load_that_waits_too_long_for_a_frame_leaves_the_old_weights_in_use(
+    driver, core, other, video_core, enhance, frame
+):
     simulation = Simulation(video_core.graph, core)
     simulation.send(frame)
     core.run(1_000, accept=0)
     driver.core.patience_cycles = 2_000
     assert driver.load(other.preset.to_bytes()) == "TIMED_OUT"
     assert_array_equal(simulation.receive([frame.shape]).outputs[0], expected_output(video_core.graph, frame))
+    assert driver.status().enhancing
+    assert_array_equal(enhance(frame), expected_output(video_core.graph, frame))
     assert driver.load(other.preset.to_bytes()) == "OK"
 
 

@@ -27,7 +27,7 @@ static void send_test_frame(void *context)
 void on_preset(const void *file, size_t bytes)
 {
     if (succeeded(sonoflow_load_preset(&core, file, bytes))) {
-        printf("sonoflow: loaded %s\n", sonoflow_preset_name(file));
+        printf("sonoflow: loaded %s. %s\n", sonoflow_preset_name(file), sonoflow_preset_note(file));
     }
 }
 

@@ -17,6 +17,9 @@ enum {
     AT_WORDS = AT_HEADER_CRC + 4
 };
 
+/* From this format on, the words are followed by a checksum and a note, which ends with a zero. */
+#define FORMAT_WITH_NOTE 2u
+
 static uint32_t read_memory(void *base, uint32_t offset)
 {
     return ((volatile uint32_t *)base)[offset / 4];
@@ -88,6 +91,27 @@ static uint32_t checksum(const uint8_t *bytes, size_t count)
         }
     }
     return ~crc;
+}
+
+static bool has_note(const uint8_t *preset)
+{
+    return word_at(preset + AT_FORMAT) >= FORMAT_WITH_NOTE;
+}
+
+static size_t end_of_words(const uint8_t *preset)
+{
+    return AT_WORDS + (size_t)word_at(preset + AT_WORD_COUNT) * 4;
+}
+
+static bool note_is_whole(const uint8_t *preset, size_t bytes)
+{
+    const size_t at_crc = end_of_words(preset), at_note = at_crc + 4;
+    for (size_t at = at_note; at < bytes; at++) {
+        if (preset[at] == 0) {
+            return checksum(preset + at_note, at + 1 - at_note) == word_at(preset + at_crc);
+        }
+    }
+    return false;
 }
 
 sonoflow_result sonoflow_open(sonoflow_core *core, uintptr_t base_address)
@@ -202,7 +226,7 @@ sonoflow_result sonoflow_check_preset(const sonoflow_core *core, const void *fil
         checksum(preset + AT_WORDS, (size_t)words * 4) != word_at(preset + AT_WORDS_CRC)) {
         return SONOFLOW_DAMAGED_PRESET;
     }
-    return SONOFLOW_OK;
+    return has_note(preset) && !note_is_whole(preset, bytes) ? SONOFLOW_DAMAGED_PRESET : SONOFLOW_OK;
 }
 
 sonoflow_result sonoflow_load_preset(const sonoflow_core *core, const void *file, size_t bytes)
@@ -215,6 +239,7 @@ sonoflow_result sonoflow_load_preset(const sonoflow_core *core, const void *file
     put(core, SONOFLOW_REG_LOAD_START, word_at(preset + AT_HARDWARE_ID));
     result = wait_until(core, SONOFLOW_REG_LOAD_STATUS, SONOFLOW_LOAD_DRAINING, 0);
     if (result != SONOFLOW_OK) {
+        put(core, SONOFLOW_REG_LOAD_FINISH, 0); /* ended before its first word, a load changes nothing */
         return result;
     }
     const uint32_t words = word_at(preset + AT_WORD_COUNT), crc = word_at(preset + AT_WORDS_CRC);
@@ -222,7 +247,7 @@ sonoflow_result sonoflow_load_preset(const sonoflow_core *core, const void *file
         put(core, SONOFLOW_REG_LOAD_DATA, word_at(preset + AT_WORDS + (size_t)index * 4));
     }
     put(core, SONOFLOW_REG_LOAD_FINISH, crc);
-    /* After a reset during the wait, the core would have ignored all of this, and report nothing. */
+    /* A reset clears the faults in LOAD_STATUS, so PRESET_CRC must confirm the load. */
     const bool loaded = get(core, SONOFLOW_REG_LOAD_STATUS) == 0 && get(core, SONOFLOW_REG_PRESET_CRC) == crc;
     return loaded ? SONOFLOW_OK : SONOFLOW_LOAD_FAILED;
 }
@@ -230,6 +255,12 @@ sonoflow_result sonoflow_load_preset(const sonoflow_core *core, const void *file
 const char *sonoflow_preset_name(const void *file)
 {
     return (const char *)file + AT_NAME;
+}
+
+const char *sonoflow_preset_note(const void *file)
+{
+    const uint8_t *preset = (const uint8_t *)file;
+    return has_note(preset) ? (const char *)file + end_of_words(preset) + 4 : "";
 }
 
 const char *sonoflow_explain(sonoflow_result result)

@@ -90,13 +90,17 @@ sonoflow_result sonoflow_check_preset(const sonoflow_core *core, const void *fil
 
 /* Checks a preset file, waits for the frames in the core to leave, and loads it. Video may run meanwhile.
  *
- * A file that fails the check leaves the old weights in use. After SONOFLOW_TIMED_OUT or SONOFLOW_LOAD_FAILED
+ * A file that fails the check, and SONOFLOW_TIMED_OUT, leave the weights as they were. After SONOFLOW_LOAD_FAILED
  * the core may enhance nothing until a load succeeds: frames pass unchanged if it has a strength, and are
  * dropped if it has none. */
 sonoflow_result sonoflow_load_preset(const sonoflow_core *core, const void *file, size_t bytes);
 
 /* The name, in UTF-8, inside a preset file that has passed the check. */
 const char *sonoflow_preset_name(const void *file);
+
+/* The note, in UTF-8, inside a preset file that has passed the check. It is empty unless the model failed its
+ * verdict and was packed with --accept-harm. Such a preset loads like any other, so look here to refuse it. */
+const char *sonoflow_preset_note(const void *file);
 
 /* A sentence for a log. */
 const char *sonoflow_explain(sonoflow_result result);
