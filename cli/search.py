@@ -2,14 +2,16 @@
 
 import re
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from sonoflow.board.errors import UsageError
+from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.cli.learning import Data, Out, Seed, Settings, Workdir, adjusted, prepare, summarise
 from sonoflow.cli.options import AcceptHarm, Board, FrameSize, Reserve, parse_frame
-from sonoflow.model.training.recipe import preset
+from sonoflow.model.networks.architecture import DEFAULT
+from sonoflow.model.training.recipe import further_recipe
 
 if TYPE_CHECKING:
     from sonoflow.flow.search.goal import Goal
@@ -45,10 +47,9 @@ def search(
     from sonoflow.flow.search import results
     from sonoflow.flow.search.contest import Contest, choose_finalists
     from sonoflow.flow.search.goal import Goal
-    from sonoflow.flow.verdicts import failure_of
+    from sonoflow.flow.search.inheritance import ancestry
     from sonoflow.hw.boards import load_board, parse_reserve
     from sonoflow.hw.emit.shell import DMA
-    from sonoflow.model.console import tell_lines
     from sonoflow.model.data.training_set import load_training_set
     from sonoflow.model.media.problems import Skipped
 
@@ -58,22 +59,43 @@ def search(
     size = ModelFile.find(None).frame(parse_frame(frame))
     goal = Goal(target, size, fps, choose_clock(target, DMA, clock))
     goals = [goal, *(_further_goal(text, goal) for text in also or [])]
-    recipe = adjusted(preset("ssc-unet")[1], settings, steps=steps, seed=seed)
+    recipe = adjusted(further_recipe(DEFAULT["ssc-unet"]), settings, steps=steps, seed=seed)
     workdir = prepare(out, workdir, data)
 
     with Skipped() as skipped:
-        training_set = load_training_set(data, scale=1, skipped=skipped)
+        training_set = load_training_set(data, scale=1, skipped=skipped, parent=ancestry())
         contest = Contest(goals, training_set, recipe, workdir)
         trials = contest.trials(choose_finalists(goals, workdir))
-        winner = contest.winner(trials)
-        results.write_table(trials, winner, workdir / results.TABLE)
-        results.draw_plot(trials, winner, goal, workdir / results.PLOT)
-        print(f"The winner: {winner}.")
-        note = admit(failure_of(ModelFile.find(winner.checkpoint)), accept_harm=accept_harm)
-        results.write_winner(winner, note, out)
-        tell_lines(note)
-        summarise(winner.curve, training_set, out, winner.folder / "quantized")
+        runs = contest.full_runs(trials, accept_harm=accept_harm)
+        results.write_table(trials, runs, workdir / results.TABLE)
+        results.draw_plot(trials, runs, goal, workdir / results.PLOT)
         print(f"The plot of quality against rate is {workdir / results.PLOT}, and its figures are beside it.")
+        if runs and (accept_harm or not runs[-1].failure):
+            winner = runs[-1]
+            print(f"The winner: {winner}.")
+            results.write_winner(winner, admit(winner.failure, accept_harm=accept_harm), out)
+            summarise(winner.curve, training_set, out, winner.folder / "quantized")
+        else:
+            _fall_back(goals, out, any_fitted=bool(runs))
+
+
+def _fall_back(goals: "list[Goal]", out: Path, *, any_fitted: bool) -> None:
+    """With no winner, a shipped network is the next best thing."""
+    from sonoflow.flow.search.contest import shipped_that_fits
+    from sonoflow.model.networks import checkpoint
+
+    if any_fitted:
+        problem = "No network that the search trained passed its verdict"
+        remedy = "Lower --fps, or raise --steps. --accept-harm writes the best one as it is."
+    else:
+        problem = "No finalist fits once it is trained"
+        remedy = "Search again with a slightly higher --fps, which picks smaller ones."
+    shipped = shipped_that_fits(goals)
+    if shipped is None:
+        raise SonoflowError(f"{problem}, and no shipped network fits, so nothing was written. {remedy}")
+    checkpoint.write(checkpoint.read(checkpoint.locate(shipped)), out)
+    print(f"{problem}. So {out} is the shipped {shipped}, which fits and passes its verdict.")
+    print("It has not learned from your scans.")
 
 
 def _further_goal(text: str, first: "Goal") -> "Goal":

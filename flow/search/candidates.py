@@ -42,6 +42,10 @@ class Candidate:
         return halves / 4 + quarters / 16 + eighths / 64
 
 
+# The shipped SSC U-Nets, the widest first.
+SHIPPED = {"ssc-unet": Candidate((18, 30, 60), "W5A6"), "ssc-unet-small": Candidate((6, 12, 18), "W5A6")}
+
+
 def ladder(bits: str) -> list[Candidate]:
     """The candidates at these bit widths, from the least arithmetic to the most.
 

@@ -1,23 +1,31 @@
-"""Trains the finalists briefly, and then the best of them in full."""
+"""Trains the finalists briefly, and then the best of them in full, until one passes its verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import ceil
 from pathlib import Path
 
 from sonoflow.board.errors import SonoflowError
-from sonoflow.flow.search.candidates import LANES, Candidate, ladder
+from sonoflow.flow.models import ModelFile
+from sonoflow.flow.search.candidates import LANES, SHIPPED, Candidate, ladder
 from sonoflow.flow.search.costing import Costing, largest_that_fit, meets
 from sonoflow.flow.search.goal import Goal
-from sonoflow.model.console import tell
+from sonoflow.flow.search.inheritance import inherited, parent_of
+from sonoflow.flow.verdicts import failure_of
+from sonoflow.model.console import tell, tell_lines
 from sonoflow.model.data.training_set import TrainingSet
+from sonoflow.model.evaluation.background import Background
+from sonoflow.model.networks import checkpoint
 from sonoflow.model.training import loop
 from sonoflow.model.training.recipe import Recipe, fine_tuning_recipe
-from sonoflow.model.training.validation import Point
+from sonoflow.model.training.validation import Point, Validation
 from sonoflow.quantize.finetune import fine_tune
+from sonoflow.quantize.inference import brevitas_enhancer
 
 FINALISTS_FOR_EACH_PRECISION = 2
-TRIAL_SHARE = 0.1  # of the winner's steps
+MOST_FULL_RUNS = 3
+TRIAL_SHARE = 0.1  # of a full run's steps
 FINE_TUNING_SHARE = 1 / 3  # of a run's float steps
 # Fine-tuning follows the float training's recipe in all but these.
 FINE_TUNINGS_OWN = (
@@ -40,6 +48,7 @@ class Entry:
     folder: Path
     curve: list[Point]
     fps: float  # the highest that it can make of the first goal's frames
+    shortfall: float  # from sharp and harmless, on training's own test objects. Less is better
 
     @property
     def checkpoint(self) -> Path:
@@ -50,13 +59,20 @@ class Entry:
         """Over the input, on held-out patients."""
         return self.curve[-1].psnr - self.curve[-1].input_psnr
 
+    @cached_property
+    def failure(self) -> str:
+        """Its failed verdict in words, or nothing."""
+        return failure_of(ModelFile.find(self.checkpoint))
+
     def __str__(self) -> str:
         return (
-            f"{self.candidate} gains {self.gain_db:.2f} dB, and makes up to {self.fps:.1f} fps (calculated)"
+            f"{self.candidate} has a shortfall of {self.shortfall:.3f}, gains {self.gain_db:.2f} dB, "
+            f"and makes up to {self.fps:.1f} fps (calculated)"
         )
 
 
 def choose_finalists(goals: Sequence[Goal], workdir: Path) -> list[Candidate]:
+    """The largest that fit at each precision, and the widest shipped shape that does, for its head start."""
     tell(f"Costing networks for {' and '.join(map(str, goals))}.")
     costing = Costing(goals, workdir)
     finalists = [
@@ -70,7 +86,13 @@ def choose_finalists(goals: Sequence[Goal], workdir: Path) -> list[Candidate]:
             f"No network makes {' and '.join(map(str, goals))}, not even {smallest}. Lower --fps, or use "
             "a smaller --frame, a faster --clock or a larger board."
         )
-    return finalists
+    shipped = next(filter(costing.fits, SHIPPED.values()), None)
+    return [*finalists, shipped] if shipped and shipped not in finalists else finalists
+
+
+def shipped_that_fits(goals: Sequence[Goal]) -> str | None:
+    """The widest of the shipped networks, which pass their verdicts, that meets the goals as it is."""
+    return next((name for name in SHIPPED if meets(goals, checkpoint.locate(name))), None)
 
 
 @dataclass(frozen=True)
@@ -79,35 +101,47 @@ class Contest:
 
     goals: Sequence[Goal]
     training_set: TrainingSet
-    recipe: Recipe  # the winner's
+    recipe: Recipe  # of a full run
     workdir: Path
 
     def trials(self, finalists: Sequence[Candidate]) -> list[Entry]:
-        """The best first. All learn from the same batches, and are scored on the same held-out scans."""
+        """The best first. All learn from the same batches, and are scored on the same images."""
         entries = []
         for number, candidate in enumerate(finalists, 1):
-            tell(f"Trial {number} of {len(finalists)}: {candidate}.")
+            tell(f"Trial {number} of {len(finalists)}: {candidate}, starting from {parent_of(candidate)}.")
             entries.append(self._train(candidate, "trial", TRIAL_SHARE))
-        return sorted(entries, key=lambda entry: -entry.gain_db)
+        return sorted(entries, key=lambda entry: (entry.shortfall, -entry.gain_db))
 
-    def winner(self, trials: Sequence[Entry]) -> Entry:
+    def full_runs(self, trials: Sequence[Entry], *, accept_harm: bool) -> list[Entry]:
+        """Those that meet the goals. They end with the winner, if one passes or its harm is accepted."""
+        runs = []
+        for entry in self._trained_in_full(trials):
+            runs.append(entry)
+            if accept_harm or not entry.failure:
+                break
+            tell_lines(entry.failure)
+            if len(runs) == MOST_FULL_RUNS:
+                break
+        return runs
+
+    def _trained_in_full(self, trials: Sequence[Entry]) -> Iterator[Entry]:
         """Trained weights may need more hardware than untrained ones, so each set is costed again."""
         for trial in trials:
             if meets(self.goals, trial.checkpoint):
                 tell(f"Training {trial.candidate} in full.")
                 entry = self._train(trial.candidate, "full", 1)
                 if meets(self.goals, entry.checkpoint):
-                    return entry
+                    yield entry
+                    continue
             tell(f"With its trained weights, {trial.candidate} no longer fits.")
-        raise SonoflowError("No finalist fits once it is trained. Search again with a slightly higher --fps.")
 
     def _train(self, candidate: Candidate, kind: str, share: float) -> Entry:
         folder = self.workdir / f"{kind}-{str(candidate).replace(' ', '-')}"
-        floating, quantized = folder / "float.safetensors", folder / QUANTIZED
+        start, floating = folder / "start.safetensors", folder / "float.safetensors"
+        quantized = folder / QUANTIZED
         recipe = replace(self.recipe, steps=ceil(self.recipe.steps * share))
-        loop.train(
-            candidate.architecture, self.training_set, floating, workdir=folder / "float", recipe=recipe
-        )
+        checkpoint.write(inherited(candidate), start)
+        loop.train(start, self.training_set, floating, workdir=folder / "float", recipe=recipe)
         usual = fine_tuning_recipe(candidate.architecture)
         tuning = replace(
             recipe,
@@ -122,6 +156,8 @@ class Contest:
             recipe=tuning,
             precision=candidate.precision,
         )
-        entry = Entry(candidate, folder, curve, self.goals[0].highest_fps(quantized))
+        background = Background.of(checkpoint.describe(quantized))
+        shortfall = Validation(self.training_set).shortfall(brevitas_enhancer(quantized), background)
+        entry = Entry(candidate, folder, curve, self.goals[0].highest_fps(quantized), shortfall)
         tell(f"{entry}.")
         return entry

@@ -3,8 +3,10 @@
 import csv
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from sonoflow.flow.search.candidates import LANES
@@ -13,6 +15,10 @@ from sonoflow.flow.search.goal import Goal
 from sonoflow.model.networks import checkpoint
 
 TABLE, PLOT = "search.csv", "search.png"
+MEASURES = {
+    "shortfall from sharp and harmless (less is better)": attrgetter("shortfall"),
+    "gain in dB on held-out patients": attrgetter("gain_db"),
+}
 
 
 def write_winner(winner: Entry, accepted_harm: str, out: Path) -> None:
@@ -25,41 +31,32 @@ def write_winner(winner: Entry, accepted_harm: str, out: Path) -> None:
     checkpoint.write(stored, out)
 
 
-def write_table(trials: Sequence[Entry], winner: Entry, path: Path) -> None:
+def write_table(trials: Sequence[Entry], full_runs: Sequence[Entry], path: Path) -> None:
     with path.open("w", newline="") as file:
         table = csv.writer(file)
-        table.writerow(["network", "training", "macs_per_pixel", "calculated_fps", "gain_db"])
-        for training, entry in [*(("brief", trial) for trial in trials), ("full", winner)]:
-            table.writerow(
-                [
-                    entry.candidate,
-                    training,
-                    round(entry.candidate.macs),
-                    f"{entry.fps:.1f}",
-                    f"{entry.gain_db:.2f}",
-                ]
-            )
+        table.writerow(["network", "training", "macs_per_pixel", "calculated_fps", "gain_db", "shortfall"])
+        for training, entries in (("brief", trials), ("full", full_runs)):
+            for entry in entries:
+                figures = f"{entry.fps:.1f}", f"{entry.gain_db:.2f}", f"{entry.shortfall:.3f}"
+                table.writerow([entry.candidate, training, round(entry.candidate.macs), *figures])
 
 
-def draw_plot(trials: Sequence[Entry], winner: Entry, goal: Goal, path: Path) -> None:
-    figure = Figure(figsize=(7.5, 4.5), layout="constrained")
-    axes = figure.subplots()
-    for bits, marker in zip(LANES, "so^", strict=True):
-        if entries := [trial for trial in trials if trial.candidate.bits == bits]:
-            rates, gains = [entry.fps for entry in entries], [entry.gain_db for entry in entries]
-            axes.scatter(rates, gains, marker=marker, label=f"{bits}, trained briefly")
-    axes.scatter(
-        winner.fps, winner.gain_db, s=180, c="black", marker="*", label="the winner, trained in full"
-    )
-    for entry in (*trials, winner):
-        position = entry.fps, entry.gain_db
-        axes.annotate(str(entry.candidate), position, xytext=(8, -3), textcoords="offset points", fontsize=8)
-    axes.axvline(goal.fps, color="grey", linestyle="--", label="the rate asked for")
-    axes.margins(x=0.2, y=0.1)
-    axes.set(
-        title=str(goal),
-        xlabel="highest rate in fps (calculated)",
-        ylabel="gain in dB on held-out patients",
-    )
-    figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=8)
+def draw_plot(trials: Sequence[Entry], full_runs: Sequence[Entry], goal: Goal, path: Path) -> None:
+    figure = Figure(figsize=(11, 4.5), layout="constrained")
+    figure.suptitle(str(goal))
+    series = [
+        (f"{bits}, trained briefly", marker, [trial for trial in trials if trial.candidate.bits == bits])
+        for bits, marker in zip(LANES, "so^", strict=True)
+    ]
+    series.append(("trained in full", "*", list(full_runs)))
+    for axes, (label, height) in zip(figure.subplots(1, 2), MEASURES.items(), strict=True):
+        for name, marker, entries in series:
+            points = [(entry.fps, height(entry)) for entry in entries]
+            axes.scatter(*np.reshape(points, (-1, 2)).T, s=60, marker=marker, label=name)
+            for entry, point in zip(entries, points, strict=True):
+                axes.annotate(str(entry.candidate), point, (8, -3), textcoords="offset points", fontsize=8)
+        axes.axvline(goal.fps, color="grey", linestyle="--", label="the rate asked for")
+        axes.margins(x=0.25, y=0.1)
+        axes.set(xlabel="highest rate in fps (calculated)", ylabel=label)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
     figure.savefig(path, dpi=110)

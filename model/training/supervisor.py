@@ -29,12 +29,8 @@ class Supervisor:
         parent: Description | None,
         show_scans: bool,
     ) -> None:
-        self._trainer, self._training_set, self._workdir, self._parent = (
-            trainer,
-            training_set,
-            workdir,
-            parent,
-        )
+        self._trainer, self._training_set = trainer, training_set
+        self._workdir, self._parent = workdir, parent
         self._held_out = Validation(training_set, show_scans=show_scans)
         steps = trainer.recipe.steps
         chooses = parent is not None and training_set.scale == 1 and steps >= FEWEST_STEPS_TO_CHOOSE

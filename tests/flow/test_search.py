@@ -3,6 +3,7 @@
 import csv
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from support.training import write_scans
 from typer.testing import CliRunner
@@ -10,13 +11,15 @@ from typer.testing import CliRunner
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.cli.main import app
 from sonoflow.flow.search import contest, costing
-from sonoflow.flow.search.candidates import LANES, Candidate, ladder
+from sonoflow.flow.search.candidates import LANES, SHIPPED, Candidate, ladder
 from sonoflow.flow.search.contest import Contest, Entry
 from sonoflow.flow.search.goal import Goal
+from sonoflow.flow.search.inheritance import inherited
 from sonoflow.hw.boards import load_board
 from sonoflow.hw.lowering.passes import lower
 from sonoflow.hw.lowering.source import load_qonnx
 from sonoflow.model.networks import checkpoint
+from sonoflow.model.networks.inference import float_enhancer
 from sonoflow.model.training.loop import Trainer
 from sonoflow.quantize.export import export
 
@@ -65,38 +68,61 @@ def test_the_largest_that_fit_are_found_past_a_gap_with_few_questions():
     assert costing.largest_that_fit(rungs, lambda _: True, 2) == [rungs[-1], rungs[-2]]
 
 
-def test_a_finalist_that_outgrows_the_board_in_training_gives_way(tmp_path, monkeypatch):
-    trials = [
-        Entry(candidate, tmp_path / f"trial{n}", [], 60) for n, candidate in enumerate(ladder("W5A6")[:3])
-    ]
+def test_a_finalist_gives_way_if_it_outgrows_the_board_or_fails_its_verdict(tmp_path, monkeypatch):
+    rungs = ladder("W5A6")[:5]
+    trials = [Entry(candidate, tmp_path / f"trial{n}", [], 60, 0) for n, candidate in enumerate(rungs)]
     full = {trial.candidate: replace(trial, folder=tmp_path / f"full{n}") for n, trial in enumerate(trials)}
     monkeypatch.setattr(Contest, "_train", lambda self, candidate, *_: full[candidate])
     monkeypatch.setattr(contest, "meets", lambda _, path: path.parent.name not in ("trial0", "full1"))
-    assert Contest([GOAL], None, None, tmp_path).winner(trials).folder.name == "full2"
-    with pytest.raises(SonoflowError, match="No finalist fits"):
-        Contest([GOAL], None, None, tmp_path).winner(trials[:2])
+    monkeypatch.setattr(Entry, "failure", property(lambda entry: "It harms." * (entry.folder.name == "full2")))
+
+    def full_runs(trials, accept_harm=False):
+        runs = Contest([GOAL], None, None, tmp_path).full_runs(trials, accept_harm=accept_harm)
+        return [run.folder.name for run in runs]
+
+    assert full_runs(trials) == ["full2", "full3"]
+    assert full_runs(trials, accept_harm=True) == ["full2"]
+    assert full_runs(trials[:2]) == []
 
 
-def test_a_search_writes_its_best_trial_fully_trained_only_if_its_harm_is_accepted_and_resumes(
-    tmp_path, monkeypatch
-):
+def test_the_shipped_candidates_are_the_shipped_networks():
+    for name, candidate in SHIPPED.items():
+        description = checkpoint.describe(checkpoint.locate(name))
+        assert description.architecture == candidate.architecture
+
+
+@pytest.mark.parametrize(
+    ("widths", "parent"),
+    [((6, 12, 18), "ssc-unet-small"), ((8, 20, 40), "ssc-unet-small"), ((20, 32, 64), "ssc-unet")],
+)
+def test_a_wider_candidate_starts_by_computing_what_its_parent_does(widths, parent, tmp_path):
+    checkpoint.write(inherited(Candidate(widths, "W8A8")), child := tmp_path / "child.safetensors")
+    frame = np.random.default_rng(0).normal(100, 30, (48, 64)).clip(0, 255).astype(np.uint8)
+    expected = float_enhancer(checkpoint.locate(parent))(frame).astype(int)
+    assert checkpoint.describe(child).architecture.widths == widths
+    assert np.abs(float_enhancer(child)(frame) - expected).max() <= 1 < np.abs(expected - frame).mean()
+
+
+def test_a_search_writes_a_failed_winner_only_if_its_harm_is_accepted_and_resumes(tmp_path, monkeypatch):
     monkeypatch.setattr(contest, "ladder", lambda bits: ladder(bits)[:3] if bits == "W5A6" else [])
+    monkeypatch.setattr(contest, "SHIPPED", {})
     options = "--fps", "6000", "--also", "32x32@100,dsp=20"
     out, workdir = tmp_path / "best.safetensors", tmp_path / "best.safetensors.run"
-    with pytest.raises(SonoflowError, match=r"(?s)failed its verdict.*Change of lettering: \d"):
+    with pytest.raises(SonoflowError, match=r"No network .* passed its verdict.*nothing was written"):
         run_search(tmp_path, *options)
     assert not out.exists()
 
     monkeypatch.setattr(Trainer, "learn", lambda *_: pytest.fail("It trained again."))
     monkeypatch.setattr(costing, "untrained", lambda _: pytest.fail("It costed a candidate again."))
-    assert "The winner: 3-6-" in run_search(tmp_path, *options, "--accept-harm").output
+    output = run_search(tmp_path, *options, "--accept-harm").output
+    assert "The winner: 3-6-" in output and output.count("failed its verdict") == 1
     *trials, winner = csv.DictReader((workdir / "search.csv").read_text().splitlines())
     assert {trial["network"] for trial in trials} == {"3-6-9 W5A6", "3-6-12 W5A6"}
-    assert winner["network"] == max(trials, key=lambda trial: float(trial["gain_db"]))["network"]
+    assert winner["network"] == min(trials, key=lambda trial: float(trial["shortfall"]))["network"]
     description = checkpoint.describe(out)
-    assert "Change of lettering" in description.history[-1].accepted_harm
+    assert "failed its verdict" in description.history[-1].accepted_harm
     assert winner["network"] == str(Candidate(description.architecture.widths, "W5A6"))
-    assert [run.recipe["steps"] for run in description.history] == [20, 7]
+    assert [run.recipe["steps"] for run in description.history[-2:]] == [20, 7]
     assert GOAL.is_met_by(out) and (workdir / "search.png").stat().st_size > 10_000
 
 
