@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Findings:
+class Measurements:
     """Each is None if it was not asked for, or does not apply to the model."""
 
     scores: "Evaluation | None" = None
@@ -69,17 +69,17 @@ def evaluate(
         open_enhancer, model=model, build=build, pixel_range=pixel_range, strength=strength, preset=preset
     )
     with Skipped() as skipped, ExitStack() as stack:
-        enhancer, found = stack.enter_context(engine(on=on, virtual=virtual)), Findings()
+        enhancer, found = stack.enter_context(engine(on=on, virtual=virtual)), Measurements()
         _check(enhancer, picture)
         tell(f"Evaluating {enhancer.description}")
+        weights = build / layout.QONNX if build else ModelFile.find(model, pixel_range).path
+        background = None if preset else background_in(weights)  # a preset holds nothing but weights
         if folder:
-            found.scores = evaluate_folder(folder, enhancer, skipped, seed=seed)
+            found.scores = evaluate_folder(folder, enhancer, skipped, seed=seed, background=background)
             _tell_of_the_reference(found.scores)
         # The host's exact arithmetic gives the core's bytes, far sooner than a simulation does.
         quick = stack.enter_context(engine(on="int")) if on in ("rtl", "board") else enhancer
         if with_harm:
-            weights = build / layout.QONNX if build else ModelFile.find(model, pixel_range).path
-            background = None if preset else background_in(weights)
             verdict = judge(quick, scale=quick.scale, background=background)
             found.targets, found.harm = verdict.targets, verdict.harm
             found.verdict = verdict if background else None
@@ -138,7 +138,7 @@ def _tell_of_the_reference(result: "Evaluation") -> None:
         )
 
 
-def _facts(found: Findings) -> dict[str, Any]:
+def _facts(found: Measurements) -> dict[str, Any]:
     from sonoflow.model.evaluation.folder import Evaluation
 
     scores = asdict(found.scores) if found.scores else {field.name: None for field in fields(Evaluation)}
@@ -151,7 +151,7 @@ def _facts(found: Findings) -> dict[str, Any]:
     }
 
 
-def _print_tables(found: Findings) -> None:
+def _print_tables(found: Measurements) -> None:
     import rich
     from rich.table import Column, Table
 

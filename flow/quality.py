@@ -15,7 +15,7 @@ from sonoflow.board.tiling import Frame
 from sonoflow.flow.networks import Network
 from sonoflow.flow.samples import Sample, Samples
 from sonoflow.model.data.trials import Trial
-from sonoflow.model.evaluation.scoring import Scores, finite_psnr, outcomes
+from sonoflow.model.evaluation.scoring import Enhance, Scores, finite_psnr
 
 PICTURES = 4
 DIFFERENCE_GAIN = 16
@@ -41,25 +41,27 @@ class Scorer:
     def __init__(self, network: Network) -> None:
         self._classes = network.geometry.classes
         self._integer, self._quantized = network.integer(), network.quantized()
-        self._floating = network.floating() if network.has_float_model else None
+        self._has_float_model = network.has_float_model
+        self._floating = network.floating() if network.has_float_model else self._quantized
 
     def score(self, samples: Samples) -> dict[str, Any]:
         """Means against the reference, and how closely the accelerator follows the model it came from."""
-        floating = self._floating or self._quantized
         likeness = agreement if self._classes else finite_psnr
         with_float, with_brevitas, of_float, of_int = [], [], [], []
-        for sample in tqdm(samples, "scoring", leave=False, disable=None):
+
+        def against_reference(trial: Trial, enhance: Enhance, output: Frame) -> Scores:
+            if samples.toned_by:
+                output = samples.toned_by.without_tone(enhance)(trial.input)
+            return Scores.of(trial, output)
+
+        for sample in tqdm(samples, "Scoring", leave=False, disable=None):
+            floating, exact = self._floating(sample.input), self._integer(sample.input)
+            quantized = self._quantized(sample.input) if self._has_float_model else floating
+            with_float.append(likeness(exact, floating))
+            with_brevitas.append(likeness(exact, quantized))
             if isinstance(sample, Trial):
-                (in_float,), (in_int,) = outcomes(floating, [sample]), outcomes(self._integer, [sample])
-                of_float.append(in_float.scores)
-                of_int.append(in_int.scores)
-                unrounded, exact = in_float.image, in_int.image
-            else:
-                unrounded, exact = floating(sample.input), self._integer(sample.input)
-            with_float.append(likeness(exact, unrounded))
-            with_brevitas.append(
-                likeness(exact, self._quantized(sample.input) if self._floating else unrounded)
-            )
+                of_float.append(against_reference(sample, self._floating, floating))
+                of_int.append(against_reference(sample, self._integer, exact))
         return {
             "input": asdict(Scores.mean(of_int).input) if of_int else None,
             "float": asdict(Scores.mean(of_float).output) if of_float else None,
@@ -75,7 +77,7 @@ class Scorer:
             yield Comparison(samples.names[index], self._panels(samples.make(index)))
 
     def _panels(self, sample: Sample) -> dict[str, Frame]:
-        floating, exact = (self._floating or self._quantized)(sample.input), self._integer(sample.input)
+        floating, exact = self._floating(sample.input), self._integer(sample.input)
         panels = {
             "Input": viewable(sample.baseline if isinstance(sample, Trial) else sample.input),
             "Float model": viewable(floating, classes=self._classes),

@@ -1,7 +1,7 @@
 """The images on which a build is scored, each cut to one frame."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from sonoflow.board.tiling import Frame, Geometry
@@ -10,6 +10,7 @@ from sonoflow.flow.demo import interleave, middle
 from sonoflow.model.data.demo import demo_scans
 from sonoflow.model.data.scans import Scan
 from sonoflow.model.data.trials import Trial
+from sonoflow.model.evaluation.background import TONE_LEFT_OUT, Background
 from sonoflow.model.simulation.handheld import Handheld
 from sonoflow.model.simulation.probe import Probe
 
@@ -35,6 +36,13 @@ class Samples:
     names: Sequence[str]
     make: Callable[[int], Sample]
     real_pairs: bool = False  # whether two scanners made each input and its reference
+    toned_by: Background | None = None  # a model's change of tone, which these references do not have
+
+    def allowing_for(self, background: Background | None) -> "Samples":
+        """A simulated probe keeps a scan's tone, so a model's own change of tone would count as error."""
+        if self.real_pairs or not (background and background.changes_tone):
+            return self
+        return replace(self, origin=f"{self.origin}; {TONE_LEFT_OUT}", toned_by=background)
 
     def __len__(self) -> int:
         return len(self.names)

@@ -36,14 +36,15 @@ class Score(BuildStage):
         from sonoflow.model.evaluation.verdict import judge
         from sonoflow.model.simulation.fit_picture import draw_fit
 
-        network = BuildFolder(self.folder)
-        scorer = Scorer(network)
-        shown = demo = demo_samples(network.geometry)
-        scored = user_samples(self.request, self.data, network.geometry) if self.data else demo
-        if self.request.show_scans:
-            shown = scored
-        scores, background = scorer.score(scored), background_in(self.folder / layout.QONNX)
-        if background and self.request.fine_tunes:  # these patients are held out, and were scored just now
+        request, network = self.request, BuildFolder(self.folder)
+        scorer, background = Scorer(network), background_in(self.folder / layout.QONNX)
+        demo = demo_samples(network.geometry)
+        scored = user_samples(request, self.data, network.geometry) if self.data else demo
+        if not request.fine_tunes:  # if it does, the scores are of the very task that it learned
+            scored = scored.allowing_for(background)
+        shown = demo if self.data and not request.show_scans else scored
+        scores = scorer.score(scored)
+        if background and request.fine_tunes:  # these patients are held out, and were scored just now
             background = replace(background, held_out_gain_db=scores["int"]["psnr"] - scores["input"]["psnr"])
         exact, verdict = network.integer_untiled(), None
         if is_grey(network.geometry):
@@ -69,8 +70,8 @@ class Score(BuildStage):
         save_results(workspace.output / layout.SCORE_RESULTS, results)
         if verdict and verdict.targets:
             draw_targets(exact, workspace.output / layout.TARGETS_PICTURE)
-        if self.data and self.request.fine_tunes and (fit := self.data.training_set.fit):
-            draw_fit(fit, workspace.output / layout.PROBE_FIT, show_scans=self.request.show_scans)
+        if self.data and request.fine_tunes and (fit := self.data.training_set.fit):
+            draw_fit(fit, workspace.output / layout.PROBE_FIT, show_scans=request.show_scans)
 
     def conclude(self) -> None:
         """A build that makes no ip/, vivado/ or deploy/ is an experiment, and gets only a warning."""

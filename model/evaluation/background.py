@@ -5,10 +5,13 @@ from dataclasses import asdict, dataclass
 
 from pydantic import TypeAdapter
 
+from sonoflow.model.evaluation.scoring import Enhance
+from sonoflow.model.evaluation.tone import Tone, allowing
 from sonoflow.model.networks.checkpoint import Description
 from sonoflow.model.networks.tone_curve import ToneCurve
 
 EXPORT_KEY = "sonoflow.background"  # in a QONNX export's metadata
+TONE_LEFT_OUT = "the model's change of tone is not counted"
 
 
 @dataclass(frozen=True)
@@ -17,7 +20,7 @@ class Background:
 
     held_out_gain_db: float | None = None  # in the last run. Checkpoints of format 1 record none
     own_pairs: bool = False  # whether it learned from two sides of the user's own, lined up or not
-    tone: tuple[int, ...] | None = None  # the change between those sides, as `tone_of` gives it
+    tone: Tone | None = None  # the change between those sides, as `tone_of` gives it
     curve: ToneCurve | None = None  # that a cart's look put before the network
 
     @classmethod
@@ -30,6 +33,19 @@ class Background:
             tone=tones[-1] if tones else None,
             curve=curve,
         )
+
+    @property
+    def changes_tone(self) -> bool:
+        return bool(self.tone or self.curve)
+
+    def behind_the_curve(self, enhance: Enhance) -> Enhance:
+        """What the model does after its tone curve, if it has one, to an image in the cart's greys."""
+        return self.curve.left_out_of(enhance) if self.curve else enhance
+
+    def without_tone(self, enhance: Enhance) -> Enhance:
+        """What the model does besides the change of tone that the user's own scans taught it."""
+        enhance = self.behind_the_curve(enhance)
+        return allowing(self.tone, enhance) if self.tone else enhance
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))

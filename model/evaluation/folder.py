@@ -11,8 +11,9 @@ from sonoflow.board.tiling import Frame
 from sonoflow.model.data.pairs import Pair, find_pairs
 from sonoflow.model.data.scans import Scan, tile_of
 from sonoflow.model.data.trials import Trial
+from sonoflow.model.evaluation.background import TONE_LEFT_OUT, Background
 from sonoflow.model.evaluation.harm import MOST_SCANS
-from sonoflow.model.evaluation.scoring import Score, Scores, score
+from sonoflow.model.evaluation.scoring import Enhance, Score, Scores
 from sonoflow.model.media.picture import Enhancer
 from sonoflow.model.media.problems import BadFile, Skipped
 
@@ -36,8 +37,14 @@ class Evaluation:
     clean_tiles: list[Frame] = field(repr=False)  # from across the folder, on which to measure harm
 
 
-def evaluate_folder(folder: Path, enhancer: Enhancer, skipped: Skipped, *, seed: int = 0) -> Evaluation:
-    """Pairs are scored as they are: never registered, resized or set aside for their score."""
+def evaluate_folder(
+    folder: Path, enhancer: Enhancer, skipped: Skipped, *, seed: int = 0, background: Background | None = None
+) -> Evaluation:
+    """Pairs are scored as they are: never registered, resized or set aside for their score.
+
+    A simulated probe keeps a scan's tone, so a change of tone that `background` knows of is no error there.
+    """
+    enhance: Enhance = enhancer
     pairs, unpaired = find_pairs(folder, skipped), []
     if enhancer.scale > 1:
         reference = f"high-quality scans, reduced {enhancer.scale}×; the input is their bicubic enlargement"
@@ -50,6 +57,8 @@ def evaluate_folder(folder: Path, enhancer: Enhancer, skipped: Skipped, *, seed:
         reference = (
             f"high-quality scans, seen through simulated probes drawn with seed {seed}: not real pairs"
         )
+        if background and background.changes_tone:
+            enhance, reference = background.without_tone(enhancer), f"{reference}; {TONE_LEFT_OUT}"
 
     frames: list[FrameScore] = []
     tiles: dict[int, Frame] = {}  # one for each stretch of the files
@@ -57,7 +66,7 @@ def evaluate_folder(folder: Path, enhancer: Enhancer, skipped: Skipped, *, seed:
         with skipped.if_bad():
             scores = []
             for scan in tqdm(pair.scans(), unit="frame", leave=False, delay=1, disable=None):
-                scores.append(_score(pair, scan, enhancer, seed))
+                scores.append(_score(pair, scan, enhance, enhancer.scale, seed))
                 tiles.setdefault(number * MOST_SCANS // len(pairs), tile_of(scan.high).copy())
             frames += scores
     if not frames:
@@ -66,15 +75,15 @@ def evaluate_folder(folder: Path, enhancer: Enhancer, skipped: Skipped, *, seed:
     return Evaluation(len(frames), mean.input, mean.output, reference, unpaired, frames, list(tiles.values()))
 
 
-def _score(pair: Pair, scan: Scan, enhancer: Enhancer, seed: int) -> FrameScore:
+def _score(pair: Pair, scan: Scan, enhance: Enhance, scale: int, seed: int) -> FrameScore:
     height, width = scan.high.shape
-    if min(height, width) // enhancer.scale * enhancer.scale < SSIM_WINDOW:
+    if min(height, width) // scale * scale < SSIM_WINDOW:
         raise BadFile(pair.high, f"is {width}×{height}, too small for SSIM's window of {SSIM_WINDOW} pixels.")
     if scan.low is not None and scan.low.shape != scan.high.shape:
         low_height, low_width = scan.low.shape
         raise BadFile(pair.high, f"is {width}×{height} and its partner {low_width}×{low_height}.")
-    trial = Trial.of(scan, enhancer.scale, seed=seed)
-    scores = score(enhancer, [trial])
+    trial = Trial.of(scan, scale, seed=seed)
+    scores = Scores.of(trial, enhance(trial.input))
     return FrameScore(scores.input, scores.output, scan.name, misaligned=scan.paired and _misaligned(trial))
 
 

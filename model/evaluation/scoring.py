@@ -41,6 +41,10 @@ class Scores:
     input: Score
     output: Score
 
+    @staticmethod
+    def of(trial: Trial, output: Frame) -> "Scores":
+        return Scores(Score.of(trial.baseline, trial.reference), Score.of(output, trial.reference))
+
     @property
     def gain_db(self) -> float:
         return self.output.psnr - self.input.psnr
@@ -62,8 +66,7 @@ def outcomes(enhance: Enhance, trials: Iterable[Trial]) -> Iterator[Outcome]:
     """One at a time, so that many trials take no more memory than one."""
     for trial in trials:
         image = enhance(trial.input)
-        before, after = (Score.of(each, trial.reference) for each in (trial.baseline, image))
-        yield Outcome(trial, image, Scores(before, after))
+        yield Outcome(trial, image, Scores.of(trial, image))
 
 
 def score(enhance: Enhance, trials: Iterable[Trial]) -> Scores:

@@ -1,9 +1,6 @@
 """Whether a model helps, and whether it keeps the limits of invention and harm. Needs no torch.
 
-verdict = judge(enhance, scale=description.scale, background=Background.of(description))
-verdict.passed    # whether it may leave for a board
-verdict.misses    # each figure beyond its limit, with its `excess`
-print(verdict)    # the same in words
+`judge` measures a `Verdict`. Only a model whose verdict has `passed` may leave for a board.
 """
 
 from collections.abc import Sequence
@@ -19,7 +16,6 @@ from sonoflow.model.evaluation.limits import LEAST_GAIN_DB, Check, at_least, che
 from sonoflow.model.evaluation.scoring import Enhance
 from sonoflow.model.evaluation.target_scenes import scenes
 from sonoflow.model.evaluation.targets import Targets, measure_targets
-from sonoflow.model.evaluation.tone import allowing
 
 
 @dataclass(frozen=True)
@@ -84,16 +80,16 @@ def judge(
     scans: Sequence[Frame] = (),
     seed: int = 0,
 ) -> Verdict:
-    """`enhance` takes grey frames of 640×480, or of that over `scale`, and runs on 24 of them.
+    """`enhance` takes grey frames of 640×480, or of that over `scale`, and runs on a few dozen.
 
     The verdict that decides is of the defaults: pydicom's scans, and the scenes of seed 0. Training gives
     clean `scans` and a `seed` of its own, so that it chooses nothing by the verdict's images.
     """
-    held_out_gain_db = background.held_out_gain_db if background else None
-    harm = harm_of(enhance, scale, background, scans)
+    background = background or Background()
+    held_out_gain_db, harm = background.held_out_gain_db, harm_of(enhance, scale, background, scans)
     if scale > 1:
         return Verdict(Benefit(held_out_gain_db, None), None, harm)
-    enhance = _behind_the_curve(enhance, background)
+    enhance = background.behind_the_curve(enhance)
     speckle = scenes(seed)[0].sheet
     effect = float(np.abs(enhance(speckle).astype(np.float32) - speckle).mean())
     return Verdict(Benefit(held_out_gain_db, effect), measure_targets(enhance, seed=seed), harm)
@@ -103,13 +99,7 @@ def harm_of(enhance: Enhance, scale: int, background: Background | None, scans: 
     """A change of tone that the user's own pairs taught is not harm."""
     if scale > 1 or background is None:
         return measure_harm(enhance, scans, scale=scale)
-    enhance = _behind_the_curve(enhance, background)
-    under_test = allowing(background.tone, enhance) if background.tone else enhance
-    harm = measure_harm(under_test, scans)
+    harm = measure_harm(background.without_tone(enhance), scans)
     if background.own_pairs and background.held_out_gain_db is not None:
         return replace(harm, gain_db=None)  # it is for one scanner, whose own pairs say whether it helps
     return harm
-
-
-def _behind_the_curve(enhance: Enhance, background: Background | None) -> Enhance:
-    return background.curve.left_out_of(enhance) if background and background.curve else enhance
