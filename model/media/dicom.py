@@ -14,6 +14,7 @@ from pydicom.pixels import apply_color_lut
 
 from sonoflow.model.media import dicom_geometry
 from sonoflow.model.media.dicom_pixels import DECODERS, decoded_frames
+from sonoflow.model.media.dicom_stream import read_header
 from sonoflow.model.media.dicom_tone import is_inverted, windowed_tone
 from sonoflow.model.media.picture import EVERYWHERE, Picture, Window
 from sonoflow.model.media.problems import BadFile, check_size, decoding
@@ -44,7 +45,7 @@ def begins_as_dicom(path: Path) -> bool:
 
 def is_other_object(path: Path) -> bool:
     """A DICOMDIR, a structured report or the like, as opposed to an image, whole or damaged."""
-    header = pydicom.dcmread(path, force=True, stop_before_pixels=True, specific_tags=["SOPClassUID", "Rows"])
+    header = read_header(path, ["SOPClassUID", "Rows"])
     kind = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
     return bool(kind) and "Rows" not in header and "Image" not in kind.name
 
@@ -53,7 +54,7 @@ class DicomFile:
     def __init__(self, path: Path, depth: int | None = None) -> None:
         self.path = path
         with decoding(path):
-            self.header = header = pydicom.dcmread(path, force=True, stop_before_pixels=True)
+            self.header = header = read_header(path)
             if "Rows" not in header or "BitsStored" not in header:
                 raise BadFile(path, "is cut short, or is no DICOM image.")
             del header[FIRST_DELIMITER:]  # some scanners leave a sequence's item tag among the elements

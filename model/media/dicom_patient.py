@@ -5,9 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import pydicom
-
 from sonoflow.model.media.dicom import begins_as_dicom
+from sonoflow.model.media.dicom_stream import read_header
 from sonoflow.model.media.problems import BadFile, decoding
 
 # What anonymisers and scanners write for everybody. With a number, as in Anon^12, it is one patient's.
@@ -36,7 +35,7 @@ def read_patient(path: Path) -> DicomPatient:
     with suppress(BadFile), decoding(path):
         if begins_as_dicom(path):
             tags = ["PatientID", "PatientName", "StudyInstanceUID"]
-            header = pydicom.dcmread(path, force=True, stop_before_pixels=True, specific_tags=[*tags])
+            header = read_header(path, tags)
             fields = (str(header.get(tag) or "").strip("^ ") for tag in tags)
             return DicomPatient(*("" if PLACEHOLDER.fullmatch(field) else field for field in fields))
     return DicomPatient()

@@ -18,6 +18,7 @@ from pydicom.pixels import as_pixel_options, convert_color_space, get_decoder
 from pydicom.pixels.utils import get_expected_length
 
 from sonoflow.model.media import lossless_jpeg
+from sonoflow.model.media.dicom_stream import opened
 from sonoflow.model.media.problems import BadFile
 from sonoflow.model.media.tint import CHROMA_NOISE, spread
 
@@ -36,8 +37,8 @@ LEAST_GREY_SHARE, LEAST_GREY_RATIO = 0.2, 10
 
 
 def decoded_frames(path: Path, header: Dataset, syntax: uid.UID, indices: range) -> Iterator[NDArray]:
-    with path.open("rb") as file:
-        pixels, length, options = _at_pixels(path, file, header, syntax)
+    with opened(path) as pixels:
+        length, options = _seek_pixels(path, pixels, header)
         # Half the colour of a YBR_FULL_422 frame is left out, so a file that has it all is mislabelled.
         mislabelled = False
         if not syntax.is_encapsulated:
@@ -78,14 +79,9 @@ def decoded_frames(path: Path, header: Dataset, syntax: uid.UID, indices: range)
             yield frame.astype(frame.dtype.newbyteorder("<"), copy=False)
 
 
-def _at_pixels(
-    path: Path, file: BinaryIO, header: Dataset, syntax: uid.UID
-) -> tuple[BinaryIO, int, dict[str, Any]]:
-    """A stream that stands at the first byte of the pixels, their length, and the options to decode them."""
+def _seek_pixels(path: Path, file: BinaryIO, header: Dataset) -> tuple[int, dict[str, Any]]:
+    """Moves to the first byte of the pixels, and returns their length and the options to decode them."""
     options = as_pixel_options(header, pixel_keyword="PixelData")
-    if syntax.is_deflated:  # the whole file is one compressed block
-        data = pydicom.dcmread(file, force=True).PixelData
-        return io.BytesIO(data), len(data), options
     # The encoding that was found, as files may misstate theirs.
     rows = pydicom.dcmread(file, force=True, stop_before_pixels=True, specific_tags=["Rows"]).get_item("Rows")
     assert isinstance(rows, RawDataElement)
@@ -95,7 +91,7 @@ def _at_pixels(
     if not isinstance(element, RawDataElement) or element.tag != PIXEL_DATA:
         raise BadFile(path, "is cut short, or has no whole numbers for pixels.")
     file.seek(element.value_tell)
-    return file, element.length, options | ({"pixel_vr": element.VR} if element.VR else {})
+    return element.length, options | ({"pixel_vr": element.VR} if element.VR else {})
 
 
 def _jpeg_is_ybr(pixels: BinaryIO, options: dict[str, Any]) -> bool | None:

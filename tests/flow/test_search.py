@@ -74,7 +74,9 @@ def test_a_finalist_gives_way_if_it_outgrows_the_board_or_fails_its_verdict(tmp_
     full = {trial.candidate: replace(trial, folder=tmp_path / f"full{n}") for n, trial in enumerate(trials)}
     monkeypatch.setattr(Contest, "_train", lambda self, candidate, *_: full[candidate])
     monkeypatch.setattr(contest, "meets", lambda _, path: path.parent.name not in ("trial0", "full1"))
-    monkeypatch.setattr(Entry, "failure", property(lambda entry: "It harms." * (entry.folder.name == "full2")))
+    monkeypatch.setattr(
+        Entry, "failure", property(lambda entry: "It harms." * (entry.folder.name == "full2"))
+    )
 
     def full_runs(trials, accept_harm=False):
         runs = Contest([GOAL], None, None, tmp_path).full_runs(trials, accept_harm=accept_harm)

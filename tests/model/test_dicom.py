@@ -307,9 +307,12 @@ def test_refusals_name_their_cause(enhanced):
         enhanced(endless, 4)
 
 
-def test_a_long_clip_is_never_whole_in_memory(tmp_path):
+@pytest.mark.parametrize("syntax", [uid.ExplicitVRLittleEndian, uid.DeflatedExplicitVRLittleEndian])
+def test_a_long_clip_is_never_whole_in_memory(syntax, tmp_path):
     frames = np.stack([enlarged(SCAN, 4)] * 200)
-    path = save_dicom(tmp_path / "long.dcm", dicom(frames))
+    clip = dicom(frames)
+    clip.file_meta.TransferSyntaxUID = syntax
+    path = save_dicom(tmp_path / "long.dcm", clip)
     tracemalloc.start()
     enhance_file(path, tmp_path / "out.dcm", Negative())
     _, peak = tracemalloc.get_traced_memory()

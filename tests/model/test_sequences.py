@@ -205,10 +205,42 @@ def test_an_array_with_no_clear_meaning_is_refused(array, cause, tmp_path):
         read(save(tmp_path / "a.npy", array))
 
 
-@pytest.mark.parametrize("suffix", ["nii.gz", "npy"])
-def test_a_long_sequence_is_never_whole_in_memory(suffix, tmp_path):
+@pytest.mark.parametrize("encoding", ["raw", "gzip", "bzip2", "ascii"])
+@pytest.mark.parametrize("order", "<>")
+def test_an_nrrd_file_gives_the_same_in_any_encoding_and_byte_order(encoding, order, tmp_path):
+    words = (CLIP.astype(np.uint16) * 256 + 1).astype(f"{order}u2")
+    nrrd.write(str(tmp_path / "a.nrrd"), words, {"encoding": encoding}, index_order="C")
+    np.testing.assert_allclose(read(tmp_path / "a.nrrd"), CLIP, atol=1)
+    written = enhance_file(tmp_path / "a.nrrd", tmp_path / "b.nrrd", Negative())
+    np.testing.assert_allclose(load(written) / 257, 255 - CLIP, atol=1)
+
+
+def test_compressed_metaimage_pixels_may_have_their_high_byte_first(tmp_path):
+    packed = zlib.compress((CLIP.astype(np.uint16) * 256 + 1).astype(">u2").tobytes())
+    header = (
+        "NDims = 3\nBinaryData = True\nBinaryDataByteOrderMSB = True\nCompressedData = True\n"
+        "DimSize = 64 48 5\nElementType = MET_USHORT\nElementDataFile = LOCAL\n"
+    )
+    (tmp_path / "a.mha").write_bytes(header.encode() + packed)
+    np.testing.assert_allclose(read(tmp_path / "a.mha"), CLIP, atol=1)
+
+
+@pytest.mark.parametrize("suffix", ["mha", "nrrd"])
+def test_compressed_pixels_that_fail_their_checksum_are_refused(suffix, tmp_path):
+    path = save(tmp_path / f"a.{suffix}", compressed=True)
+    path.write_bytes(path.read_bytes()[:-2] + b"??")
+    with pytest.raises(BadFile, match="cannot be read"):
+        enhance_file(path, tmp_path / f"b.{suffix}", Negative())
+
+
+@pytest.mark.parametrize(
+    ("suffix", "compressed"),
+    [("nii.gz", True), ("npy", False), ("mha", True), ("nrrd", False), ("nrrd", True)],
+)
+def test_a_long_sequence_is_never_whole_in_memory(suffix, compressed, tmp_path, monkeypatch):
     frames = np.stack([enlarged(SCAN, 4)] * 200)
-    path = save(tmp_path / f"a.{suffix}", frames)
+    path = save(tmp_path / f"a.{suffix}", frames, compressed=compressed)
+    monkeypatch.delattr(sitk.ImageFileReader, "Execute")  # whose memory tracemalloc cannot see
     tracemalloc.start()
     enhance_file(path, tmp_path / f"b.{suffix}", Negative())
     _, peak = tracemalloc.get_traced_memory()

@@ -1,17 +1,19 @@
 """MetaImage files, as PLUS and CAMUS keep them.
 
-SimpleITK reads them. Its writer drops fields and needs every frame at once, so an output is the input's own
-header, line for line, followed by the new pixels.
+SimpleITK reads them, but for compressed pixels, which it can only unpack whole. Its writer drops fields and
+needs every frame at once, so an output is the input's own header, line for line, followed by the new pixels.
 """
 
 import os
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sonoflow.model.media.inflating import inflated
 from sonoflow.model.media.picture import aspect_of
 from sonoflow.model.media.problems import BadFile
 from sonoflow.model.media.sequences.sequence import SIGNATURE_FIELD, SequenceFile, first_centre
@@ -29,7 +31,8 @@ class MetaImageFile(SequenceFile):
     def _open(self) -> tuple[tuple[int, ...], tuple[int, int], int]:
         import SimpleITK  # slow to import, and seldom needed
 
-        self._fields = _read_fields(self.path)
+        with self.path.open("rb") as file:
+            self._fields, self._header_length = _read_fields(self.path, file), file.tell()
         if self._fields[DATA_FIELD].upper() != IN_THIS_FILE:
             self.data_file = self._beside(self._fields[DATA_FIELD])
         self._reader = SimpleITK.ImageFileReader()
@@ -37,21 +40,36 @@ class MetaImageFile(SequenceFile):
         self._reader.SetFileName(str(self.path))
         self._reader.ReadImageInformation()
         width, height, *frames = self._size = self._reader.GetSize()
-        self._channels = self._reader.GetNumberOfComponents()
+        channels = self._reader.GetNumberOfComponents()
+        self._frame_shape = height, width, channels
         self.pixel_aspect = aspect_of(*self._reader.GetSpacing()[:2])
-        return tuple(frames), (height, width), self._channels
+        return tuple(frames), (height, width), channels
 
     def _stored(self, step: int) -> Iterator[NDArray]:
-        return islice(self._every_frame(), 0, None, step)
+        frames = self._unpacked_frames() if self._is_set("CompressedData") else self._plain_frames()
+        return (frame.squeeze().copy() for frame in islice(frames, 0, None, step))
 
-    def _every_frame(self) -> Iterator[NDArray]:
+    def _is_set(self, field: str) -> bool:
+        return self._fields.get(field, "")[:1] in ("T", "t", "1")
+
+    def _unpacked_frames(self) -> Iterator[NDArray]:
+        import SimpleITK
+
+        kind = SimpleITK.GetArrayFromImage(SimpleITK.Image([1, 1], self._reader.GetPixelID())).dtype
+        is_big = self._is_set("BinaryDataByteOrderMSB") or self._is_set("ElementByteOrderMSB")
+        with (self.data_file or self.path).open("rb") as file:
+            file.seek(
+                max(0, int(self._fields.get("HeaderSize", 0))) if self.data_file else self._header_length
+            )
+            yield from self._blocks(
+                inflated(file), kind.newbyteorder(">" if is_big else "<"), self._frame_shape
+            )
+
+    def _plain_frames(self) -> Iterator[NDArray]:
         import SimpleITK
 
         *inner, length = self._size
-        at_once = max(1, VALUES_AT_ONCE * length // self._values)
-        if len(inner) == 1 or self._fields.get("CompressedData", "").lower() == "true":
-            self._check_fits_memory()
-            at_once = length  # ITK would unpack the whole file for each part
+        at_once = length if len(inner) == 1 else max(1, VALUES_AT_ONCE * length // self._values)
         for start in range(0, length, at_once):
             self._reader.SetExtractIndex([0] * len(inner) + [start])
             self._reader.SetExtractSize([*inner, min(at_once, length - start)])
@@ -61,8 +79,7 @@ class MetaImageFile(SequenceFile):
                 raise BadFile(
                     self.path, "is cut short or damaged, or its file of pixels is missing."
                 ) from None
-            frames = SimpleITK.GetArrayViewFromImage(part).reshape(-1, *self._size[1::-1], self._channels)
-            yield from (frame.squeeze().copy() for frame in frames)
+            yield from SimpleITK.GetArrayFromImage(part).reshape(-1, *self._frame_shape)
 
     def _write(self, path: Path, frames: Iterator[NDArray], scale: int, signature: str) -> None:
         kept = {name: value for name, value in self._fields.items() if name not in STORAGE}
@@ -86,14 +103,13 @@ class MetaImageFile(SequenceFile):
         return {name: " ".join(map(str, values.tolist())) for name, values in fields.items()}
 
 
-def _read_fields(path: Path) -> dict[str, str]:
+def _read_fields(path: Path, file: BinaryIO) -> dict[str, str]:
     fields: dict[str, str] = {}
-    with path.open("rb") as file:
-        for line in filter(bytes.strip, file):
-            name, equals, value = (part.strip() for part in os.fsdecode(line).partition("="))
-            if not equals:
-                break
-            fields[name] = value
-            if name == DATA_FIELD:
-                return fields
+    for line in filter(bytes.strip, file):
+        name, equals, value = (part.strip() for part in os.fsdecode(line).partition("="))
+        if not equals:
+            break
+        fields[name] = value
+        if name == DATA_FIELD:
+            return fields
     raise BadFile(path, "is cut short, or is no MetaImage file.")

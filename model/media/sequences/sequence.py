@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import pairwise
 from math import prod
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, BinaryIO, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ from sonoflow.model.media.timing import typical_rate
 from sonoflow.model.media.tone import EIGHT_BITS, WORD, Scale, Tone, tone_of_depth
 
 SIGNATURE_FIELD = "Sonoflow"
-MOST_VALUES_AT_ONCE = 2**32  # of a file that its library can only read whole
+MOST_VALUES_AT_ONCE = 2**32  # of a file whose frames cannot be read one by one
 LEAST_PEAK = 16  # floats that pass 1 and stay below this are labels or amplitudes, and no grey levels
 PIXEL_TRANSFORM = re.compile(r"(?:^|_)ImageTo\w+Transform$|ToImageTransform$")  # as PLUS names them
 
@@ -114,9 +114,20 @@ class SequenceFile(ABC):
             )
         return self.path.parent / name
 
-    def _check_fits_memory(self) -> None:
-        if self._values > MOST_VALUES_AT_ONCE:
-            raise BadFile(self.path, f"has {self._values:,} values, which would all be in memory. Split it.")
+    def _blocks(self, stream: BinaryIO, kind: np.dtype, shape: tuple[int, ...]) -> Iterator[NDArray]:
+        """All the file's values from `stream`, in arrays of `shape`."""
+        self._check_fits_memory(prod(shape))
+        length = prod(shape) * kind.itemsize
+        for _ in range(self._values // prod(shape)):
+            if len(block := stream.read(length)) < length:
+                raise BadFile(self.path, "is cut short.")
+            yield np.frombuffer(block, kind).reshape(shape).astype(kind.newbyteorder("="))
+        if stream.read(1):
+            raise BadFile(self.path, "has more pixels than its header describes.")
+
+    def _check_fits_memory(self, values: int) -> None:
+        if values > MOST_VALUES_AT_ONCE:
+            raise BadFile(self.path, f"has {values:,} values that would be in memory at once. Split it.")
 
 
 def first_centre(scale: int) -> float:
