@@ -24,7 +24,7 @@ def build(
     board: Board,
     model: Model = None,
     data: Annotated[
-        Path | None, Option(metavar="DIR", help="Scans to train, calibrate and score on.")
+        list[Path] | None, Option(metavar="DIR", help="Scans to train, calibrate and score on.")
     ] = None,
     frame: FrameSize = None,
     fps: Annotated[
@@ -89,11 +89,13 @@ def build(
 
     if waveform_from and not waveform:
         raise UsageError("--waveform-from needs --waveform.")
+    if data and len(data) > 1:  # as `train` allows. Otherwise all but the last would be dropped unseen
+        raise UsageError("A build takes one --data. Put the folders, or links to them, in one folder.")
     out = out or api.default_out(board)
     report = api.build_accelerator(
         board,
         model=model,
-        data=data,
+        data=data[0] if data else None,
         frame=parse_frame(frame),
         fps=fps,
         folding=folding,

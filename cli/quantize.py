@@ -42,6 +42,10 @@ def quantize(
     classes: Annotated[
         bool, typer.Option("--classes", help="An ONNX network's output channels are scores of classes.")
     ] = False,
+    accept_harm: Annotated[
+        bool,
+        typer.Option("--accept-harm", help="Write an ONNX network even if it is far from its float self."),
+    ] = False,
 ) -> None:
     """Quantize a network and fine-tune it on your scans. Run the same command again to resume."""
     from sonoflow.model.networks.checkpoint import describe, locate
@@ -50,11 +54,21 @@ def quantize(
     if parent.suffix.lower() == ".onnx":
         if settings or workdir:
             raise UsageError("--set and --workdir are for checkpoints, not for an ONNX file.")
-        precision = Precision.parse(bits or "W8A8", layer_bits or [])
-        _quantize_onnx(parent, data, out, precision, parse_frame(frame), pixel_range, classes, steps, seed)
+        _quantize_onnx(
+            parent,
+            data,
+            out,
+            precision=Precision.parse(bits or "W8A8", layer_bits or []),
+            frame=parse_frame(frame),
+            pixel_range=pixel_range,
+            classes=classes,
+            steps=steps,
+            seed=seed,
+            accept_harm=accept_harm,
+        )
         return
-    if frame or pixel_range or classes:
-        raise UsageError("--frame, --range and --classes are for a float ONNX file, not for a checkpoint.")
+    if frame or pixel_range or classes or accept_harm:
+        raise UsageError("--frame, --range, --classes and --accept-harm are for a float ONNX file only.")
     if not data:
         raise UsageError("Give --data, a folder of scans on which to fine-tune the quantized network.")
 
@@ -87,12 +101,14 @@ def _quantize_onnx(
     model: Path,
     data: list[Path] | None,
     out: Path,
+    *,
     precision: Precision,
     frame: tuple[int, int] | None,
     pixel_range: tuple[float, float] | None,
     classes: bool,
     steps: int | None,
     seed: int | None,
+    accept_harm: bool,
 ) -> None:
     from sonoflow.hw.lowering.passes import lower_file
     from sonoflow.hw.lowering.source import load_qonnx
@@ -119,5 +135,6 @@ def _quantize_onnx(
             steps=steps,
             seed=seed,
             check=lower_file,
+            accept_harm=accept_harm,
         )
         print(f"Wrote {out}. {agreement}")

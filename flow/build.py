@@ -19,7 +19,7 @@ from sonoflow.flow.stages.ip import Ip
 from sonoflow.flow.stages.quantize import Quantize
 from sonoflow.flow.stages.report import Report
 from sonoflow.flow.stages.score import Score
-from sonoflow.flow.stages.simulate import Simulate, TooSlow
+from sonoflow.flow.stages.simulate import Disproved, Simulate, TooSlow
 from sonoflow.flow.stages.stage import BuildStage
 from sonoflow.flow.stages.synth import Synth
 from sonoflow.flow.stages.train import Train
@@ -102,13 +102,21 @@ class Build:
                 due.append(stage)
             else:  # an earlier build's files may stay, as long as they are true of this one
                 self._runner.clear_if_outdated(stage.name)
-        self._runner.run(*(stage.name for stage in due))
+        try:
+            self._runner.run(*(stage.name for stage in due))
+        except Disproved:
+            self._withdraw_deliveries()
+            raise
         try:
             for stage in due:
                 stage.conclude()
         except SonoflowError as error:
             if isinstance(error, Unfit):
                 self._runner.clear(self._bitstream.name)
-            for delivery in self._deliveries:  # so that nobody takes a design that failed to a board
-                self._runner.clear(delivery.name)
+            self._withdraw_deliveries()
             raise
+
+    def _withdraw_deliveries(self) -> None:
+        """So that nobody takes a design that failed to a board."""
+        for delivery in self._deliveries:
+            self._runner.clear(delivery.name)

@@ -39,7 +39,7 @@ class ModelFile:
     def find(
         name_or_path: str | Path | None, pixel_range: tuple[float, float] | None = None, classes: bool = False
     ) -> "ModelFile":
-        wanted = str(name_or_path or DEFAULT_MODEL)
+        wanted = name_or_path or DEFAULT_MODEL
         path = checkpoint.locate(wanted)
         if pixel_range and not -1e9 < pixel_range[0] < pixel_range[1] < 1e9:
             raise UsageError(
@@ -55,9 +55,9 @@ class ModelFile:
             return ModelFile(path.name, path, pixel_range=pixel_range or range_of_file(path))
         if pixel_range:
             raise UsageError("--range is for ONNX files: a checkpoint knows its own.")
-        is_named = wanted in checkpoint.SHIPPED
+        is_named = path != Path(wanted)
         return ModelFile(
-            wanted if is_named else path.name, path, checkpoint.describe(path), is_named=is_named
+            path.stem if is_named else path.name, path, checkpoint.describe(path), is_named=is_named
         )
 
     @cached_property

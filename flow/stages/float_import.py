@@ -32,7 +32,8 @@ class FloatImport(BuildStage):
 
     def options(self) -> object:
         request = self.request
-        return [request.model.digest, self.data and self.data.digest, request.network_frame, request.steps]
+        sources = [request.model.digest, self.data and self.data.digest]
+        return [*sources, request.network_frame, request.steps, request.accept_harm]
 
     def run(self, workspace: Workspace) -> None:
         from sonoflow.quantize.float_import.conversion import quantize_float
@@ -51,5 +52,6 @@ class FloatImport(BuildStage):
             frame=request.network_frame,
             steps=request.steps,
             check=self._check if request.reaches("compile") else None,
+            accept_harm=request.accept_harm,
         )
         tell(str(agreement))

@@ -42,6 +42,6 @@ class Quantize(LearningStage):
             workspace.output / self.weights,
             workdir=workspace.resume,
             recipe=recipe,
-            precision=Precision(overrides=description.bits or {}),  # the bit widths stay as they were
+            precision=Precision(overrides=description.bits or {}),  # which a float training leaves out
         )
         self.keep_pictures(workspace)

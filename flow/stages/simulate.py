@@ -25,6 +25,10 @@ class TooSlow(SonoflowError):
         self.aim_cycles = aim_cycles
 
 
+class Disproved(SonoflowError):
+    """The RTL did not do what the integer model does."""
+
+
 class Simulate(BuildStage):
     name = "simulate"
     needs = ("compile",)
@@ -57,7 +61,10 @@ class Simulate(BuildStage):
             tell(f"Writing the waveform to {waveform.path}")
         width, height = self.request.frame
         frames = demo_inputs(replace(graph.geometry, width=width, height=height), FRAMES)
-        run = prove(graph, rtl, simulator, frames, frame_cycles=self._source_cycles, waveform=waveform)
+        try:
+            run = prove(graph, rtl, simulator, frames, frame_cycles=self._source_cycles, waveform=waveform)
+        except SonoflowError as error:
+            raise Disproved(str(error)) from error
         results = {
             "frames": len(run.outputs),
             "mismatched_pixels": run.mismatched_pixels,

@@ -102,6 +102,10 @@ def copied_folders(layout: Layout) -> set[str]:
     return set(tops) if are_copies else set()
 
 
+def is_low_quality(path: Path) -> bool:
+    return _place(path)[1] == "low"
+
+
 def _place(path: Path) -> tuple[tuple[str, ...], str]:
     """What both files of a pair have in common, and which of the two this is, if either."""
     parts = [part.casefold() for part in (*path.parent.parts, stem(path))]

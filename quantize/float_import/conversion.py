@@ -33,6 +33,7 @@ BATCH, PATCH = 4, 64
 CALIBRATION_BATCHES, REVIEW_BATCHES = 24, 6
 SCORED_SIDE = 256
 GOOD_DB, GOOD_SHARE = 40, 0.99
+LEAST_DB, LEAST_SHARE = 30, 0.95  # below these it is visibly another network
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,16 @@ class Agreement:
         return self.value >= (GOOD_SHARE if self.of_classes else GOOD_DB)
 
     @property
+    def usable(self) -> bool:
+        return self.value >= (LEAST_SHARE if self.of_classes else LEAST_DB)
+
+    @property
     def figure(self) -> str:
         return f"on {self.value:.2%} of the pixels' classes" if self.of_classes else f"to {self.value:.1f} dB"
 
     def __str__(self) -> str:
         images = "images left out of the fine-tuning" if self.held_out else "the image that it was tuned on"
-        advice = "" if self.good else " More --bits, more --steps or more varied images bring it closer."
+        advice = "" if self.good else " More --steps, more varied images or more bits may bring it closer."
         return f"The quantized network agrees with the float file {self.figure}, over {images}.{advice}"
 
 
@@ -67,8 +72,13 @@ def quantize_float(
     steps: int | None = None,
     seed: int | None = None,
     check: Callable[[Path], object] | None = None,
+    accept_harm: bool = False,
 ) -> Agreement:
-    """Writes QONNX that takes pixels from 0 to 1. `check` may refuse a draft, before the fine-tuning."""
+    """Writes QONNX that takes pixels from 0 to 1. `check` may refuse a draft, before the fine-tuning.
+
+    A result far from the float network is refused, unless the user chose fewer bits or accepts the harm.
+    """
+    precision = precision or DEFAULT_PRECISION
     frame, steps = frame or network.default_frame, DEFAULT_STEPS if steps is None else steps
     if min(steps, seed or 0) < 0:
         raise UsageError("--steps and --seed cannot be negative.")
@@ -78,7 +88,7 @@ def quantize_float(
     network.check_against_file()
     check_range(network, images.training)
     teacher = _without_aligned_corners(network, images)
-    graph = with_quantizers(teacher, precision or DEFAULT_PRECISION)
+    graph = with_quantizers(teacher, precision)
     rng, side = np.random.default_rng(seed or 0), round_up(PATCH, 2 * network.alignment)
 
     def draw() -> Tensor:
@@ -92,9 +102,14 @@ def quantize_float(
             onnx.save(graph.to_onnx(frame), draft := Path(scratch, "draft.onnx"))
             check(draft)
     fine_tune(graph, teacher, draw, batches[:REVIEW_BATCHES], steps=steps)
+    result = _measure(graph, network, images)
+    if not (result.usable or accept_harm or precision != DEFAULT_PRECISION):
+        raise SonoflowError(
+            f"{result} That is too far to pass for your network. --accept-harm takes it anyway."
+        )
     with replacing(out) as temporary:
         onnx.save(graph.to_onnx(frame), temporary, format="protobuf")
-    return _measure(graph, network, images)
+    return result
 
 
 def check_replaceable(out: Path) -> None:

@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.board.tiling import Frame
+from sonoflow.model.data.pairs import is_low_quality
 from sonoflow.model.media.files import find_scans, open_source
 from sonoflow.model.media.picture import Picture
 from sonoflow.model.media.problems import Skipped
@@ -66,7 +67,7 @@ def window(image: Frame, height: int, width: int, rng: np.random.Generator | Non
 def _inputs_in(folder: Path) -> list[Path]:
     """Of a folder of pairs, the network sees the low-quality side."""
     paths = find_scans(folder)
-    return [path for path in paths if "low_quality" in path.relative_to(folder).parts] or paths
+    return [path for path in paths if is_low_quality(path.relative_to(folder))] or paths
 
 
 def _seen(picture: Picture, channels: int) -> Frame:

@@ -18,10 +18,12 @@ import pytest
 from PIL import Image
 from support.fake_vivado import put_fake_vivado_on_path
 from support.graphs import Graph, noise
+from typer.testing import CliRunner
 
 from sonoflow.board.deployment import Deployment
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.cli.api import Waveform, build_accelerator, open_enhancer
+from sonoflow.cli.main import app
 from sonoflow.hw import tools
 from sonoflow.hw.backends import vivado
 from sonoflow.hw.backends.synthesis import Synthesis
@@ -255,6 +257,17 @@ def test_a_design_that_yosys_finds_too_large_fails(rebuild, monkeypatch):
     assert not (rebuild.out / "report.html").exists() and not (rebuild.out / "deploy").exists()
 
 
+def test_a_wrong_pixel_withdraws_what_an_earlier_build_delivered(rebuild, monkeypatch):
+    def disprove(*_, **__):
+        raise SonoflowError("1 pixel differs.")
+
+    monkeypatch.setattr("sonoflow.flow.stages.simulate.prove", disprove)
+    (rebuild.out / "sim/results.json").write_text("{}")
+    with pytest.raises(SonoflowError, match="1 pixel differs"):
+        rebuild()
+    assert not (rebuild.out / "report.html").exists() and not (rebuild.out / "deploy").exists()
+
+
 def test_a_refused_rate_costs_nothing(rebuild, capsys):
     with pytest.raises(SonoflowError, match="out of reach"):
         rebuild(fps=1e6)
@@ -310,6 +323,13 @@ def test_a_mistake_gets_one_line_and_its_exit_status(tmp_path, arguments, status
     command = [sys.executable, "-m", "sonoflow.cli.main", "build", *arguments]
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
     assert (done.returncode, len(done.stderr.splitlines())) == (status, 1)
+
+
+def test_a_second_folder_of_data_is_not_dropped(tmp_path):
+    with pytest.raises(UsageError, match="takes one --data"):
+        CliRunner().invoke(
+            app, ["build", "--board", "pynq-z2", *["--data", tmp_path] * 2], catch_exceptions=False
+        )
 
 
 def test_a_model_runs_on_rtl_without_a_build(tmp_path):

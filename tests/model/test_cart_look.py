@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy.ndimage import gaussian_filter
 from support.training import quick_recipe
 
@@ -15,7 +16,9 @@ from sonoflow.hw.sim.integer import IntegerModel
 from sonoflow.model.data.scans import Data, Scan, Unpaired
 from sonoflow.model.data.training_set import TrainingSet, training_set_of
 from sonoflow.model.evaluation.background import Background
+from sonoflow.model.evaluation.folder import evaluate_folder
 from sonoflow.model.evaluation.verdict import judge
+from sonoflow.model.media.problems import Skipped
 from sonoflow.model.networks.checkpoint import describe, locate
 from sonoflow.model.networks.inference import float_enhancer
 from sonoflow.model.networks.tone_curve import KNOTS, ToneCurve
@@ -82,6 +85,22 @@ def test_a_surround_on_one_side_alone_is_no_part_of_the_tone(training_set):
 
 def test_another_scanners_scans_teach_no_tone():
     assert two_sides(unregistered=0).tone_curve is None
+
+
+def test_a_models_tone_is_no_error_on_simulated_pairs(tmp_path):
+    curve = ToneCurve.near(0.7 * KNOTS)
+    Image.fromarray(HIGHS[0]).save(tmp_path / "anna.png")
+
+    def toned(frame):
+        return curve(frame)
+
+    toned.scale = 1
+    blind, allowed = (
+        evaluate_folder(tmp_path, toned, Skipped(), background=each)
+        for each in (None, Background(curve=curve))
+    )
+    assert blind.output.psnr < blind.input.psnr - 3
+    assert allowed.output.psnr == pytest.approx(allowed.input.psnr, abs=0.1) and "tone" in allowed.reference
 
 
 def test_a_model_brings_unseen_frames_to_the_carts_greys_and_records_it(checkpoint):

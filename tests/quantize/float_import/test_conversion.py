@@ -10,6 +10,7 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 from support import float_networks as zoo
 from support.graphs import noise
+from torch import nn
 from typer.testing import CliRunner
 
 from sonoflow.board.errors import SonoflowError, UsageError
@@ -37,6 +38,19 @@ def test_fine_tuning_wins_back_what_few_bits_lose(model, tmp_path):
     with open_enhancer(model=out, on="int") as enhance:
         outputs, targets = (np.vstack([*map(f, IMAGES.held_out)]) for f in (enhance, network.enhancer()))
     assert psnr(outputs, targets) == pytest.approx(after.value, abs=0.1)
+
+
+def test_a_network_that_eight_bits_cannot_follow_is_written_only_if_that_is_accepted(tmp_path):
+    network = nn.Sequential(nn.Conv2d(1, 2, 1), nn.ReLU(), nn.Conv2d(2, 1, 1, bias=False))
+    # The image is the small difference of two large values.
+    network[0].weight.data, network[0].bias.data = torch.tensor([1.0, 0.99]).view(2, 1, 1, 1), torch.ones(2)
+    network[2].weight.data = torch.tensor([100.0, -100.0]).view(1, 2, 1, 1)
+    torch.onnx.export(network, (torch.zeros(1, 1, 16, 16),), tmp_path / "float.onnx", dynamo=False)
+    network, out = FloatNetwork.load(tmp_path / "float.onnx", (0, 1)), tmp_path / "q.onnx"
+    with pytest.raises(SonoflowError, match=r"agrees with the float file to \d+\.\d dB.*--accept-harm"):
+        quantize_float(network, IMAGES, out, steps=0)
+    assert not out.exists()
+    assert quantize_float(network, IMAGES, out, steps=0, accept_harm=True).value < 30 and out.exists()
 
 
 def test_bits_are_eight_unless_they_are_given(model, tmp_path):
@@ -109,7 +123,7 @@ def test_no_image_is_on_both_sides(tmp_path):
 
 
 def test_of_pairs_only_the_inputs_are_read(tmp_path):
-    for side, level in (("low_quality", 10), ("high_quality", 200)):
+    for side, level in (("Low-Quality", 10), ("high_quality", 200)):
         (tmp_path / side).mkdir()
         Image.new("L", (8, 6), level).save(tmp_path / side / "a.png")
     images = read_images([tmp_path], 3)
