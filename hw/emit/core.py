@@ -89,6 +89,8 @@ class Core:
     def load(rtl: Path) -> "Core":
         try:
             facts = json.loads((rtl / "core.json").read_text())
+            if facts["format"] > FORMAT:
+                raise SonoflowError(f"A later release of sonoflow built {rtl}. Upgrade, or build it again.")
             shell = facts.get("shell", {})
             frame = shell.pop("frame", None)
             return Core(
