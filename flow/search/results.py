@@ -6,10 +6,8 @@ from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 
-import numpy as np
 from matplotlib.figure import Figure
 
-from sonoflow.flow.search.candidates import LANES
 from sonoflow.flow.search.contest import Entry
 from sonoflow.flow.search.goal import Goal
 from sonoflow.model.networks import checkpoint
@@ -42,21 +40,19 @@ def write_table(trials: Sequence[Entry], full_runs: Sequence[Entry], path: Path)
 
 
 def draw_plot(trials: Sequence[Entry], full_runs: Sequence[Entry], goal: Goal, path: Path) -> None:
+    """Each network has a colour. Most make nearly the same rate, so labels beside them would overlap."""
     figure = Figure(figsize=(11, 4.5), layout="constrained")
-    figure.suptitle(str(goal))
-    series = [
-        (f"{bits}, trained briefly", marker, [trial for trial in trials if trial.candidate.bits == bits])
-        for bits, marker in zip(LANES, "so^", strict=True)
-    ]
-    series.append(("trained in full", "*", list(full_runs)))
-    for axes, (label, height) in zip(figure.subplots(1, 2), MEASURES.items(), strict=True):
-        for name, marker, entries in series:
-            points = [(entry.fps, height(entry)) for entry in entries]
-            axes.scatter(*np.reshape(points, (-1, 2)).T, s=60, marker=marker, label=name)
-            for entry, point in zip(entries, points, strict=True):
-                axes.annotate(str(entry.candidate), point, (8, -3), textcoords="offset points", fontsize=8)
+    figure.suptitle(f"{goal}. A dot is a brief trial, and a star a full run.")
+    colours = {trial.candidate: f"C{number}" for number, trial in enumerate(trials)}
+    left, right = figure.subplots(1, 2)
+    for axes, (label, height) in zip((left, right), MEASURES.items(), strict=True):
+        for trial in trials:
+            axes.scatter(trial.fps, height(trial), c=colours[trial.candidate], label=str(trial.candidate))
+        for run in full_runs:
+            axes.scatter(run.fps, height(run), s=160, c=colours[run.candidate], marker="*")
         axes.axvline(goal.fps, color="grey", linestyle="--", label="the rate asked for")
-        axes.margins(x=0.25, y=0.1)
         axes.set(xlabel="highest rate in fps (calculated)", ylabel=label)
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
+    left.set_yscale("symlog", linthresh=0.05)  # a missed limit counts for far more than a missed aim
+    left.yaxis.set_major_formatter("{x:g}")
+    figure.legend(*right.get_legend_handles_labels(), loc="outside right center", frameon=False)
     figure.savefig(path, dpi=110)
