@@ -53,6 +53,7 @@ def draw_plot(trials: Sequence[Entry], full_runs: Sequence[Entry], goal: Goal, p
         axes.axvline(goal.fps, color="grey", linestyle="--", label="the rate asked for")
         axes.set(xlabel="highest rate in fps (calculated)", ylabel=label)
     left.set_yscale("symlog", linthresh=0.05)  # a missed limit counts for far more than a missed aim
+    left.set_ylim(0, 2 * max(0.05, *(entry.shortfall for entry in (*trials, *full_runs))))
     left.yaxis.set_major_formatter("{x:g}")
     figure.legend(*right.get_legend_handles_labels(), loc="outside right center", frameon=False)
     figure.savefig(path, dpi=110)
