@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 ZLIB_OR_GZIP, BARE = zlib.MAX_WBITS + 32, -zlib.MAX_WBITS
 
 
-def inflated(file: BinaryIO, wrapping: int = ZLIB_OR_GZIP) -> BinaryIO:
+def inflated(file: BinaryIO, wrapping: int = ZLIB_OR_GZIP) -> io.BufferedReader:
     """The rest of `file`, unpacked. Reading it to its end checks that it is whole."""
     return io.BufferedReader(_Inflater(file, wrapping))
 

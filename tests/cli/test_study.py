@@ -17,7 +17,7 @@ from sonoflow.model.study import cross_validation, methods
 from sonoflow.model.study.cross_validation import Row
 from sonoflow.model.study.results import markdown_table
 from sonoflow.model.study.rivals import SRCNN, SRResNet
-from sonoflow.model.training import loop
+from sonoflow.model.training import loop, supervisor
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def scans(tmp_path):
 @pytest.fixture(autouse=True)
 def no_curves(monkeypatch):
     """Drawing a run's curves takes longer than these runs do."""
-    monkeypatch.setattr(loop, "draw_curves", lambda *_: None)
+    monkeypatch.setattr(supervisor, "draw_curves", lambda *_: None)
 
 
 @pytest.fixture

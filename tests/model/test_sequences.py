@@ -1,5 +1,6 @@
 """MetaImage, NRRD, NIfTI and .npy files. SimpleITK writes and judges those that it can."""
 
+import gzip
 import tracemalloc
 import zlib
 
@@ -213,6 +214,14 @@ def test_an_nrrd_file_gives_the_same_in_any_encoding_and_byte_order(encoding, or
     np.testing.assert_allclose(read(tmp_path / "a.nrrd"), CLIP, atol=1)
     written = enhance_file(tmp_path / "a.nrrd", tmp_path / "b.nrrd", Negative())
     np.testing.assert_allclose(load(written) / 257, 255 - CLIP, atol=1)
+
+
+def test_a_recording_may_have_been_compressed_a_frame_at_a_time(tmp_path):
+    header = b"NRRD0004\r\ndimension: 3\r\ntype: uchar\r\nsizes: 64 48 5\r\nencoding: gz\r\n\r\n"
+    (tmp_path / "a.nrrd").write_bytes(header + b"".join(gzip.compress(frame.tobytes()) for frame in CLIP))
+    np.testing.assert_array_equal(
+        load(enhance_file(tmp_path / "a.nrrd", tmp_path / "b.nrrd", Negative())), 255 - CLIP
+    )
 
 
 def test_compressed_metaimage_pixels_may_have_their_high_byte_first(tmp_path):

@@ -15,7 +15,6 @@ import nrrd
 import numpy as np
 from numpy.typing import NDArray
 
-from sonoflow.model.media.inflating import inflated
 from sonoflow.model.media.picture import aspect_of
 from sonoflow.model.media.sequences.sequence import SIGNATURE_FIELD, SequenceFile, first_centre
 
@@ -73,9 +72,8 @@ class NrrdFile(SequenceFile):
             return
         with (self.data_file or self.path).open("rb") as file:
             file.seek(0 if self.data_file else self._header_length)
-            yield from self._blocks(
-                inflated(file) if encoding in GZIP else file, self._kind(), self._block[::-1]
-            )
+            stream = gzip.GzipFile(fileobj=file) if encoding in GZIP else file
+            yield from self._blocks(stream, self._kind(), self._block[::-1])
 
     def _kind(self) -> np.dtype:
         """NRRD has forty names for its types. pynrrd knows them, and tells by reading an empty array."""

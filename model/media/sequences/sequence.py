@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property
+from io import BufferedIOBase
 from itertools import pairwise
 from math import prod
 from pathlib import Path
-from typing import Any, BinaryIO, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -114,7 +115,7 @@ class SequenceFile(ABC):
             )
         return self.path.parent / name
 
-    def _blocks(self, stream: BinaryIO, kind: np.dtype, shape: tuple[int, ...]) -> Iterator[NDArray]:
+    def _blocks(self, stream: BufferedIOBase, kind: np.dtype, shape: tuple[int, ...]) -> Iterator[NDArray]:
         """All the file's values from `stream`, in arrays of `shape`."""
         self._check_fits_memory(prod(shape))
         length = prod(shape) * kind.itemsize
