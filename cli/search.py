@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -70,19 +69,16 @@ def search(
         results.write_table(trials, runs, workdir / results.TABLE)
         results.draw_plot(trials, runs, goal, workdir / results.PLOT)
         print(f"The plot of quality against rate is {workdir / results.PLOT}, and its figures are beside it.")
-        if runs and (accept_harm or not runs[-1].failure):
-            winner = runs[-1]
-            print(f"The winner: {winner}.")
-            results.write_winner(winner, admit(winner.failure, accept_harm=accept_harm), out)
-            summarise(winner.curve, training_set, out, winner.folder / "quantized")
-        else:
-            _fall_back(goals, out, any_fitted=bool(runs))
+        if not runs or (runs[-1].failure and not accept_harm):
+            raise _no_winner(goals, any_fitted=bool(runs))
+        winner = runs[-1]
+        print(f"The winner: {winner}.")
+        results.write_winner(winner, admit(winner.failure, accept_harm=accept_harm), out)
+        summarise(winner.curve, training_set, out, winner.folder / "quantized")
 
 
-def _fall_back(goals: "list[Goal]", out: Path, *, any_fitted: bool) -> None:
-    """With no winner, a shipped network is the next best thing."""
+def _no_winner(goals: "list[Goal]", *, any_fitted: bool) -> SonoflowError:
     from sonoflow.flow.search.contest import shipped_that_fits
-    from sonoflow.model.networks import checkpoint
 
     if any_fitted:
         problem = "No network that the search trained passed its verdict"
@@ -90,12 +86,9 @@ def _fall_back(goals: "list[Goal]", out: Path, *, any_fitted: bool) -> None:
     else:
         problem = "No finalist fits once it is trained"
         remedy = "Search again with a slightly higher --fps, which picks smaller ones."
-    shipped = shipped_that_fits(goals)
-    if shipped is None:
-        raise SonoflowError(f"{problem}, and no shipped network fits, so nothing was written. {remedy}")
-    checkpoint.write(checkpoint.read(checkpoint.locate(shipped)), out)
-    print(f"{problem}. So {out} is the shipped {shipped}, which fits and passes its verdict.")
-    print("It has not learned from your scans.")
+    if shipped := shipped_that_fits(goals):
+        remedy += f" Or build the shipped {shipped}, which fits and passes its verdict."
+    return SonoflowError(f"{problem}, so nothing was written. {remedy}")
 
 
 def _further_goal(text: str, first: "Goal") -> "Goal":

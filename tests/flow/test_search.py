@@ -87,6 +87,11 @@ def test_a_finalist_gives_way_if_it_outgrows_the_board_or_fails_its_verdict(tmp_
     assert full_runs(trials[:2]) == []
 
 
+def test_a_shipped_network_is_offered_only_where_it_fits():
+    assert contest.shipped_that_fits([replace(GOAL, fps=20_000)]) == "ssc-unet-small"
+    assert contest.shipped_that_fits([replace(GOAL, fps=1e6)]) is None
+
+
 def test_the_shipped_candidates_are_the_shipped_networks():
     for name, candidate in SHIPPED.items():
         description = checkpoint.describe(checkpoint.locate(name))
@@ -108,9 +113,12 @@ def test_a_wider_candidate_starts_by_computing_what_its_parent_does(widths, pare
 def test_a_search_writes_a_failed_winner_only_if_its_harm_is_accepted_and_resumes(tmp_path, monkeypatch):
     monkeypatch.setattr(contest, "ladder", lambda bits: ladder(bits)[:3] if bits == "W5A6" else [])
     monkeypatch.setattr(contest, "SHIPPED", {})
+    monkeypatch.setattr(contest, "shipped_that_fits", lambda _: "ssc-unet-small")
     options = "--fps", "6000", "--also", "32x32@100,dsp=20"
     out, workdir = tmp_path / "best.safetensors", tmp_path / "best.safetensors.run"
-    with pytest.raises(SonoflowError, match=r"No network .* passed its verdict.*nothing was written"):
+    with pytest.raises(
+        SonoflowError, match=r"No network .* passed its verdict.*nothing was written.*ssc-unet-small"
+    ):
         run_search(tmp_path, *options)
     assert not out.exists()
 
