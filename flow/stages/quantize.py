@@ -42,6 +42,6 @@ class Quantize(LearningStage):
             workspace.output / self.weights,
             workdir=workspace.resume,
             recipe=recipe,
-            precision=Precision(overrides=description.bits or {}),  # which a float training leaves out
+            precision=Precision(overrides=description.bits or {}),  # the model's own bit widths
         )
         self.keep_pictures(workspace)

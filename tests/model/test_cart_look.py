@@ -10,6 +10,7 @@ from support.training import quick_recipe
 
 from sonoflow.board.errors import UsageError
 from sonoflow.board.metrics import psnr
+from sonoflow.cli.api import build_accelerator
 from sonoflow.hw.lowering.passes import lower
 from sonoflow.hw.lowering.source import load_qonnx
 from sonoflow.hw.sim.integer import IntegerModel
@@ -101,6 +102,14 @@ def test_a_models_tone_is_no_error_on_simulated_pairs(tmp_path):
     )
     assert blind.output.psnr < blind.input.psnr - 3
     assert allowed.output.psnr == pytest.approx(allowed.input.psnr, abs=0.1) and "tone" in allowed.reference
+
+
+def test_a_builds_report_shows_no_loss_for_a_models_tone(checkpoint, tmp_path):
+    report = build_accelerator(
+        "pynq-z2", model=checkpoint, frame=(96, 96), fps=100, out=tmp_path, until="compile"
+    )
+    quality = report["quality"]
+    assert quality["int"]["psnr"] > quality["input"]["psnr"] - 1 and "tone" in quality["reference"]
 
 
 def test_a_model_brings_unseen_frames_to_the_carts_greys_and_records_it(checkpoint):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from sonoflow.board.errors import UsageError
+from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.registers import DESCRIPTIONS
 from sonoflow.board.tiling import Geometry
 from sonoflow.hw.emit.core import Core, sources
@@ -65,6 +65,12 @@ def test_a_core_json_that_names_no_shell_is_a_dma_core(tmp_path):
     geometry = {"width": 640, "height": 480, "scale": 1, "alignment": 8, "halo": 30}
     (tmp_path / "core.json").write_text(json.dumps({"format": 1, "build_id": 7, "geometry": geometry}))
     assert Core.load(tmp_path) == Core(7, Geometry(**geometry), DMA)
+
+
+def test_a_core_json_of_a_later_format_is_refused(tmp_path):
+    (tmp_path / "core.json").write_text(json.dumps({"format": 50}))
+    with pytest.raises(SonoflowError, match="A later release"):
+        Core.load(tmp_path)
 
 
 def test_the_rtl_carries_its_licences(video_core):
