@@ -13,14 +13,14 @@ def fit_costs(
     builds: Annotated[list[Path], Argument(metavar="BUILD...", help="Build folders that reached synth.")],
     out: Annotated[
         Path | None,
-        Option(metavar="FILE", dir_okay=False, help="Write the prices: hw/ops/prices.json uses them."),
+        Option(metavar="FILE", dir_okay=False, help="Write the prices: hw/ops/core/prices.json uses them."),
     ] = None,
 ) -> None:
     """Fit the solver's prices of LUTs and flip-flops to Yosys's counts of some builds."""
     from sonoflow.flow import layout
     from sonoflow.hw.backends.cost_fit import errors, fit_prices, samples_of
     from sonoflow.hw.boards.resources import Resources
-    from sonoflow.hw.ops.prices import PRICES, write_prices
+    from sonoflow.hw.ops.core.prices import PRICES, write_prices
     from sonoflow.hw.plan.design import Design
 
     samples = []

@@ -21,7 +21,7 @@ from sonoflow.hw.emit.core import Core
 from sonoflow.hw.lowering.original import Original
 from sonoflow.hw.lowering.passes import lower_file
 from sonoflow.hw.lowering.source import load_qonnx
-from sonoflow.hw.ops.graph import Graph
+from sonoflow.hw.ops.core.graph import Graph
 from sonoflow.hw.plan.design import Design
 from sonoflow.hw.sim.integer import IntegerModel
 from sonoflow.hw.sim.simulation import Simulation, padded_with_black

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from sonoflow.hw.boards.resources import Resources
-from sonoflow.hw.ops.prices import PRICES, UNFITTED
+from sonoflow.hw.ops.core.prices import PRICES, UNFITTED
 from sonoflow.hw.plan.design import Design
 
 Prices = dict[str, dict[str, list[float]]]

@@ -8,8 +8,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from sonoflow.hw.boards.board import Family
 from sonoflow.hw.emit.library import stage_library
 from sonoflow.hw.emit.names import PREFIX, node_module
-from sonoflow.hw.ops.graph import Graph, Node
-from sonoflow.hw.ops.operator import Operator, Parameters
+from sonoflow.hw.ops.catalogue import RTL_FILES
+from sonoflow.hw.ops.core.graph import Graph, Node
+from sonoflow.hw.ops.core.operator import Operator, Parameters
 
 NODES = "sonoflow_nodes.sv"
 HERE = Path(__file__).parent
@@ -52,5 +53,5 @@ def write_nodes(graph: Graph, family: Family, folder: Path) -> list[str]:
 
     template = TEMPLATES.get_template(f"{NODES}.j2")
     (folder / NODES).write_text(template.render(graph=graph, parameters=parameters, operands=operands))
-    ours = [Path(shutil.copy(file, folder)).name for file in sorted(HERE.parent.glob("ops/*.sv"))]
+    ours = [Path(shutil.copy(file, folder)).name for file in RTL_FILES]
     return [*stage_library(folder), *ours, NODES]

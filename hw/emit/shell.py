@@ -12,7 +12,7 @@ from sonoflow.board.simulated_core import BEAT_BYTES
 from sonoflow.board.tiling import Frame, Geometry
 from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.emit.names import PREFIX, TOP
-from sonoflow.hw.ops.memories import block_ram
+from sonoflow.hw.ops.core.memories import block_ram
 from sonoflow.hw.plan.bus import Bus
 
 Interface = Literal["dma", "video"]

@@ -10,7 +10,7 @@ from sonoflow.hw.emit.names import TOP, change_prefix
 from sonoflow.hw.emit.nodes import TEMPLATES, write_nodes
 from sonoflow.hw.emit.shell import Shell
 from sonoflow.hw.emit.shell_files import write_licences, write_shell_sources
-from sonoflow.hw.ops.graph import INPUT, Graph
+from sonoflow.hw.ops.core.graph import INPUT, Graph
 from sonoflow.hw.plan.design import Design
 
 CRC_FILE = "sonoflow_preset_crc.dat"

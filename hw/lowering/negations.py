@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from sonoflow.hw.lowering.streams import StreamBuilder
-from sonoflow.hw.ops.graph import Graph
-from sonoflow.hw.ops.matrix import Matrix
-from sonoflow.hw.ops.scale import Scale
+from sonoflow.hw.ops.activation.scale import Scale
+from sonoflow.hw.ops.core.graph import Graph
+from sonoflow.hw.ops.matrix.matrix import Matrix
 
 
 def absorb_negations(graph: Graph, build: StreamBuilder) -> Graph:

@@ -11,7 +11,7 @@ from sonoflow.hw.lowering.original import Original
 from sonoflow.hw.lowering.ranges import Range, range_of_quantized
 from sonoflow.hw.lowering.source import Source, load_qonnx, naming
 from sonoflow.hw.lowering.walk import walk
-from sonoflow.hw.ops.graph import Graph
+from sonoflow.hw.ops.core.graph import Graph
 
 
 def lower(

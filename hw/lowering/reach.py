@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from math import floor
 
-from sonoflow.hw.ops.window_shape import Axis
+from sonoflow.hw.ops.window.window_shape import Axis
 
 
 @dataclass(frozen=True)

@@ -14,20 +14,20 @@ import numpy as np
 from sonoflow.hw.lowering.curve import Integers, Reals
 from sonoflow.hw.lowering.reach import Reach
 from sonoflow.hw.lowering.refusal import require, retrained
-from sonoflow.hw.ops.add import Add
-from sonoflow.hw.ops.concat import Concat
-from sonoflow.hw.ops.depth_to_space import DepthToSpace
-from sonoflow.hw.ops.depthwise import Depthwise
-from sonoflow.hw.ops.graph import INPUT, Graph, Node
-from sonoflow.hw.ops.matrix import Matrix
-from sonoflow.hw.ops.operator import Operator
-from sonoflow.hw.ops.repeat import Repeat
-from sonoflow.hw.ops.scale import Scale
-from sonoflow.hw.ops.shuffle import Shuffle
-from sonoflow.hw.ops.tensor import Tensor, integer_type
-from sonoflow.hw.ops.threshold import Threshold
-from sonoflow.hw.ops.window import Window
-from sonoflow.hw.ops.window_shape import WindowShape
+from sonoflow.hw.ops.activation.scale import Scale
+from sonoflow.hw.ops.activation.threshold import Threshold
+from sonoflow.hw.ops.core.graph import INPUT, Graph, Node
+from sonoflow.hw.ops.core.operator import Operator
+from sonoflow.hw.ops.core.tensor import Tensor, integer_type
+from sonoflow.hw.ops.elementwise.add import Add
+from sonoflow.hw.ops.matrix.depthwise import Depthwise
+from sonoflow.hw.ops.matrix.matrix import Matrix
+from sonoflow.hw.ops.stream.concat import Concat
+from sonoflow.hw.ops.stream.shuffle import Shuffle
+from sonoflow.hw.ops.window.depth_to_space import DepthToSpace
+from sonoflow.hw.ops.window.repeat import Repeat
+from sonoflow.hw.ops.window.window import Window
+from sonoflow.hw.ops.window.window_shape import WindowShape
 
 # FINN keeps thresholds in float32, whose integers end here.
 EXACT_LIMIT = 1 << 24

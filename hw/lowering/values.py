@@ -14,8 +14,8 @@ from sonoflow.hw.lowering.quantizer import Quantizer
 from sonoflow.hw.lowering.refusal import require, retrained
 from sonoflow.hw.lowering.staircase import find_steps, find_thresholds
 from sonoflow.hw.lowering.streams import EXACT_LIMIT, Stream, StreamBuilder
-from sonoflow.hw.ops.table import Table
-from sonoflow.hw.ops.tensor import integer_type
+from sonoflow.hw.ops.activation.table import Table
+from sonoflow.hw.ops.core.tensor import integer_type
 
 MAX_TABLE_ENTRIES = 1024  # for each channel
 

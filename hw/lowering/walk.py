@@ -16,7 +16,7 @@ from sonoflow.hw.lowering.rules.unsupported import unsupported
 from sonoflow.hw.lowering.source import Source
 from sonoflow.hw.lowering.streams import Stream
 from sonoflow.hw.lowering.tidy.draft import MAX_IMAGE_CHANNELS
-from sonoflow.hw.ops.graph import Graph
+from sonoflow.hw.ops.core.graph import Graph
 
 # In reports, any other node with one input counts to the layer before it.
 LAYERS = ("Conv", "ConvTranspose", "MaxPool", "AveragePool", "ArgMax")

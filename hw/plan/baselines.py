@@ -13,11 +13,11 @@ from qonnx.util.basic import get_by_name
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.hw.boards import Board
-from sonoflow.hw.ops.finn_graph import to_finn
-from sonoflow.hw.ops.finn_window import with_finns_windows
-from sonoflow.hw.ops.graph import Graph
-from sonoflow.hw.ops.matrix import Matrix
-from sonoflow.hw.ops.operator import IMPLEMENTATION, Operator
+from sonoflow.hw.finn.graph import to_finn
+from sonoflow.hw.finn.window import with_finns_windows
+from sonoflow.hw.ops.core.graph import Graph
+from sonoflow.hw.ops.core.operator import IMPLEMENTATION, Operator
+from sonoflow.hw.ops.matrix.matrix import Matrix
 
 WEIGHT_STREAM_BITS = (36, 144, 8191)  # SetFolding's limit for each PE, from its default to its most
 SET_BY_FINN = ("PE", "SIMD")

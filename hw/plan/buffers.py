@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from sonoflow.hw.ops.converter import Converter
-from sonoflow.hw.ops.fifo import Fifo
-from sonoflow.hw.ops.graph import INPUT, Graph, Node
+from sonoflow.hw.ops.core.graph import INPUT, Graph, Node
+from sonoflow.hw.ops.stream.converter import Converter
+from sonoflow.hw.ops.stream.fifo import Fifo
 from sonoflow.hw.plan.bus import Bus
 from sonoflow.hw.plan.links import Inlet, Outlet, link
 from sonoflow.hw.plan.schedule import make_schedule

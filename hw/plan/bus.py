@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from sonoflow.hw.boards.resources import Resources
-from sonoflow.hw.ops.graph import INPUT, Graph
+from sonoflow.hw.ops.core.graph import INPUT, Graph
 from sonoflow.hw.plan.links import Inlet, Outlet
 
 

@@ -7,8 +7,8 @@ from math import floor
 from sonoflow.board.errors import SonoflowError
 from sonoflow.hw.boards import Board
 from sonoflow.hw.boards.resources import Resources
-from sonoflow.hw.ops.graph import INPUT, Graph, Node
-from sonoflow.hw.ops.strength import Strength
+from sonoflow.hw.ops.core.graph import INPUT, Graph, Node
+from sonoflow.hw.ops.elementwise.strength import Strength
 from sonoflow.hw.plan.buffers import remove_buffers
 from sonoflow.hw.plan.bus import Bus
 from sonoflow.hw.plan.capacity import check_weights_fit

@@ -12,9 +12,9 @@ from qonnx.core.modelwrapper import ModelWrapper
 from sonoflow.board.errors import SonoflowError
 from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.resources import Resources
-from sonoflow.hw.ops.finn_graph import from_finn, to_finn
-from sonoflow.hw.ops.graph import Graph
-from sonoflow.hw.ops.trained import Trained
+from sonoflow.hw.finn.graph import from_finn, to_finn
+from sonoflow.hw.ops.core.graph import Graph
+from sonoflow.hw.ops.core.trained import Trained
 from sonoflow.hw.plan.buffers import insert_buffers, remove_buffers
 from sonoflow.hw.plan.bus import Bus
 from sonoflow.hw.plan.folding_file import folding_text

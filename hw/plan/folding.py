@@ -18,9 +18,9 @@ from scipy.sparse import dok_array
 
 from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.resources import Resources
-from sonoflow.hw.ops.graph import INPUT, Graph, Node
-from sonoflow.hw.ops.operator import Operator
-from sonoflow.hw.ops.tensor import Tensor
+from sonoflow.hw.ops.core.graph import INPUT, Graph, Node
+from sonoflow.hw.ops.core.operator import Operator
+from sonoflow.hw.ops.core.tensor import Tensor
 from sonoflow.hw.plan.bus import Bus
 from sonoflow.hw.plan.links import Inlet, Outlet, link
 

@@ -11,9 +11,9 @@ from typing import Any
 from pydantic import StrictInt, StrictStr, TypeAdapter, ValidationError
 
 from sonoflow.board.errors import UsageError
-from sonoflow.hw.ops.finn_graph import own_op_type
-from sonoflow.hw.ops.graph import Graph, Node
-from sonoflow.hw.ops.operator import IMPLEMENTATION, Operator
+from sonoflow.hw.finn.graph import own_op_type
+from sonoflow.hw.ops.core.graph import Graph, Node
+from sonoflow.hw.ops.core.operator import IMPLEMENTATION, Operator
 
 DEFAULTS = "Defaults"
 

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from sonoflow.hw.ops.fork import Fork
-from sonoflow.hw.ops.graph import INPUT, Graph, Node
+from sonoflow.hw.ops.core.graph import INPUT, Graph, Node
+from sonoflow.hw.ops.stream.fork import Fork
 
 
 def insert_forks(graph: Graph) -> Graph:

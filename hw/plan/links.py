@@ -6,10 +6,10 @@ ends alone. The schedule then only makes FIFOs longer, or adds one where pixels 
 
 from dataclasses import dataclass
 
-from sonoflow.hw.ops.converter import Converter, lane_steps
-from sonoflow.hw.ops.fifo import Fifo, fifo_depth
-from sonoflow.hw.ops.operator import Operator
-from sonoflow.hw.ops.tensor import Tensor
+from sonoflow.hw.ops.core.operator import Operator
+from sonoflow.hw.ops.core.tensor import Tensor
+from sonoflow.hw.ops.stream.converter import Converter, lane_steps
+from sonoflow.hw.ops.stream.fifo import Fifo, fifo_depth
 
 SPARE_BEATS = 4
 

@@ -10,8 +10,8 @@ from math import lcm
 
 import numpy as np
 
-from sonoflow.hw.ops.graph import INPUT, Graph, Node
-from sonoflow.hw.ops.timeline import PIPELINE_CYCLES, SPARE_PIXELS, Times, Visit, backlog
+from sonoflow.hw.ops.core.graph import INPUT, Graph, Node
+from sonoflow.hw.ops.core.timeline import PIPELINE_CYCLES, SPARE_PIXELS, Times, Visit, backlog
 from sonoflow.hw.plan.bus import Bus
 
 ROUNDING_CYCLES = 0.5

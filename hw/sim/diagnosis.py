@@ -6,10 +6,10 @@ import numpy as np
 
 from sonoflow.board.simulated_core import SimulatedCore, StreamState
 from sonoflow.board.tiling import Frame
-from sonoflow.hw.ops.converter import Converter
-from sonoflow.hw.ops.fifo import Fifo
-from sonoflow.hw.ops.graph import Graph, Wire
-from sonoflow.hw.ops.tensor import Values
+from sonoflow.hw.ops.core.graph import Graph, Wire
+from sonoflow.hw.ops.core.tensor import Values
+from sonoflow.hw.ops.stream.converter import Converter
+from sonoflow.hw.ops.stream.fifo import Fifo
 from sonoflow.hw.sim.integer import IntegerModel
 from sonoflow.hw.sim.verilator import recorded_wires
 

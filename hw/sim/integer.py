@@ -6,8 +6,8 @@ import numpy as np
 
 from sonoflow.board.strength import FULL, blend
 from sonoflow.board.tiling import Frame, Geometry, as_frame, round_up, tiled
-from sonoflow.hw.ops.graph import INPUT, Graph
-from sonoflow.hw.ops.tensor import Values
+from sonoflow.hw.ops.core.graph import INPUT, Graph
+from sonoflow.hw.ops.core.tensor import Values
 
 LONGEST_TILE = 1280  # as long as most scanners' images, and short enough to need little memory
 

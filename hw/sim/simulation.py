@@ -17,7 +17,7 @@ from sonoflow.board.strength import FULL
 from sonoflow.board.tiling import Frame, Geometry, frame_shape
 from sonoflow.hw.emit.core import Core
 from sonoflow.hw.emit.shell import from_video_order, in_video_order
-from sonoflow.hw.ops.graph import Graph
+from sonoflow.hw.ops.core.graph import Graph
 from sonoflow.hw.sim.diagnosis import explain_deadlock, locate_mismatch
 from sonoflow.hw.sim.integer import IntegerModel
 

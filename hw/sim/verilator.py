@@ -12,7 +12,7 @@ from tqdm import tqdm
 from sonoflow.hw import tools
 from sonoflow.hw.emit.nodes import TEMPLATES
 from sonoflow.hw.emit.shell import DMA, Shell
-from sonoflow.hw.ops.graph import Graph, Wire
+from sonoflow.hw.ops.core.graph import Graph, Wire
 
 VERILATOR_FLAGS = shlex.split(
     "--no-timing --no-assert -Wno-fatal -Wno-lint -Wno-style --timescale 1ns/1ns "

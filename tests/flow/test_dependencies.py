@@ -25,7 +25,7 @@ def reruns(file):
 
 
 def test_an_edit_to_any_operator_reruns_all_that_computes_with_it():
-    operators = [*ROOT.glob("hw/ops/*.py"), *ROOT.glob("hw/ops/*.sv")]
+    operators = [*ROOT.glob("hw/ops/*/*.py"), *ROOT.glob("hw/ops/*/*.sv")]
     assert operators
     for file in operators:
         assert {"compile", "score", "simulate", "deploy"} <= reruns(file), file

@@ -12,9 +12,9 @@ from sonoflow.hw.boards import load_board
 from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.emit.nodes import write_nodes
 from sonoflow.hw.lowering.passes import lower
-from sonoflow.hw.ops.operator import Operator
-from sonoflow.hw.ops.prices import PRICES
-from sonoflow.hw.ops.tensor import Tensor
+from sonoflow.hw.ops.core.operator import Operator
+from sonoflow.hw.ops.core.prices import PRICES
+from sonoflow.hw.ops.core.tensor import Tensor
 from sonoflow.hw.plan.compiler import Compiler
 from sonoflow.hw.plan.design import Design
 from sonoflow.hw.sim.integer import IntegerModel

@@ -24,7 +24,7 @@ from sonoflow.hw.boards import load_board
 from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.emit.nodes import write_nodes
 from sonoflow.hw.lowering.passes import lower
-from sonoflow.hw.ops.graph import INPUT
+from sonoflow.hw.ops.core.graph import INPUT
 from sonoflow.hw.plan.compiler import Compiler, prepare
 from sonoflow.hw.plan.design import Design
 from sonoflow.hw.plan.folding_file import FoldingFile

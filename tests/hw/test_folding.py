@@ -10,10 +10,10 @@ from support.matrices import systolic
 from sonoflow.board.errors import SonoflowError
 from sonoflow.hw.boards import load_board
 from sonoflow.hw.lowering.passes import lower
-from sonoflow.hw.ops.fifo import Fifo
-from sonoflow.hw.ops.matrix import Matrix
-from sonoflow.hw.ops.tensor import Tensor
-from sonoflow.hw.ops.window import WideWindow, Window
+from sonoflow.hw.ops.core.tensor import Tensor
+from sonoflow.hw.ops.matrix.matrix import Matrix
+from sonoflow.hw.ops.stream.fifo import Fifo
+from sonoflow.hw.ops.window.window import WideWindow, Window
 from sonoflow.hw.plan import baselines
 from sonoflow.hw.plan.bus import Bus
 from sonoflow.hw.plan.capacity import check_weights_fit

@@ -6,10 +6,10 @@ from support.graphs import skip_network, upscaler
 
 from sonoflow.board.tiling import tiled
 from sonoflow.hw.lowering.passes import lower
-from sonoflow.hw.ops.graph import INPUT, Graph, Node
-from sonoflow.hw.ops.matrix import Matrix
-from sonoflow.hw.ops.tensor import Tensor
-from sonoflow.hw.ops.threshold import Threshold
+from sonoflow.hw.ops.activation.threshold import Threshold
+from sonoflow.hw.ops.core.graph import INPUT, Graph, Node
+from sonoflow.hw.ops.core.tensor import Tensor
+from sonoflow.hw.ops.matrix.matrix import Matrix
 from sonoflow.hw.sim.integer import IntegerModel
 
 FRAME = np.random.default_rng(0).integers(256, size=(101, 300, 3), dtype=np.uint8)  # two bands, one short

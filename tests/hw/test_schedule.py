@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sonoflow.hw.ops.add import Add
-from sonoflow.hw.ops.depth_to_space import DepthToSpace
-from sonoflow.hw.ops.fifo import Fifo
-from sonoflow.hw.ops.graph import INPUT, Graph, Node
-from sonoflow.hw.ops.matrix import Matrix
-from sonoflow.hw.ops.tensor import Tensor
-from sonoflow.hw.ops.timeline import PIPELINE_CYCLES, SPARE_PIXELS, backlog, spaced_out
-from sonoflow.hw.ops.window import Window, WindowShape
+from sonoflow.hw.ops.core.graph import INPUT, Graph, Node
+from sonoflow.hw.ops.core.tensor import Tensor
+from sonoflow.hw.ops.core.timeline import PIPELINE_CYCLES, SPARE_PIXELS, backlog, spaced_out
+from sonoflow.hw.ops.elementwise.add import Add
+from sonoflow.hw.ops.matrix.matrix import Matrix
+from sonoflow.hw.ops.stream.fifo import Fifo
+from sonoflow.hw.ops.window.depth_to_space import DepthToSpace
+from sonoflow.hw.ops.window.window import Window, WindowShape
 from sonoflow.hw.plan.buffers import insert_buffers
 from sonoflow.hw.plan.bus import Bus
 from sonoflow.hw.plan.forks import insert_forks

@@ -12,9 +12,9 @@ from sonoflow.board.preset import Preset
 from sonoflow.board.registers import Register
 from sonoflow.board.simulated_core import SimulatedCore, Waveform
 from sonoflow.hw.emit import library
-from sonoflow.hw.ops.concat import Concat
-from sonoflow.hw.ops.converter import Converter
-from sonoflow.hw.ops.fifo import Fifo
+from sonoflow.hw.ops.stream.concat import Concat
+from sonoflow.hw.ops.stream.converter import Converter
+from sonoflow.hw.ops.stream.fifo import Fifo
 from sonoflow.hw.sim.simulation import Simulation, prove
 
 FRAMES = [noise(48, 64, seed) for seed in range(3)]

@@ -9,7 +9,7 @@ from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.emit.shell import DMA
 from sonoflow.hw.emit.stitch import write_rtl
 from sonoflow.hw.lowering.passes import lower
-from sonoflow.hw.ops.threshold import NEVER
+from sonoflow.hw.ops.activation.threshold import NEVER
 from sonoflow.hw.plan.compiler import Compiler, prepare
 from sonoflow.hw.plan.folding_file import FoldingFile
 from sonoflow.hw.sim.simulation import prove

@@ -8,7 +8,7 @@ from sonoflow.hw.emit.core import Core, sources
 from sonoflow.hw.emit.shell import DMA
 from sonoflow.hw.emit.stitch import write_rtl
 from sonoflow.hw.lowering.passes import lower
-from sonoflow.hw.ops.graph import Graph
+from sonoflow.hw.ops.core.graph import Graph
 from sonoflow.hw.plan.compiler import Compiler
 from sonoflow.hw.plan.design import Design
 from sonoflow.hw.sim.integer import IntegerModel

@@ -3,9 +3,9 @@
 import numpy as np
 from support.block_bench.cases import any_values
 
-from sonoflow.hw.ops.matrix import Matrix
-from sonoflow.hw.ops.systolic import Systolic
-from sonoflow.hw.ops.tensor import Tensor
+from sonoflow.hw.ops.core.tensor import Tensor
+from sonoflow.hw.ops.matrix.matrix import Matrix
+from sonoflow.hw.ops.matrix.systolic import Systolic
 
 
 def matrix(inputs, outputs, *, bits, signed, weight_bits, narrow=True, width=8, unit=Matrix, **settings):

@@ -6,7 +6,7 @@ from support.graphs import gated_network
 
 from sonoflow.board.preset import Preset
 from sonoflow.hw.lowering.passes import lower
-from sonoflow.hw.ops.graph import Graph
+from sonoflow.hw.ops.core.graph import Graph
 
 
 @dataclass(frozen=True)

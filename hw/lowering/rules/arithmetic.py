@@ -13,7 +13,7 @@ from sonoflow.hw.lowering.nodes import option
 from sonoflow.hw.lowering.refusal import require, retrained
 from sonoflow.hw.lowering.streams import meeting
 from sonoflow.hw.lowering.values import Value
-from sonoflow.hw.ops.product import Product
+from sonoflow.hw.ops.elementwise.product import Product
 
 OPERATIONS = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply}
 

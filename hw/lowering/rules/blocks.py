@@ -10,7 +10,7 @@ from sonoflow.hw.lowering.context import MAX_OPERAND_BITS, Context, rule
 from sonoflow.hw.lowering.curve import Integers
 from sonoflow.hw.lowering.nodes import option
 from sonoflow.hw.lowering.values import Value
-from sonoflow.hw.ops.window_shape import WindowShape
+from sonoflow.hw.ops.window.window_shape import WindowShape
 
 
 def spread(context: Context, value: Value, block: int, order: Integers) -> Value:

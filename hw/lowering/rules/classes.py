@@ -10,7 +10,7 @@ from sonoflow.hw.lowering.nodes import option
 from sonoflow.hw.lowering.refusal import require, retrained
 from sonoflow.hw.lowering.rules.channels import require_channel_axis
 from sonoflow.hw.lowering.values import Value
-from sonoflow.hw.ops.argmax import ArgMax
+from sonoflow.hw.ops.activation.argmax import ArgMax
 
 MAX_CLASSES = 256
 

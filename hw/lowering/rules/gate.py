@@ -15,7 +15,7 @@ from sonoflow.hw.lowering.refusal import Refusal
 from sonoflow.hw.lowering.source import Source
 from sonoflow.hw.lowering.streams import meeting
 from sonoflow.hw.lowering.values import Value
-from sonoflow.hw.ops.gate import Gate
+from sonoflow.hw.ops.elementwise.gate import Gate
 
 GATE = "sonoflow.Gate"
 

@@ -11,8 +11,8 @@ from sonoflow.hw.lowering.refusal import require, retrained
 from sonoflow.hw.lowering.rules.quantizers import activation_quantizer
 from sonoflow.hw.lowering.streams import Stream, StreamBuilder
 from sonoflow.hw.lowering.values import Value, in_shape
-from sonoflow.hw.ops.border import Border
-from sonoflow.hw.ops.window_shape import WindowShape
+from sonoflow.hw.ops.window.border import Border
+from sonoflow.hw.ops.window.window_shape import WindowShape
 
 Pads = tuple[int, int, int, int]  # top, left, bottom, right
 

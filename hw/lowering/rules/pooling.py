@@ -14,8 +14,8 @@ from sonoflow.hw.lowering.rules.padding import with_border
 from sonoflow.hw.lowering.rules.windows import window_shape
 from sonoflow.hw.lowering.streams import Stream
 from sonoflow.hw.lowering.values import Value
-from sonoflow.hw.ops.max import Max
-from sonoflow.hw.ops.window_shape import WindowShape
+from sonoflow.hw.ops.window.max import Max
+from sonoflow.hw.ops.window.window_shape import WindowShape
 
 
 @rule("MaxPool")

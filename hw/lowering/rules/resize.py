@@ -13,7 +13,7 @@ from sonoflow.hw.lowering.nodes import option, optional_input
 from sonoflow.hw.lowering.refusal import require, retrained
 from sonoflow.hw.lowering.rules.padding import with_border
 from sonoflow.hw.lowering.values import Value
-from sonoflow.hw.ops.window_shape import WindowShape
+from sonoflow.hw.ops.window.window_shape import WindowShape
 
 # Where in the input each output pixel lies, for a factor.
 PLACES: dict[str, Callable[[Reals, int], Reals]] = {

@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 from onnx import NodeProto
 
+from sonoflow.hw.finn.window import ZeroInsertion
 from sonoflow.hw.lowering.context import Context, rule
 from sonoflow.hw.lowering.curve import Integers
 from sonoflow.hw.lowering.nodes import option
@@ -17,8 +18,7 @@ from sonoflow.hw.lowering.rules.convolution import Layer
 from sonoflow.hw.lowering.rules.windows import window_shape
 from sonoflow.hw.lowering.streams import Stream
 from sonoflow.hw.lowering.values import Value
-from sonoflow.hw.ops.finn_window import ZeroInsertion
-from sonoflow.hw.ops.window_shape import WindowShape
+from sonoflow.hw.ops.window.window_shape import WindowShape
 
 
 @dataclass(frozen=True)

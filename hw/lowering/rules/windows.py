@@ -6,7 +6,7 @@ from onnx import NodeProto
 
 from sonoflow.hw.lowering.nodes import option
 from sonoflow.hw.lowering.refusal import require, retrained
-from sonoflow.hw.ops.window_shape import WindowShape
+from sonoflow.hw.ops.window.window_shape import WindowShape
 
 MAX_KERNEL = 9
 

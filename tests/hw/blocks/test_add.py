@@ -1,7 +1,7 @@
 from support.block_bench import Case, complaints, on_the_bench
 
-from sonoflow.hw.ops.add import Add
-from sonoflow.hw.ops.tensor import Tensor
+from sonoflow.hw.ops.core.tensor import Tensor
+from sonoflow.hw.ops.elementwise.add import Add
 
 ADD = Add(
     inputs=(Tensor(3, 4, 2, 6), Tensor(3, 4, 2, 4, signed=True)), output=Tensor(3, 4, 2, 8, signed=True)

@@ -1,8 +1,8 @@
 import torch
 from support.block_bench import Case, complaints, on_the_bench
 
-from sonoflow.hw.ops.argmax import ArgMax
-from sonoflow.hw.ops.tensor import Tensor
+from sonoflow.hw.ops.activation.argmax import ArgMax
+from sonoflow.hw.ops.core.tensor import Tensor
 
 
 def argmax(classes, bits, signed):

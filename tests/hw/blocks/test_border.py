@@ -1,8 +1,8 @@
 import torch
 from support.block_bench import Case, complaints, on_the_bench
 
-from sonoflow.hw.ops.border import Border
-from sonoflow.hw.ops.tensor import Tensor
+from sonoflow.hw.ops.core.tensor import Tensor
+from sonoflow.hw.ops.window.border import Border
 
 
 def border(size, pads, reflect, lanes=1):

@@ -1,8 +1,8 @@
 import numpy as np
 from support.block_bench import Case, complaints, on_the_bench
 
-from sonoflow.hw.ops.concat import Concat
-from sonoflow.hw.ops.tensor import Tensor
+from sonoflow.hw.ops.core.tensor import Tensor
+from sonoflow.hw.ops.stream.concat import Concat
 
 INPUTS = Tensor(3, 4, 2, 4), Tensor(3, 4, 6, 6, signed=True), Tensor(3, 4, 4, 2)
 FOLDINGS = list(Concat(inputs=INPUTS, output=Tensor(3, 4, 12, 6, signed=True)).foldings())

@@ -1,7 +1,7 @@
 from support.block_bench import Case, complaints, on_the_bench
 
-from sonoflow.hw.ops.converter import Converter
-from sonoflow.hw.ops.tensor import Tensor
+from sonoflow.hw.ops.core.tensor import Tensor
+from sonoflow.hw.ops.stream.converter import Converter
 
 TENSOR = Tensor(4, 8, 6, bits=5, signed=True)
 DEEP = Tensor(2, 2, 300, bits=2, signed=False)

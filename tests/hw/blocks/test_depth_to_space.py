@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from support.block_bench import Case, complaints, on_the_bench
 
-from sonoflow.hw.ops.depth_to_space import DepthToSpace
-from sonoflow.hw.ops.tensor import Tensor
+from sonoflow.hw.ops.core.tensor import Tensor
+from sonoflow.hw.ops.window.depth_to_space import DepthToSpace
 
 
 def spreader(rows, columns, channels, *, block, crop=0, lanes=1):

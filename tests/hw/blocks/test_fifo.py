@@ -1,7 +1,7 @@
 from support.block_bench import Case, complaints, on_the_bench
 
-from sonoflow.hw.ops.fifo import Fifo
-from sonoflow.hw.ops.tensor import Tensor
+from sonoflow.hw.ops.core.tensor import Tensor
+from sonoflow.hw.ops.stream.fifo import Fifo
 
 TENSOR = Tensor(8, 12, 6, bits=7)
 

@@ -1,7 +1,7 @@
 from support.block_bench import Case, complaints, on_the_bench
 
-from sonoflow.hw.ops.fork import Fork
-from sonoflow.hw.ops.tensor import Tensor
+from sonoflow.hw.ops.core.tensor import Tensor
+from sonoflow.hw.ops.stream.fork import Fork
 
 TENSOR = Tensor(5, 8, 4, bits=5, signed=True)
 

@@ -1,8 +1,8 @@
 import numpy as np
 from support.block_bench import Case, complaints, on_the_bench
 
-from sonoflow.hw.ops.gate import Gate
-from sonoflow.hw.ops.tensor import Tensor
+from sonoflow.hw.ops.core.tensor import Tensor
+from sonoflow.hw.ops.elementwise.gate import Gate
 
 IMAGE = Tensor(16, 32, 1)
 GATE = Gate(inputs=(IMAGE, Tensor(16, 32, 2)), output=IMAGE)

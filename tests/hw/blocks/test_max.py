@@ -1,8 +1,8 @@
 import numpy as np
 from support.block_bench import Case, complaints, on_the_bench
 
-from sonoflow.hw.ops.max import Max
-from sonoflow.hw.ops.tensor import Tensor
+from sonoflow.hw.ops.core.tensor import Tensor
+from sonoflow.hw.ops.window.max import Max
 
 
 def largest(taps, channels, signed, lanes):

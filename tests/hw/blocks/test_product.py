@@ -1,7 +1,7 @@
 from support.block_bench import Case, complaints, on_the_bench
 
-from sonoflow.hw.ops.product import Product
-from sonoflow.hw.ops.tensor import Tensor
+from sonoflow.hw.ops.core.tensor import Tensor
+from sonoflow.hw.ops.elementwise.product import Product
 
 
 def product(first, second, lanes):

@@ -1,8 +1,8 @@
 import numpy as np
 from support.block_bench import Case, complaints, on_the_bench
 
-from sonoflow.hw.ops.repeat import Repeat
-from sonoflow.hw.ops.tensor import Tensor
+from sonoflow.hw.ops.core.tensor import Tensor
+from sonoflow.hw.ops.window.repeat import Repeat
 
 
 def repeat(channels, times):

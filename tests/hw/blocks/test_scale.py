@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 from support.block_bench import Case, complaints, on_the_bench
 
-from sonoflow.hw.ops.scale import Scale
-from sonoflow.hw.ops.tensor import Tensor
+from sonoflow.hw.ops.activation.scale import Scale
+from sonoflow.hw.ops.core.tensor import Tensor
 
 
 def scale(bits, signed, gains, lanes):

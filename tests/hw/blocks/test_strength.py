@@ -1,8 +1,8 @@
 import numpy as np
 from support.block_bench import Case, complaints, on_the_bench
 
-from sonoflow.hw.ops.strength import Strength
-from sonoflow.hw.ops.tensor import Tensor
+from sonoflow.hw.ops.core.tensor import Tensor
+from sonoflow.hw.ops.elementwise.strength import Strength
 
 
 def knob(image, lanes):

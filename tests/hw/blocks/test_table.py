@@ -1,8 +1,8 @@
 import numpy as np
 from support.block_bench import Case, complaints, on_the_bench
 
-from sonoflow.hw.ops.table import Table
-from sonoflow.hw.ops.tensor import Tensor
+from sonoflow.hw.ops.activation.table import Table
+from sonoflow.hw.ops.core.tensor import Tensor
 
 ENTRIES = np.random.default_rng(0).integers(-64, 64, (6, 32))
 TABLE = Table(inputs=(Tensor(3, 6, 6, 5),), output=Tensor(3, 6, 6, 7, signed=True), entries=ENTRIES)

@@ -3,8 +3,8 @@ import torch
 from support.block_bench import Case, complaints, on_the_bench
 from torch.nn import functional
 
-from sonoflow.hw.ops.tensor import Tensor
-from sonoflow.hw.ops.window import WideWindow, Window, WindowShape
+from sonoflow.hw.ops.core.tensor import Tensor
+from sonoflow.hw.ops.window.window import WideWindow, Window, WindowShape
 
 SAME = WindowShape((3, 3), pads=(1, 1, 1, 1))
 POOLING = WindowShape((2, 2), stride=(2, 2))

@@ -6,7 +6,7 @@ from support.graphs import Graph, gated_network, noise, skip_network
 from support.strict import StrictComparison
 
 from sonoflow.hw.lowering.passes import lower
-from sonoflow.hw.ops.tensor import Tensor
+from sonoflow.hw.ops.core.tensor import Tensor
 from sonoflow.hw.sim.integer import IntegerModel
 from sonoflow.hw.sim.reference import qonnx_enhancer
 

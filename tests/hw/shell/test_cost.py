@@ -15,7 +15,7 @@ from sonoflow.hw.emit.names import TOP
 from sonoflow.hw.emit.shell import Shell
 from sonoflow.hw.emit.shell_files import write_shell_sources
 from sonoflow.hw.emit.stitch import CRC_FILE, write_top
-from sonoflow.hw.ops.graph import INPUT
+from sonoflow.hw.ops.core.graph import INPUT
 
 GEOMETRY = Geometry(640, 480, scale=1, alignment=8, halo=0)
 LONGEST_PATH_NS = 7

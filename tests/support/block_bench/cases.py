@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import pytest
 
-from sonoflow.hw.ops.operator import Operator
-from sonoflow.hw.ops.timeline import PIPELINE_CYCLES, SPARE_PIXELS, backlog
+from sonoflow.hw.ops.core.operator import Operator
+from sonoflow.hw.ops.core.timeline import PIPELINE_CYCLES, SPARE_PIXELS, backlog
 
 FRAMES = 4
 

@@ -11,7 +11,7 @@ from support.rtl_checks.lint import our_warnings
 
 from sonoflow.hw import tools
 from sonoflow.hw.emit.nodes import TEMPLATES, write_nodes
-from sonoflow.hw.ops.graph import INPUT, Graph, Node
+from sonoflow.hw.ops.core.graph import INPUT, Graph, Node
 from sonoflow.hw.sim.verilator import VERILATOR_FLAGS
 
 HERE = Path(__file__).parent

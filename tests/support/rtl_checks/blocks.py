@@ -5,12 +5,11 @@ A new module needs one row here. Another row for the same module covers another 
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 
-from sonoflow.hw import ops
 from sonoflow.hw.emit.shell_files import BLOCKS as SHELL_FILES
+from sonoflow.hw.ops.catalogue import RTL_FILES
 
-FILES = {file.stem: file for file in [*sorted(Path(ops.__file__).parent.glob("*.sv")), *SHELL_FILES]}
+FILES = {file.stem: file for file in [*RTL_FILES, *SHELL_FILES]}
 
 
 @dataclass(frozen=True)

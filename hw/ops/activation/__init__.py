@@ -1,0 +1,1 @@
+"""Operators that turn a layer's sums into levels or classes."""

@@ -1,0 +1,1 @@
+"""Operators that combine streams value by value."""

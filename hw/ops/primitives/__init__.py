@@ -1,0 +1,1 @@
+"""RTL that several operators share."""

@@ -1,0 +1,1 @@
+"""Operators that store, copy, join or regroup streams, and change no value."""
