@@ -36,8 +36,8 @@ def folded_shape(tensor: Tensor, lanes: int) -> list[int]:
     return [*tensor.shape[:3], tensor.channels // lanes, lanes]
 
 
-class Answers(HWCustomOp):
-    """Each is from the operator that the node's attributes describe at that moment."""
+class OperatorNode(HWCustomOp):
+    """It answers from the operator that its attributes describe at that moment."""
 
     @property
     def op(self) -> Operator:
@@ -88,7 +88,7 @@ class Answers(HWCustomOp):
         return op.output_lanes * op.output.bits
 
 
-class OwnNode(Answers):
+class OwnNode(OperatorNode):
     """An operator for which FINN has no RTL."""
 
     def get_input_datatype(self, ind: int = 0) -> BaseDataType:
@@ -125,7 +125,7 @@ def as_we_build_it(finns: type) -> type:
         is_ours = IMPLEMENTATION in attributes_of(onnx_node)
         return object.__new__(cls) if is_ours else finns(onnx_node, **keywords)
 
-    return type(finns.__name__, (Answers, finns), {"__new__": choose})
+    return type(finns.__name__, (OperatorNode, finns), {"__new__": choose})
 
 
 custom_op = dict(rtl.custom_op)

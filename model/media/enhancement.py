@@ -10,7 +10,7 @@ from tqdm import tqdm
 from sonoflow.board.errors import UsageError
 from sonoflow.model.console import printable, tell
 from sonoflow.model.media import dicom, files, sequences
-from sonoflow.model.media.change_tally import ChangeTally
+from sonoflow.model.media.change_meter import ChangeMeter
 from sonoflow.model.media.derived import write_dicom
 from sonoflow.model.media.dicom import DicomFile
 from sonoflow.model.media.files import files_of, find_scans, is_inside, mark_output, open_source
@@ -134,7 +134,7 @@ def _suffixes_for(source: Source, in_grey: bool) -> str:
 
 def _enhanced(source: Source, enhancer: Enhancer) -> Iterator[Picture]:
     """Colour is left alone, so after the last frame a file that is all colour is refused."""
-    in_grey, tally, visible, tissue = works_in_grey(enhancer), ChangeTally(), 0, 0
+    in_grey, meter, visible, tissue = works_in_grey(enhancer), ChangeMeter(), 0, 0
     for picture in tqdm(
         source.pictures(), total=source.count, unit="frame", leave=False, delay=1, disable=None
     ):
@@ -143,11 +143,11 @@ def _enhanced(source: Source, enhancer: Enhancer) -> Iterator[Picture]:
             bright = picture.scan >= VISIBLE
             visible += int(bright.sum())
             tissue += int((bright & ~picture.overlays.mask if picture.overlays else bright).sum())
-            tally.add(picture.scan, result.scan)
+            meter.add(picture.scan, result.scan)
         yield result
     if tissue < LEAST_TISSUE_SHARE * visible:
         raise BadFile(source.path, "is all in colour, like Doppler flow, and shows no tissue to enhance.")
-    if getattr(enhancer, "strength", 1) >= GENTLE and (remark := tally.remark()):
+    if getattr(enhancer, "strength", 1) >= GENTLE and (remark := meter.remark()):
         tell(f"{source.path}: {remark}")
 
 

@@ -7,7 +7,7 @@ from scipy.ndimage import gaussian_filter, maximum_filter
 
 from sonoflow.model.evaluation.harm import HIGHEST_DB, Harm, measure_harm
 from sonoflow.model.evaluation.limits import checks_of
-from sonoflow.model.media.change_tally import ChangeTally
+from sonoflow.model.media.change_meter import ChangeMeter
 from sonoflow.model.simulation.display import to_frame
 
 TISSUE = to_frame(120 + 200 * gaussian_filter(np.random.default_rng(0).standard_normal((170, 200)), 4))
@@ -64,12 +64,12 @@ def test_scans_with_no_tissue_give_no_figure_for_findings():
 
 def test_a_change_counts_as_next_to_nothing_whatever_the_black_surround():
     def remark(change):
-        tally = ChangeTally()
-        tally.add(np.pad(TISSUE, 500), np.pad(TISSUE + change, 500))
-        return tally.remark()
+        meter = ChangeMeter()
+        meter.add(np.pad(TISSUE, 500), np.pad(TISSUE + change, 500))
+        return meter.remark()
 
     assert "next to nothing to change (1.0 grey levels" in remark(1)
     assert remark(4) is None
-    enlarged = ChangeTally()
+    enlarged = ChangeMeter()
     enlarged.add(TISSUE, np.tile(TISSUE, (4, 4)))
     assert enlarged.remark() is None

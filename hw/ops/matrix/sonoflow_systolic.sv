@@ -22,7 +22,7 @@ module sonoflow_systolic #(
     bit SIGNED,
     bit NARROW,
     int unsigned LATENCY,  // of sonoflow_products
-    int unsigned BANKS,  // of sonoflow_vectors
+    int unsigned BANKS,  // of sonoflow_operand_buffer
     int unsigned QUEUE_DEPTH,
     bit QUEUE_IN_BRAM,
     parameter STYLE = "block",
@@ -55,10 +55,10 @@ module sonoflow_systolic #(
     logic can_read, has_place, last_fold, goes_on, is_whole;
     wire read = can_read && has_place;
 
-    sonoflow_vectors #(
+    sonoflow_operand_buffer #(
         .WIDTH(WIDTH), .LENGTH(INPUTS), .LANES(LANES), .STEPS(STEPS), .GROUP(GROUP), .PASSES(PASSES),
         .PIXELS(PIXELS), .FRAME_PIXELS(FRAME_PIXELS), .BANKS(BANKS)
-    ) vectors (.clk, .rst, .idat, .ivld, .irdy, .can_read, .read, .last_fold, .values);
+    ) operands (.clk, .rst, .idat, .ivld, .irdy, .can_read, .read, .last_fold, .values);
 
     sonoflow_stepped_weights #(
         .STEPS(STEPS), .DEPTH(FOLDS * PASSES), .WIDTH(PE * GROUP * WEIGHT_WIDTH), .FILES({FILES, "weights_"}),
@@ -88,7 +88,7 @@ module sonoflow_systolic #(
 
     sonoflow_counter #(.N(PASSES)) beats (.clk, .rst, .step(give), .count(), .last(last_beat));
     sonoflow_pairing #(.PIXELS(PIXELS), .FRAME_PIXELS(FRAME_PIXELS)) pairing (.clk, .rst, .step(give && last_beat), .is_second, .is_alone);
-    sonoflow_tally #(.MOST(QUEUE_DEPTH), .START(QUEUE_DEPTH)) places (
+    sonoflow_credits #(.MOST(QUEUE_DEPTH), .START(QUEUE_DEPTH)) places (
         .clk, .rst, .up(give && is_due[PIXELS-1]), .down(read && last_fold), .any(has_place)
     );
 

@@ -174,10 +174,10 @@ class Systolic(MatrixProduct):
         return self.macs * self.in_dsps / self.group
 
     def cost(self, family: Family) -> Resources:
-        vectors = distributed_ram(self._banks * self.input_folds, self.inputs[0].bits, family) * self.simd
+        operands = distributed_ram(self._banks * self.input_folds, self.inputs[0].bits, family) * self.simd
         queue = fifo_memory(self._queue_depth, self.pe * self.output.bits, family)
         dsps = Resources(dsp=self._cascades(family) * self.steps)
-        return self.logic() + self.weights_cost(family) + (vectors + queue) * self.pixels + dsps
+        return self.logic() + self.weights_cost(family) + (operands + queue) * self.pixels + dsps
 
     def terms(self) -> dict[str, float]:
         bits, outputs, in_luts = self.inputs[0].bits, self.pe * self.pixels, self.group - self.in_dsps

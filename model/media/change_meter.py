@@ -11,7 +11,7 @@ BARELY_VISIBLE = 2.0  # grey levels, as a root mean square
 
 
 @dataclass
-class ChangeTally:
+class ChangeMeter:
     """Adds up the change over the frames of one file."""
 
     frames: int = 0

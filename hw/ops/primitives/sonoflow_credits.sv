@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
-// Counts up and down between 0 and MOST. It holds one less than the count, so that `any` is a register.
-module sonoflow_tally #(
+// Counts credits, such as the free places of a queue, between 0 and MOST.
+// It holds one less than the count, so that `any` is a register.
+module sonoflow_credits #(
     int unsigned MOST,
     int unsigned START
 ) (
@@ -11,7 +12,7 @@ module sonoflow_tally #(
     input  logic down,
     output logic any
 );
-    if (START > MOST) $error("A tally of at most %0d cannot start at %0d", MOST, START);
+    if (START > MOST) $error("Credits of at most %0d cannot start at %0d", MOST, START);
 
     localparam int unsigned BITS = $clog2(MOST + 1) + 1;
     logic [BITS-1:0] one_less;

@@ -5,7 +5,7 @@
 // A fold is asked for with `read`, and step k has its GROUP of values k + 1 cycles later. Every place in a fold
 // has a small memory of its own, so that neither the change of width nor the delays cost any logic.
 // What fills the last fold, or stands beside the odd one out, is old values.
-module sonoflow_vectors #(
+module sonoflow_operand_buffer #(
     int unsigned WIDTH,
     int unsigned LENGTH,
     int unsigned LANES,
@@ -60,8 +60,8 @@ module sonoflow_vectors #(
     sonoflow_counter #(.N(PASSES)) passes (.clk, .rst, .step(read && last_fold), .count(), .last(last_pass));
     sonoflow_ring_walk #(.DEPTH(DEPTH)) reader (.clk, .rst, .step(read), .ends_pass(last_fold), .last_pass, .address(wanted));
     sonoflow_delay #(.WIDTH(1), .CYCLES(STEPS - 1)) to_last_step (.clk, .rst, .x(finished), .y(freed));
-    sonoflow_tally #(.MOST(BANKS), .START(0)) full (.clk, .rst, .up(filled), .down(finished), .any(can_read));
-    sonoflow_tally #(.MOST(BANKS), .START(BANKS)) free (.clk, .rst, .up(freed), .down(filled), .any(irdy));
+    sonoflow_credits #(.MOST(BANKS), .START(0)) full (.clk, .rst, .up(filled), .down(finished), .any(can_read));
+    sonoflow_credits #(.MOST(BANKS), .START(BANKS)) free (.clk, .rst, .up(freed), .down(filled), .any(irdy));
 
     for (genvar k = 0; k < STEPS; k++) begin : steps
         address_t address;
