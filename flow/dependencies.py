@@ -66,7 +66,8 @@ def imports_of(name: str) -> list[str]:
         package = name if source.name == "__init__.py" else parent
         names += _names_in(ast.parse(source.read_bytes()), package)
         if DYNAMIC_IMPORTERS.intersection(names):
-            inside = (path.relative_to(source.parent) for path in source.parent.rglob("[!_]*.py"))
+            others = sorted(set(source.parent.rglob("[!_]*.py")) - {source})
+            inside = (path.relative_to(source.parent) for path in others)
             names += [".".join([package, *path.with_suffix("").parts]) for path in inside]
     return names
 

@@ -23,8 +23,8 @@ LAYERS = {
     "hw": [
         ("boards", "tools"),
         ("ops",),
-        ("lowering",),
         ("finn",),
+        ("lowering",),
         ("plan",),
         ("emit",),
         ("sim",),
