@@ -8,7 +8,7 @@ import numpy as np
 from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.ops.core.operator import Parameters
-from sonoflow.hw.ops.core.rows import Rows, Words
+from sonoflow.hw.ops.core.rows import Rows, Words, numbered_files
 from sonoflow.hw.ops.core.tensor import Tensor, Values
 from sonoflow.hw.ops.core.trained import Trained
 
@@ -76,7 +76,7 @@ class Scale(Trained):
         }
 
     def memory_files(self) -> dict[str, str]:
-        return {"constants.dat": self._rows.hexadecimal()}
+        return numbered_files([self._rows])
 
     def preset_words(self) -> Words:
         return self._rows.words()

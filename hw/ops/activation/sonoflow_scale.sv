@@ -45,7 +45,7 @@ module sonoflow_scale #(
     assign irdy = advance && has_constants;
 
     sonoflow_weights #(
-        .DEPTH(FOLD), .WIDTH($bits(constants)), .FILE({FILES, "constants.dat"}), .STYLE("distributed"),
+        .DEPTH(FOLD), .WIDTH($bits(constants)), .FILES(FILES), .STYLE("distributed"),
         .LOADABLE(LOADABLE)
     ) memory (
         .clk, .rst, .load_restart, .load_write, .load_word,
@@ -76,11 +76,16 @@ module sonoflow_scale #(
                     whole <= offset[WIDTH+:RESULT_WIDTH];
                 end
             end else begin : accumulate
-                wire signed [4:0] digit = {d == DIGITS && stages[d-1].rest[3], stages[d-1].rest[3:0]};
+                logic signed [MULTIPLIER_WIDTH+3:0] product;
+
+                sonoflow_digit_product #(.WIDTH(MULTIPLIER_WIDTH), .DIGIT_WIDTH(4), .SIGNED_DIGIT(d == DIGITS)) multiply (
+                    .value(stages[d-1].multiplier), .digit(stages[d-1].rest[3:0]), .product
+                );
+
                 always_ff @(posedge clk) if (advance) begin
                     rest <= stages[d-1].rest >> 4;
                     multiplier <= stages[d-1].multiplier;
-                    sum <= (stages[d-1].sum + digit * stages[d-1].multiplier) >>> 4;
+                    sum <= (stages[d-1].sum + SUM_WIDTH'(product)) >>> 4;
                     whole <= stages[d-1].whole;
                 end
             end

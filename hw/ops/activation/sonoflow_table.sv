@@ -33,9 +33,9 @@ module sonoflow_table #(
     always_ff @(posedge clk) ovld <= !rst && (irdy ? ivld : ovld);
 
     for (genvar lane = 0; lane < LANES; lane++) begin : lanes
-        (* rom_style = STYLE *) logic [RESULT_WIDTH-1:0] entries[FOLD<<WIDTH];
-        initial $readmemh($sformatf("%stable_%0d.dat", FILES, lane), entries);
-
-        always_ff @(posedge clk) if (irdy) odat[lane] <= entries[address_t'({beat, idat[lane]})];
+        sonoflow_memory #(.DEPTH(FOLD << WIDTH), .WIDTH(RESULT_WIDTH), .FILES(FILES), .NUMBER(lane), .STYLE(STYLE)) entries (
+            .clk, .store(1'b0), .target('0), .new_row('0),
+            .enable(irdy), .address(address_t'({beat, idat[lane]})), .row(odat[lane])
+        );
     end
 endmodule

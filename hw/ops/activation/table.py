@@ -11,7 +11,7 @@ from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.ops.core.memories import STYLES, Style, block_ram
 from sonoflow.hw.ops.core.operator import Operator, Parameters
-from sonoflow.hw.ops.core.rows import Rows
+from sonoflow.hw.ops.core.rows import Rows, numbered_files
 from sonoflow.hw.ops.core.tensor import Values
 
 LUT_WORDS = 64
@@ -78,10 +78,8 @@ class Table(Operator):
         }
 
     def memory_files(self) -> dict[str, str]:
-        return {
-            f"table_{lane}.dat": Rows(self._of_lane(lane)[:, None], (self.output.bits,)).hexadecimal()
-            for lane in range(self.lanes)
-        }
+        tables = map(self._of_lane, range(self.lanes))
+        return numbered_files(Rows(table[:, None], (self.output.bits,)) for table in tables)
 
     @property
     def detail(self) -> str:

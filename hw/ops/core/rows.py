@@ -1,5 +1,6 @@
 """The rows of a memory as bits: for its file, and for a preset."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -55,3 +56,8 @@ class Rows:
         bits = (self.values.astype(np.int64)[:, column] >> bit & 1).astype(np.uint8)
         padded = np.pad(bits, ((0, 0), (0, -len(column) % 32)))
         return np.ascontiguousarray(np.packbits(padded, axis=1, bitorder="little"))
+
+
+def numbered_files(memories: Iterable[Rows]) -> dict[str, str]:
+    """As sonoflow_memory names them."""
+    return {f"memory_{number}.dat": rows.hexadecimal() for number, rows in enumerate(memories)}

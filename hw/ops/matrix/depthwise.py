@@ -11,7 +11,7 @@ from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.ops.core.memories import STYLES, Style, ram, rom
 from sonoflow.hw.ops.core.operator import Operator, Parameters, divisors
-from sonoflow.hw.ops.core.rows import Rows, Words
+from sonoflow.hw.ops.core.rows import Rows, Words, numbered_files
 from sonoflow.hw.ops.core.tensor import Values
 from sonoflow.hw.ops.core.trained import Trained
 from sonoflow.hw.ops.primitives.dot import dot_terms
@@ -90,7 +90,7 @@ class Depthwise(Trained):
         return Rows(self.weights.reshape(-1, self.input_lanes[0]), (self.weight_bits,))
 
     def memory_files(self) -> dict[str, str]:
-        return {"weights.dat": self._rows.hexadecimal()}
+        return numbered_files([self._rows])
 
     def made_loadable(self) -> Self:
         return replace(self, loadable=self.trained)

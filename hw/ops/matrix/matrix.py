@@ -117,9 +117,6 @@ class Matrix(MatrixProduct):
     def parameters(self) -> Parameters:
         return {**super().parameters(), "LANES": self.input_lanes[0] // self.pixels, "SIMD": self.simd}
 
-    def memory_files(self) -> dict[str, str]:
-        return {"weights.dat": self.rows.hexadecimal()}
-
     def as_finn_node(self) -> FinnNode:
         attributes = {
             "MW": len(self.weights),

@@ -13,7 +13,7 @@ from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.ops.core.bands import bands
 from sonoflow.hw.ops.core.memories import STYLES, Style, ram, rom
 from sonoflow.hw.ops.core.operator import Operator, Parameters, divisors
-from sonoflow.hw.ops.core.rows import Rows, Words
+from sonoflow.hw.ops.core.rows import Rows, Words, numbered_files
 from sonoflow.hw.ops.core.tensor import Values
 from sonoflow.hw.ops.core.trained import Trained
 from sonoflow.hw.ops.matrix.byte_product import byte_product, fits_bytes
@@ -151,6 +151,10 @@ class MatrixProduct(Trained):
         tiles = filled.reshape(self.input_folds, self.memories, -1, self.output_folds, self.pe)
         in_order = tiles.transpose(1, 3, 0, 4, 2).reshape(-1, self.pe * self.simd // self.memories)
         return Rows(in_order, (self.weight_bits,))
+
+    def memory_files(self) -> dict[str, str]:
+        rows = self.rows
+        return numbered_files(replace(rows, values=part) for part in np.split(rows.values, self.memories))
 
     def preset_words(self) -> Words:
         return self.rows.words()

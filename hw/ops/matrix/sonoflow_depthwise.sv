@@ -41,7 +41,7 @@ module sonoflow_depthwise #(
     assign irdy = advance && weights_valid;
 
     sonoflow_weights #(
-        .DEPTH(FILTERS * TAPS / SIMD * FOLD), .WIDTH(SIMD * LANES * WEIGHT_WIDTH), .FILE({FILES, "weights.dat"}),
+        .DEPTH(FILTERS * TAPS / SIMD * FOLD), .WIDTH(SIMD * LANES * WEIGHT_WIDTH), .FILES(FILES),
         .STYLE(STYLE), .LOADABLE(LOADABLE)
     ) memory (
         .clk, .rst, .load_restart, .load_write, .load_word,

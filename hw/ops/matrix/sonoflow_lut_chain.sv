@@ -56,6 +56,6 @@ module sonoflow_lut_chain #(
 
         sonoflow_adder_tree #(
             .TERMS(WEIGHT_WIDTH), .WIDTH(PLANE_WIDTH), .SUM_WIDTH(SUM_WIDTH), .SIGNED(SIGNED), .PLANES(1)
-        ) tree (.clk, .x(sums), .y(y[o]));
+        ) tree (.clk, .enable(1'b1), .x(sums), .y(y[o]));
     end
 endmodule

@@ -56,7 +56,7 @@ module sonoflow_matrix #(
     end
 
     sonoflow_weights #(
-        .DEPTH(FOLDS * OUTPUTS / PE), .WIDTH(ROW_WIDTH), .FILE({FILES, "weights.dat"}), .STYLE(STYLE),
+        .DEPTH(FOLDS * OUTPUTS / PE), .WIDTH(ROW_WIDTH), .FILES(FILES), .STYLE(STYLE),
         .LOADABLE(LOADABLE)
     ) memory (
         .clk, .rst, .load_restart, .load_write, .load_word,

@@ -89,7 +89,7 @@ module sonoflow_products #(
             for (genvar chain = 0; chain < CHAINS; chain++) assign terms[chain] = sums[pixel][o][chain];
 
             sonoflow_adder_tree #(.TERMS(CHAINS), .WIDTH(BITS), .SUM_WIDTH(SUM_WIDTH), .SIGNED(1)) tree (
-                .clk, .x(terms), .y(y[pixel][o])
+                .clk, .enable(1'b1), .x(terms), .y(y[pixel][o])
             );
         end
     end

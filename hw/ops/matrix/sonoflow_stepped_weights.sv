@@ -5,7 +5,7 @@ module sonoflow_stepped_weights #(
     int unsigned STEPS,
     int unsigned DEPTH,
     int unsigned WIDTH,
-    parameter FILES = "",  // the start of each memory's file, which ends in its step's digit and ".dat"
+    parameter FILES = "",
     parameter STYLE = "block",
     bit LOADABLE = 0
 ) (
@@ -19,7 +19,7 @@ module sonoflow_stepped_weights #(
     input  logic read,
     output logic [STEPS-1:0][WIDTH-1:0] weights
 );
-    if (STEPS < 1 || STEPS > 10) $error("STEPS is %0d, and must be from 1 to 10", STEPS);
+    if (STEPS == 0) $error("STEPS must not be 0");
 
     typedef logic [(DEPTH > 1 ? $clog2(DEPTH) : 1)-1:0] address_t;
     address_t wanted;
@@ -28,40 +28,32 @@ module sonoflow_stepped_weights #(
     always_ff @(posedge clk) has_read <= !rst && read;
     sonoflow_counter #(.N(DEPTH)) reads (.clk, .rst, .step(has_read), .count(wanted), .last());
 
+    logic [(STEPS > 1 ? $clog2(STEPS) : 1)-1:0] loaded_step;
+    logic [WIDTH-1:0] new_row;
+    logic store;
+    address_t target;
+
     if (LOADABLE) begin : loading
-        logic [(STEPS > 1 ? $clog2(STEPS) : 1)-1:0] step;
-        logic [WIDTH-1:0] row;
-        logic store, last_target;
-        address_t target;
+        logic last_target;
 
         sonoflow_row_loader #(.DEPTH(DEPTH), .WIDTH(WIDTH)) loader (
-            .clk, .load_restart, .load_write, .load_word, .store, .target, .last_target, .row
+            .clk, .load_restart, .load_write, .load_word, .store, .target, .last_target, .row(new_row)
         );
-        sonoflow_counter #(.N(STEPS)) memories (.clk, .rst(load_restart), .step(store && last_target), .count(step), .last());
+        sonoflow_counter #(.N(STEPS)) memories (
+            .clk, .rst(load_restart), .step(store && last_target), .count(loaded_step), .last()
+        );
+    end else begin : fixed
+        assign {loaded_step, new_row, store, target} = '0;
     end
 
     for (genvar k = 0; k < STEPS; k++) begin : steps
-        localparam FILE = {FILES, 8'("0" + k), ".dat"};
         address_t address;
-        logic [WIDTH-1:0] row;
 
         if (k == 0) assign address = wanted;
         else always_ff @(posedge clk) address <= steps[k-1].address;
 
-        if (LOADABLE) begin : loadable
-            (* ram_style = STYLE *) logic [WIDTH-1:0] rows[DEPTH];
-            initial $readmemh(FILE, rows);
-
-            // Not always_ff, which would have to be the only writer of `rows`.
-            always @(posedge clk) if (loading.store && loading.step == k) rows[loading.target] <= loading.row;
-            always_ff @(posedge clk) row <= rows[address];
-        end else begin : fixed
-            (* rom_style = STYLE *) logic [WIDTH-1:0] rows[DEPTH];
-            initial $readmemh(FILE, rows);
-
-            always_ff @(posedge clk) row <= rows[address];
-        end
-
-        assign weights[k] = row;
+        sonoflow_memory #(.DEPTH(DEPTH), .WIDTH(WIDTH), .FILES(FILES), .NUMBER(k), .STYLE(STYLE), .LOADABLE(LOADABLE)) memory (
+            .clk, .store(store && loaded_step == k), .target, .new_row, .enable(1'b1), .address, .row(weights[k])
+        );
     end
 endmodule

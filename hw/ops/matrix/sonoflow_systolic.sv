@@ -61,7 +61,7 @@ module sonoflow_systolic #(
     ) operands (.clk, .rst, .idat, .ivld, .irdy, .can_read, .read, .last_fold, .values);
 
     sonoflow_stepped_weights #(
-        .STEPS(STEPS), .DEPTH(FOLDS * PASSES), .WIDTH(PE * GROUP * WEIGHT_WIDTH), .FILES({FILES, "weights_"}),
+        .STEPS(STEPS), .DEPTH(FOLDS * PASSES), .WIDTH(PE * GROUP * WEIGHT_WIDTH), .FILES(FILES),
         .STYLE(STYLE), .LOADABLE(LOADABLE)
     ) memories (.clk, .rst, .load_restart, .load_write, .load_word, .read, .weights);
 

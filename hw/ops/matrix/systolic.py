@@ -223,13 +223,6 @@ class Systolic(MatrixProduct):
             "OUTPUTS_IN_A_DSP": self.weights_in_a_dsp(family, self.pixels),
         }
 
-    def memory_files(self) -> dict[str, str]:
-        rows = self.rows
-        return {
-            f"weights_{step}.dat": replace(rows, values=values).hexadecimal()
-            for step, values in enumerate(np.split(rows.values, self.steps))
-        }
-
     @property
     def detail(self) -> str:
         in_luts = (self.group - self.in_dsps) * self.steps

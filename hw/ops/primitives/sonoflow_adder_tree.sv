@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
-// y = x[0] + x[1] + ..., modulo 2 ** SUM_WIDTH, after $clog2(TERMS) cycles.
+// y = x[0] + x[1] + ..., modulo 2 ** SUM_WIDTH, after $clog2(TERMS) enabled cycles.
 // With PLANES the terms are worth what the bits of a signed number are: 1, 2, 4, ... and the last its negative.
 //
 // The tree is balanced, so no term waits for more than a cycle, and each adder is only as wide as its sum.
+(* use_dsp = "no" *)
 module sonoflow_adder_tree #(
     int unsigned TERMS,
     int unsigned WIDTH,
@@ -11,6 +12,7 @@ module sonoflow_adder_tree #(
     bit PLANES = 0
 ) (
     input  logic clk,
+    input  logic enable,
 
     input  logic [TERMS-1:0][WIDTH-1:0] x,
     output logic [SUM_WIDTH-1:0] y
@@ -40,7 +42,7 @@ module sonoflow_adder_tree #(
                 wire [BITS-1:0] high = BITS'(levels[level-1].nodes[2*i+1].value << (PLANES ? MIDDLE - FIRST : 0));
                 logic [BITS-1:0] sum;
 
-                always_ff @(posedge clk) sum <= HAS_NEGATIVE && level == 1 ? low - high : low + high;
+                always_ff @(posedge clk) if (enable) sum <= HAS_NEGATIVE && level == 1 ? low - high : low + high;
                 assign value = SUM_WIDTH'($signed({(SIGNED || HAS_NEGATIVE) && sum[BITS-1], sum}));
             end
         end

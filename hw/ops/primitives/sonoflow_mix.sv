@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 // sum = a * share + b * (WHOLE - share) + 128, four enabled cycles later, where WHOLE is 255 or 256.
 // It is worked out as WHOLE * b + share * (a - b), which needs one multiplier, in LUTs.
-(* use_dsp = "no" *)
 module sonoflow_mix #(
     int unsigned WHOLE,
     localparam int unsigned SHARE_WIDTH = $clog2(WHOLE + 1)
@@ -22,17 +21,18 @@ module sonoflow_mix #(
     logic signed [11:0] products[3];  // of the difference and each octal digit of the share
     logic [15:0] lower, upper;
 
-    function automatic logic signed [11:0] times(logic signed [8:0] value, logic [2:0] digit);
-        logic signed [11:0] wide = 12'(value);
-        return (digit[0] ? wide : 12'sd0) + (digit[1] ? wide <<< 1 : 12'sd0) + (digit[2] ? wide <<< 2 : 12'sd0);
-    endfunction
+    for (genvar i = 0; i < 3; i++) begin : octal_digits
+        logic signed [11:0] product;
+
+        sonoflow_digit_product #(.WIDTH(9), .DIGIT_WIDTH(3)) multiply (.value(difference), .digit(digits[3*i+:3]), .product);
+        always_ff @(posedge clk) if (enable) products[i] <= product;
+    end
 
     always_ff @(posedge clk) if (enable) begin
         difference <= 9'(a) - 9'(b);
         digits <= 9'(share);
         b1 <= b;
 
-        for (int i = 0; i < 3; i++) products[i] <= times(difference, digits[3*i+:3]);
         b2 <= b1;
 
         lower <= 16'(products[0]) + (16'(products[1]) << 3);

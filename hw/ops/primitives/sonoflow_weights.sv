@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
-// Streams the DEPTH rows of FILE, over and over. With LOADABLE they can be rewritten in order, 32 bits at
+// Streams the DEPTH rows of a memory, over and over. With LOADABLE they can be rewritten in order, 32 bits at
 // a time and low bits first. FINN's own streamer pays a LUT and two flip-flops for every bit of its width.
 module sonoflow_weights #(
     int unsigned DEPTH,
     int unsigned WIDTH,
-    parameter FILE = "",
+    parameter FILES = "",
     parameter STYLE = "block",
     bit LOADABLE = 0
 ) (
@@ -21,38 +21,29 @@ module sonoflow_weights #(
 );
     if (DEPTH == 0 || WIDTH == 0) $error("A memory of %0d by %0d is empty", DEPTH, WIDTH);
 
-    typedef logic [(DEPTH > 1 ? $clog2(DEPTH) : 1)-1:0] address_t;
-    address_t next;
+    logic [(DEPTH > 1 ? $clog2(DEPTH) : 1)-1:0] next, offered, target;
+    logic [WIDTH-1:0] new_row;
+    logic store;
     wire advance = !ovld || ordy;
 
     sonoflow_counter #(.N(DEPTH)) reads (.clk, .rst, .step(advance), .count(next), .last());
 
-    always_ff @(posedge clk) ovld <= !rst;
-
-    if (!LOADABLE) begin : fixed
-        (* rom_style = STYLE *) logic [WIDTH-1:0] rows[DEPTH];
-        initial $readmemh(FILE, rows);
-
-        always_ff @(posedge clk) if (advance) odat <= rows[next];
-    end else begin : loadable
-        (* ram_style = STYLE *) logic [WIDTH-1:0] rows[DEPTH];
-        initial $readmemh(FILE, rows);
-
-        logic [WIDTH-1:0] row;
-        logic store;
-        address_t target, offered;
-
-        sonoflow_row_loader #(.DEPTH(DEPTH), .WIDTH(WIDTH)) loader (
-            .clk, .load_restart, .load_write, .load_word, .store, .target, .last_target(), .row
-        );
-
-        // Not always_ff, which would have to be the only writer of `rows`.
-        always @(posedge clk) if (store) rows[target] <= row;
-
-        // The row on offer is read again in every cycle, so that it is never one from before a load.
-        always_ff @(posedge clk) begin
-            if (advance) offered <= next;
-            odat <= rows[advance ? next : offered];
-        end
+    always_ff @(posedge clk) begin
+        ovld <= !rst;
+        if (advance) offered <= next;
     end
+
+    if (LOADABLE) begin : loading
+        sonoflow_row_loader #(.DEPTH(DEPTH), .WIDTH(WIDTH)) loader (
+            .clk, .load_restart, .load_write, .load_word, .store, .target, .last_target(), .row(new_row)
+        );
+    end else begin : fixed
+        assign {store, target, new_row} = '0;
+    end
+
+    // A loadable row on offer is read again in every cycle, so that it is never one from before a load.
+    sonoflow_memory #(.DEPTH(DEPTH), .WIDTH(WIDTH), .FILES(FILES), .STYLE(STYLE), .LOADABLE(LOADABLE)) memory (
+        .clk, .store, .target, .new_row,
+        .enable(LOADABLE || advance), .address(LOADABLE && !advance ? offered : next), .row(odat)
+    );
 endmodule

@@ -64,7 +64,7 @@ def test_it_passes_and_neither_tool_complains_of_it(testbench):
 
 
 def test_it_fails_when_one_weight_is_changed(work):
-    weights = min(work.glob("*weights*.dat"))
+    weights = min(work.glob("*memory*.dat"))
     first, *rest = weights.read_text().splitlines()
     weights.write_text("\n".join([f"{int(first, 16) ^ 4:0{len(first)}x}", *rest]) + "\n")
     assert re.search(r"FAIL: frame 0, line \d+, beat \d+ is \w+, not \w+", failure(work))
