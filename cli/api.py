@@ -14,6 +14,7 @@ from sonoflow.flow.request import Request, choose_clock, choose_frames
 from sonoflow.hw.boards import load_board
 from sonoflow.hw.boards.reserve import parse_reserve, read_reserve
 from sonoflow.hw.emit.shell import Interface, Shell
+from sonoflow.hw.plan.design import Units
 from sonoflow.hw.plan.folding_file import FoldingFile
 
 __all__ = [
@@ -40,6 +41,7 @@ def build_accelerator(
     frame: tuple[int, int] | None = None,
     fps: float | None = None,
     folding: str | Path | None = None,
+    units: Units = "auto",
     clock_mhz: float | None = None,
     reserve: str | Mapping[str, float | str] | None = None,
     interface: Interface = "dma",
@@ -77,6 +79,7 @@ def build_accelerator(
         data=None if data is None else Path(data),
         fps=fps,
         folding=None if folding is None else FoldingFile.read(Path(folding)),
+        units=units,
         until=until,
         bitstream=bitstream,
         steps=steps,

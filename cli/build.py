@@ -36,6 +36,10 @@ def build(
     folding: Annotated[
         Path | None, Option(metavar="FILE", help="Build from a folding.json, in place of the solver.")
     ] = None,
+    units: Annotated[
+        Literal["auto", "finn", "any"],
+        Option(help="The matrix units: FINN's MVAU, any that the solver likes, or FINN's if they will do."),
+    ] = "auto",
     clock: Annotated[float | None, Option(metavar="MHZ", show_default="the board's")] = None,
     reserve: Reserve = None,
     interface: Annotated[
@@ -99,6 +103,7 @@ def build(
         frame=parse_frame(frame),
         fps=fps,
         folding=folding,
+        units=units,
         clock_mhz=clock,
         reserve=reserve,
         interface=interface,

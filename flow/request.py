@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from math import inf
 from pathlib import Path
+from typing import get_args
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.simulated_core import Waveform
@@ -10,8 +11,10 @@ from sonoflow.flow import layout
 from sonoflow.flow.models import ModelFile, Size
 from sonoflow.hw import tools
 from sonoflow.hw.boards import Board
+from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.emit.shell import DMA, Shell
 from sonoflow.hw.plan.capacity import check_weights_fit
+from sonoflow.hw.plan.design import Units
 from sonoflow.hw.plan.folding_file import FoldingFile
 from sonoflow.model.console import tell
 from sonoflow.model.networks import checkpoint
@@ -32,6 +35,7 @@ class Request:
     data: Path | None = None
     fps: float | None = None
     folding: FoldingFile | None = None
+    units: Units = "auto"
     until: str = "deploy"
     bitstream: bool = False
     steps: int | None = None
@@ -43,6 +47,8 @@ class Request:
     def __post_init__(self) -> None:
         if self.until not in STAGES:
             raise UsageError(f"There is no stage {self.until!r}. The stages are {', '.join(STAGES)}.")
+        if self.units not in get_args(Units):
+            raise UsageError(f"--units takes {', '.join(get_args(Units))}, not {self.units!r}.")
         if self.fps is not None and not 0 < self.fps < inf:
             raise UsageError(f"--fps must be a positive number, not {self.fps:g}.")
         if self.data is not None and not self.data.is_dir():
@@ -106,6 +112,11 @@ class Request:
     def frame(self) -> Size:
         """At the core's ports."""
         return self.shell.frame or self.network_frame
+
+    @property
+    def budget(self) -> Resources:
+        """The core's, after the block design round it."""
+        return self.board.budget - Resources(slices=self.shell.block_design_slices)
 
     @property
     def hertz(self) -> float:

@@ -111,8 +111,7 @@ def headlines(report: Report) -> list[Figure]:
             Figure("Frame rate", f"{report['predicted']['fps']:,.1f} fps", "calculated, not simulated")
         ]
     if (utmost := report["predicted"]["utmost"]) and utmost["fps"] > report["predicted"]["fps"]:
-        cost = "{lut:,} LUTs, {bram36:g} BRAM36 and {dsp:,} DSPs".format_map(utmost["resources"])
-        basis = f"calculated, with --fps: it takes {cost}, and is harder to route"
+        basis = f"calculated, with --fps: it takes {_cost(utmost)}, and is harder to route"
         figures.append(Figure("The most that fits", f"{utmost['fps']:,.1f} fps", basis))
     if timing := report["timing"]:
         basis = f"estimated, for at most {timing['estimated_mhz']:.0f} MHz"
@@ -128,6 +127,27 @@ def headlines(report: Report) -> list[Figure]:
         basis = f"Vivado's estimate for the chip, with {power['confidence'].lower()} confidence"
         figures.append(Figure("Power", f"{power['total_w']:.2f} W", basis))
     return figures
+
+
+def units(report: Report) -> str:
+    """Which matrix units the design has and why, and what the free choice would give."""
+    chosen, cascades = report["units"], report["cascades"]
+    homes = {"finn": "FINN's MVAU", "systolic": "the systolic unit", "depthwise": "the depthwise unit"}
+    layers = ", ".join(f"{count} in {homes[kind]}" for kind, count in chosen["layers"].items() if count)
+    sentences = [f"Convolutions: {layers or 'none'}, since {chosen['reason']}."]
+    if cascaded := sum(int(length) * count for length, count in cascades.items()):
+        sentences.append(
+            f"{cascaded} DSPs are in {sum(cascades.values())} cascades, which fit the part's columns."
+        )
+    if (free := chosen["with_any"]) and free["resources"] != report["predicted"]["resources"]:
+        sentences.append(f"--units any would give {free['fps']:,.1f} fps in {_cost(free)} (calculated).")
+    return " ".join(sentences)
+
+
+def _cost(prediction: Mapping[str, Any]) -> str:
+    return "{lut:,} LUTs, {slices:,} slices, {bram36:g} BRAM36 and {dsp:,} DSPs".format_map(
+        prediction["resources"]
+    )
 
 
 def _scanner_figures(report: Report) -> list[Figure]:

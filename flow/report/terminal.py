@@ -27,6 +27,7 @@ def print_report(report: Report) -> None:
 
     console.print(printable(summary.title(report)), style="bold")
     console.print(table)
+    console.print(summary.units(report))
     if summary.misses_clock(report):
         console.print(summary.timing_verdict(report), style="bold red")
     if scores := summary.scores(report):

@@ -10,6 +10,8 @@ from sonoflow.flow.runner import Workspace, set_aside
 from sonoflow.flow.stages.stage import BuildStage
 from sonoflow.hw import tools
 from sonoflow.hw.backends import vivado
+from sonoflow.hw.plan.design import Design
+from sonoflow.hw.plan.units import roomier
 
 if TYPE_CHECKING:
     from sonoflow.flow.request import Request
@@ -26,7 +28,8 @@ class Bitstream(BuildStage):
     def run(self, workspace: Workspace) -> None:
         project = workspace.output / layout.VIVADO
         project.mkdir()
-        vivado.write_project(project, **_design(self.request))
+        advice = roomier(Design.load(self.folder / layout.DATAFLOW), self.request.fps_at)
+        vivado.write_project(project, **_design(self.request), advice=advice)
         mark(project, accepted_harm(self.request))
 
     def costly(self) -> Path:

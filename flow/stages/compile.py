@@ -4,7 +4,6 @@ import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sonoflow.board.errors import SonoflowError
 from sonoflow.flow import layout
 from sonoflow.flow.digests import digest, file_digest
 from sonoflow.flow.runner import Workspace
@@ -43,21 +42,19 @@ class Compile(BuildStage):
 
     def design(self, qonnx: Path, aim_cycles: float | None = None) -> "Design":
         from sonoflow.hw.lowering.passes import lower_file
+        from sonoflow.hw.plan import units
         from sonoflow.hw.plan.compiler import Compiler
 
         request = self.request
         lowered = lower_file(qonnx, request.model.pixel_range, loadable=request.shell.loadable)
         compiler = Compiler(lowered, request.board, request.clock_mhz, request.shell.bus(lowered.geometry))
         if request.folding:
-            return compiler.folded_as(request.folding, request.fps)
-        if request.fps is None:
-            return compiler.fastest()
-        if aim_cycles is None:
-            return compiler.smallest(request.fps)
-        try:
-            return compiler.smallest(request.fps_at(aim_cycles))
-        except SonoflowError:  # it would name a rate that nobody asked for. The simulation has the last word.
-            return compiler.utmost()
+            return units.from_file(compiler, request.units, request.fps, request.folding)
+        if aim_cycles is not None:
+            # A refusal would name a rate that nobody asked for. The simulation has the last word.
+            utmost = compiler.utmost(finns_only=request.units == "finn")
+            return units.solved(compiler, request.units, request.fps_at(max(aim_cycles, utmost.cycles + 0.5)))
+        return units.solved(compiler, request.units, request.fps)
 
     def aim_for(self, cycles: float) -> None:
         """Later builds of the same task remember it, and so do not fold twice."""
@@ -70,4 +67,6 @@ class Compile(BuildStage):
     def _task(self) -> str:
         request, board = self.request, self.request.board
         network = [file_digest(self.folder / layout.QONNX), request.model.pixel_range]
-        return digest([network, request.shell, board.family, board.budget, request.cycles_allowed])
+        return digest(
+            [network, request.shell, board.family, board.left, request.cycles_allowed, request.units]
+        )

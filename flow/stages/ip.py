@@ -3,6 +3,7 @@
 from sonoflow.board.deployment import TestFrame
 from sonoflow.flow import layout
 from sonoflow.flow.acceptance import accepted_harm, mark
+from sonoflow.flow.provenance import provenance
 from sonoflow.flow.runner import Workspace
 from sonoflow.flow.stages.stage import BuildStage
 from sonoflow.flow.wheel import licence_of
@@ -15,7 +16,7 @@ SPARE_CYCLES = 1.02  # the testbench's source stays this far from the calculated
 class Ip(BuildStage):
     name = "ip"
     step = "compile"
-    needs = ("compile",)
+    needs = ("compile", "simulate")
     outputs = (layout.IP,)
 
     def _test_frames(self) -> list[TestFrame]:
@@ -30,12 +31,16 @@ class Ip(BuildStage):
         design = Design.load(self.folder / layout.DATAFLOW)
         return SPARE_CYCLES * design.cycles / self.request.active_share
 
+    def _weights(self) -> str:
+        origin = provenance(self.request)
+        return f"{self.request.model.name} (SHA-256 of {origin['weights_file']}: {origin['weights_sha256']})"
+
     def applies(self) -> bool:
         return self.request.shell.video
 
     def options(self) -> object:
         request = self.request
-        return [request.board, request.clock_mhz, request.model.name, accepted_harm(request)]
+        return [request.board, request.clock_mhz, self._weights(), accepted_harm(request)]
 
     def run(self, workspace: Workspace) -> None:
         from sonoflow.flow.networks import BuildFolder
@@ -48,6 +53,8 @@ class Ip(BuildStage):
             test_frames=self._test_frames(),
             frame_cycles=self._frame_cycles(),
             frames_licence=licence_of("pydicom"),  # they are cut from its scans
+            model=self._weights(),
+            simulated=self.results(layout.SIMULATION_RESULTS) is not None,
             board=request.board,
             clock_mhz=request.clock_mhz,
             preset=BuildFolder(self.folder).own_preset(request.model.name, note),

@@ -1,5 +1,6 @@
 """Gathers what the other stages found into report.json and report.html."""
 
+from collections import Counter
 from dataclasses import asdict
 from math import floor
 from typing import Any
@@ -49,7 +50,7 @@ class Report(BuildStage):
             "clock_mhz": request.clock_mhz,
             "interface": request.shell.interface,
             "pixels_per_beat": request.shell.pixels_per_beat if request.shell.video else None,
-            "budget": asdict(board.budget),
+            "budget": asdict(request.budget),
             "available": asdict(board.resources),
             "reserve": asdict(board.reserve),
         }
@@ -95,18 +96,34 @@ class Report(BuildStage):
                 "cycles_per_frame": design.cycles,
                 "fps": self.request.fps_at(design.cycles),
                 "resources": asdict(design.resources),
-                "utmost": design.utmost and self._utmost(design.utmost),
+                "utmost": design.utmost and self._prediction(design.utmost),
             },
+            "units": self._units(design),
+            "cascades": {str(length): count for length, count in sorted(Counter(design.cascades).items())},
             "timing": counted and self._timing(counted["timing"]),
             "bottleneck": slowest.name,
             "nodes": nodes,
         }
 
-    def _utmost(self, utmost: Prediction) -> dict[str, Any]:
+    def _units(self, design: Design) -> dict[str, Any]:
+        choice, kinds = design.units, Counter(node.op.kind for node in design.graph.nodes)
+        return {
+            "asked": choice.asked,
+            "taken": "any" if design.systolic_nodes else "finn",
+            "reason": choice.reason,
+            "layers": {
+                "finn": kinds["matrix"],
+                "systolic": kinds["systolic"],
+                "depthwise": kinds["depthwise"],
+            },
+            "with_any": choice.with_any and self._prediction(choice.with_any),
+        }
+
+    def _prediction(self, other: Prediction) -> dict[str, Any]:
         """Its rate is rounded down, so that --fps can ask for it."""
         return {
-            "fps": floor(10 * self.request.fps_at(utmost.cycles)) / 10,
-            "resources": asdict(utmost.resources),
+            "fps": floor(10 * self.request.fps_at(other.cycles)) / 10,
+            "resources": asdict(other.resources),
         }
 
     def _timing(self, estimate: dict[str, Any]) -> dict[str, Any]:

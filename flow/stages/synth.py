@@ -9,6 +9,7 @@ from sonoflow.flow.stages.stage import BuildStage, save_results
 from sonoflow.hw.backends.synthesis import synthesise
 from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.plan.design import Design
+from sonoflow.hw.plan.units import roomier
 
 
 class Synth(BuildStage):
@@ -24,7 +25,7 @@ class Synth(BuildStage):
             [node.name for node in nodes],
             design.family,
             logs,
-            self.request.shell.prefix,
+            self.request.shell.name,
         )
         results = {
             "total": asdict(synthesis.total),
@@ -36,9 +37,10 @@ class Synth(BuildStage):
 
     def conclude(self) -> None:
         board, counted = self.request.board, Resources(**self.results(layout.SYNTHESIS_RESULTS)["total"])
-        if excess := counted.excess(board.budget):
+        if excess := counted.excess(self.request.budget):
+            advice = roomier(Design.load(self.folder / layout.DATAFLOW), self.request.fps_at)
             where = board.name if board.reserve == Resources() else f"what is left of {board.name}"
             raise SonoflowError(
-                f"The design does not fit {where}: Yosys counts {' and '.join(excess)}. A lower --fps "
-                f"gives a smaller one. Each node's count is in {self.folder / layout.SYNTHESIS_RESULTS}."
+                f"The design does not fit {where}: Yosys counts {' and '.join(excess)}. {advice} "
+                f"Each node's count is in {self.folder / layout.SYNTHESIS_RESULTS}."
             )

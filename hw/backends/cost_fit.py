@@ -8,12 +8,11 @@ import numpy as np
 from scipy.optimize import nnls
 
 from sonoflow.hw.boards.resources import Resources
-from sonoflow.hw.ops.core.prices import PRICES, UNFITTED
+from sonoflow.hw.ops.core.prices import PRICED, PRICES, UNFITTED
 from sonoflow.hw.plan.design import Design
 
 Prices = dict[str, dict[str, list[float]]]
 
-FITTED = ("lut", "ff")
 # Each price is also drawn to its last value, by this share of a typical node's weight. That settles the
 # terms which these nodes do not tell apart, or do not have.
 ANCHOR = 0.1
@@ -47,7 +46,7 @@ def _fit_kind(samples: list[Sample], before: dict[str, list[float]]) -> dict[str
     names = sorted({name for sample in samples for name, amount in sample.terms.items() if amount})
     amounts = np.array([[sample.terms.get(name, 0) for name in names] for sample in samples], float)
     columns = []
-    for index, resource in enumerate(FITTED):
+    for index, resource in enumerate(PRICED):
         # Between absolute and relative error: large nodes make the total, but small ones must not be ignored.
         weights = np.array([max(getattr(sample.counted, resource), 1) for sample in samples]) ** -0.5
         rows, wanted = (
@@ -57,7 +56,7 @@ def _fit_kind(samples: list[Sample], before: dict[str, list[float]]) -> dict[str
         anchors = ANCHOR * np.sqrt(np.square(rows).mean(axis=0))
         last = [before.get(name, UNFITTED)[index] for name in names]
         columns.append(nnls(np.vstack([rows, np.diag(anchors)]), np.concatenate([wanted, anchors * last]))[0])
-    return before | dict(zip(names, np.round(columns, 2).T.tolist(), strict=True))
+    return before | dict(zip(names, np.round(columns, 3).T.tolist(), strict=True))
 
 
 def errors(samples: Iterable[Sample], prices: Prices) -> dict[str, float]:

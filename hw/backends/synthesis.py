@@ -13,7 +13,6 @@ from sonoflow.hw.backends.yosys.cells import count_resources, read_netlist
 from sonoflow.hw.backends.yosys.mapping import map_to_primitives
 from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.resources import Resources
-from sonoflow.hw.emit.names import PREFIX
 
 REPORTED_PATHS = 10
 
@@ -75,7 +74,7 @@ def summary(path: TimingPath) -> dict[str, Any]:
 
 
 def synthesise(
-    rtl: Path, nodes: Sequence[str], family: Family, logs: Path, prefix: str = PREFIX
+    rtl: Path, nodes: Sequence[str], family: Family, logs: Path, core_name: str | None = None
 ) -> Synthesis:
     """Each node is a module sonoflow_NAME_node, of which the top module holds an instance NAME."""
-    return Synthesis.of_netlist(map_to_primitives(rtl, nodes, family, logs, prefix=prefix), family)
+    return Synthesis.of_netlist(map_to_primitives(rtl, nodes, family, logs, core_name=core_name), family)

@@ -1,10 +1,12 @@
 """What the compiler and Vivado need to know of a board."""
 
+import re
 from dataclasses import asdict, dataclass, field, replace
 from math import prod
 
 from sonoflow.board.clock import divisors
 from sonoflow.board.errors import UsageError
+from sonoflow.hw.boards.cascades import DspColumns
 from sonoflow.hw.boards.families import FAMILIES, Family, PartFamily, Parts
 from sonoflow.hw.boards.resources import LABELS, Resources
 
@@ -36,6 +38,13 @@ class Board:
         return self.parts.logic
 
     @property
+    def vivado_families(self) -> list[str]:
+        """A part for cars (xa), for defence (xq) or for a low voltage has a family of its own in Vivado."""
+        part, commercial = self.part.lower(), self.parts.in_vivado
+        grade, low_voltage = part[1].replace("c", ""), "l" if re.match(r"x\w7[ak]\d+tl", part) else ""
+        return list(dict.fromkeys([commercial, f"{grade}{commercial}{low_voltage}"]))
+
+    @property
     def has_processor(self) -> bool:
         return self.parts.ps_prefix is not None
 
@@ -48,7 +57,12 @@ class Board:
     def budget(self) -> Resources:
         """The core's share of what is left. The rest is for the DMA, the interconnect and routing."""
         left = self.left
-        return replace(left, lut=left.lut * 8 // 10, ff=left.ff * 8 // 10, bram36=left.bram36 * 9 // 10)
+        logic = {"lut": left.lut * 8 // 10, "ff": left.ff * 8 // 10, "slices": left.slices * 9 // 10}
+        return replace(left, bram36=left.bram36 * 9 // 10, **logic)
+
+    @property
+    def dsp_columns(self) -> DspColumns:
+        return DspColumns(self.left.dsp, self.family)
 
     def reserving(self, reserve: Resources) -> "Board":
         """This board with `reserve` in place of its own."""
@@ -60,7 +74,7 @@ class Board:
                     f"A reserve of {taken:,.10g} {LABELS[name]} leaves none for the core: "
                     f"{self.name} has {whole:,.10g}."
                 )
-        return replace(self, reserve=reserve)
+        return replace(self, reserve=replace(reserve, slices=Resources.of_logic(reserve.lut).slices))
 
     def reachable_clock(self, mhz: float) -> float:
         """The fastest clock at or below `mhz` that the PLL makes, to the kHz. The driver picks the same."""

@@ -13,7 +13,7 @@ from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.hw.boards.board import Board
 from sonoflow.hw.boards.families import FAMILIES, PartFamily
 from sonoflow.hw.boards.reserve import read_reserve
-from sonoflow.hw.boards.resources import Resources
+from sonoflow.hw.boards.resources import LUTS_IN_A_SLICE, Resources
 
 FORMAT = 1
 SHIPPED_BOARDS = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
@@ -94,7 +94,7 @@ def _board(file: _BoardFile, *, default_name: str) -> Board:
         part_family=file.family,
         clock_mhz=file.clock_mhz,
         crystal_mhz=_crystal_mhz(file) if parts.ps_prefix else 0,
-        resources=Resources(**file.resources.model_dump()),
+        resources=Resources(**file.resources.model_dump(), slices=file.resources.lut // LUTS_IN_A_SLICE),
         ps=tuple((key, _ps_value(key, value, file.family)) for key, value in file.ps.items()),
         pll_mhz=file.pll_mhz,
         **file.pynq.model_dump(),

@@ -9,8 +9,9 @@ from typing import Any
 
 from sonoflow.board.errors import UsageError
 from sonoflow.hw.boards.board import Board
-from sonoflow.hw.boards.resources import LABELS, Resources
+from sonoflow.hw.boards.resources import Resources
 
+RESERVABLE = ("lut", "ff", "bram36", "uram", "dsp")  # slices follow from the LUTs
 _AMOUNT = re.compile(r"(\d+(?:_\d+)*(?:\.\d+)?) *(%?)", re.ASCII)
 
 
@@ -36,8 +37,8 @@ def read_reserve(amounts: Mapping[str, object], board: Board) -> Resources:
 
 
 def _count(name: str, amount: str, board: Board) -> float:
-    if name not in LABELS:
-        raise UsageError(f"A reserve may name {', '.join(LABELS)}, but not '{name}'.")
+    if name not in RESERVABLE:
+        raise UsageError(f"A reserve may name {', '.join(RESERVABLE)}, but not '{name}'.")
     written = _AMOUNT.fullmatch(amount)
     if written is None:
         raise UsageError(f"The reserve of {name} must be a count or a percentage, not '{amount}'.")

@@ -1,9 +1,19 @@
 """An amount of each thing that an FPGA has."""
 
 from dataclasses import asdict, dataclass
+from math import ceil
 from operator import add, sub
+from typing import Any
 
-LABELS = {"lut": "LUTs", "ff": "flip-flops", "bram36": "BRAM36", "uram": "URAM", "dsp": "DSPs"}
+LUTS_IN_A_SLICE = 4
+LABELS = {
+    "lut": "LUTs",
+    "slices": "slices",
+    "ff": "flip-flops",
+    "bram36": "BRAM36",
+    "uram": "URAM",
+    "dsp": "DSPs",
+}
 
 
 @dataclass(frozen=True)
@@ -13,6 +23,13 @@ class Resources:
     bram36: float = 0  # a BRAM18 counts a half
     uram: int = 0
     dsp: int = 0
+    # Each holds four LUTs, or four bits of a carry chain with their LUTs. On UltraScale+ it is half a CLB.
+    slices: int = 0
+
+    @staticmethod
+    def of_logic(lut: int, ff: int = 0) -> "Resources":
+        """With no carry chain, so that its LUTs fill their slices."""
+        return Resources(lut=lut, ff=ff, slices=ceil(lut / LUTS_IN_A_SLICE))
 
     def __add__(self, other: "Resources") -> "Resources":
         return Resources(*map(add, self.amounts(), other.amounts()))
@@ -21,12 +38,10 @@ class Resources:
         return Resources(*map(sub, self.amounts(), other.amounts()))
 
     def __mul__(self, count: int) -> "Resources":
-        return Resources(
-            self.lut * count, self.ff * count, self.bram36 * count, self.uram * count, self.dsp * count
-        )
+        return Resources(*(amount * count for amount in self.amounts()))
 
-    def amounts(self) -> tuple[float, ...]:
-        return self.lut, self.ff, self.bram36, self.uram, self.dsp
+    def amounts(self) -> tuple[Any, ...]:
+        return self.lut, self.ff, self.bram36, self.uram, self.dsp, self.slices
 
     def excess(self, budget: "Resources") -> list[str]:
         """A phrase for each resource that is over the budget."""

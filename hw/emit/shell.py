@@ -11,7 +11,7 @@ from sonoflow.board.registers import Feature
 from sonoflow.board.simulated_core import BEAT_BYTES
 from sonoflow.board.tiling import Frame, Geometry
 from sonoflow.hw.boards.resources import Resources
-from sonoflow.hw.emit.names import PREFIX, TOP
+from sonoflow.hw.emit.names import PREFIX, TOP, named
 from sonoflow.hw.ops.core.memories import block_ram
 from sonoflow.hw.plan.bus import Bus
 
@@ -24,11 +24,13 @@ SPARE_BEATS = 32  # in the line buffer, for the registers before and after it
 BLANKING_PERCENT = 10  # of the height, unless --total-lines says otherwise. VGA's is 9.4
 
 # Yosys's counts, which tests/hw/shell/test_cost.py checks.
-DMA_COST = Resources(lut=598, ff=506)
-VIDEO_COST = Resources(lut=450, ff=464)
-VIDEO_COST_OF_A_BYTE = Resources(lut=23, ff=16)  # of each beat, in and out
-STRENGTH_COST = Resources(lut=67, ff=33)
-LOADER_COST = Resources(lut=250, ff=135)
+DMA_COST = Resources(lut=598, ff=506, slices=200)
+VIDEO_COST = Resources(lut=450, ff=464, slices=170)
+VIDEO_COST_OF_A_BYTE = Resources(lut=23, ff=16, slices=6)  # of each beat, in and out
+STRENGTH_COST = Resources(lut=67, ff=33, slices=18)
+LOADER_COST = Resources(lut=250, ff=135, slices=75)
+# The DMA, the interconnect and the reset round a core with DMA ports. An allowance, and not a count.
+BLOCK_DESIGN_SLICES = 1100
 
 
 def in_video_order(frame: Frame) -> Frame:
@@ -88,7 +90,12 @@ class Shell:
 
     @property
     def top(self) -> str:
-        return TOP.replace(PREFIX, self.prefix)
+        return named(TOP, self.name)
+
+    @property
+    def block_design_slices(self) -> int:
+        """A video core stands in the user's own design, which `--reserve` describes."""
+        return 0 if self.video else BLOCK_DESIGN_SLICES
 
     def lines_with_blanking(self, height: int) -> int:
         """The line periods in one frame period of video with `height` lines."""
@@ -147,7 +154,7 @@ class Shell:
             parts += [VIDEO_COST_OF_A_BYTE] * (bytes_in + bytes_out)
             parts.append(block_ram(self.buffer_beats(geometry), 8 * bytes_in + 3))
         cost = sum(parts, VIDEO_COST if self.video else DMA_COST)
-        return Bus(bytes_in, bytes_out, cost, self.active_share(geometry.height))
+        return Bus(bytes_in, bytes_out, cost, self.active_share(geometry.height), self.block_design_slices)
 
     def _check_fits(self, geometry: Geometry) -> None:
         width, height = self.input_size(geometry)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sonoflow.hw.emit.core import Core
-from sonoflow.hw.emit.names import TOP, change_prefix
+from sonoflow.hw.emit.names import TOP, name_core
 from sonoflow.hw.emit.nodes import TEMPLATES, write_nodes
 from sonoflow.hw.emit.shell import Shell
 from sonoflow.hw.emit.shell_files import write_licences, write_shell_sources
@@ -38,7 +38,7 @@ def write_rtl(design: Design, shell: Shell, folder: Path) -> Core:
     core = replace(core, build_id=int.from_bytes(digest[:4], "big"))
     write_top(graph, core, folder)
 
-    change_prefix(folder, shell.prefix)
+    name_core(folder, shell.name)
     core.save(folder)
     write_licences(folder)
     return core

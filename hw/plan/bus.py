@@ -13,6 +13,7 @@ class Bus:
     output_lanes: int = 8
     cost: Resources = field(default_factory=Resources)  # of the shell itself
     active_share: float = 1  # of a frame period, in which a frame must be done. The rest is video's blanking
+    block_design_slices: int = 0  # of the part, which a build puts round the core
 
     @property
     def outlet(self) -> Outlet:

@@ -2,8 +2,9 @@
 
 import json
 import zlib
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 
 from google.protobuf.message import DecodeError
 from pydantic import TypeAdapter
@@ -13,17 +14,33 @@ from sonoflow.board.errors import SonoflowError
 from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.finn.graph import from_finn, to_finn
-from sonoflow.hw.ops.core.graph import Graph
+from sonoflow.hw.ops.core.graph import Graph, Node
 from sonoflow.hw.ops.core.trained import Trained
+from sonoflow.hw.ops.matrix.systolic import Systolic
 from sonoflow.hw.plan.buffers import insert_buffers, remove_buffers
 from sonoflow.hw.plan.bus import Bus
 from sonoflow.hw.plan.folding_file import folding_text
+
+Units = Literal["auto", "finn", "any"]
 
 
 @dataclass(frozen=True)
 class Prediction:
     cycles: int
     resources: Resources
+
+    @staticmethod
+    def of(design: "Design") -> "Prediction":
+        return Prediction(design.cycles, design.resources)
+
+
+@dataclass(frozen=True)
+class UnitsChoice:
+    """How a design came by its matrix units."""
+
+    asked: Units = "any"
+    reason: str = ""
+    with_any: Prediction | None = None  # what the same request gives when the solver chooses freely
 
 
 @dataclass(frozen=True)
@@ -33,6 +50,7 @@ class Design:
     bus: Bus
     cycles: int  # for a frame
     utmost: Prediction | None = None  # what the whole budget would give, if no rate was asked for
+    units: UnitsChoice = field(default_factory=UnitsChoice)
 
     @property
     def useful_macs(self) -> int:
@@ -41,6 +59,14 @@ class Design:
     @property
     def resources(self) -> Resources:
         return sum((node.op.cost(self.family) for node in self.graph.nodes), self.bus.cost)
+
+    @property
+    def cascades(self) -> list[int]:
+        return self.graph.cascades(self.family)
+
+    @property
+    def systolic_nodes(self) -> list[Node]:
+        return [node for node in self.graph.nodes if isinstance(node.op, Systolic)]
 
     def dsp_utilization(self, cycles: int) -> float:
         """The DSPs' useful MACs over what they could do in `cycles`, each with all its lanes."""
@@ -71,6 +97,7 @@ class Design:
         model = to_finn(self.graph)
         facts: dict[str, object] = {"family": self.family, "bus": asdict(self.bus), "cycles": self.cycles}
         facts["utmost"] = self.utmost and asdict(self.utmost)
+        facts["units"] = asdict(self.units)
         facts["buffered_for"] = zlib.crc32(self.folding.encode())
         model.set_metadata_prop("design", json.dumps(facts))
         model.save(str(path))
@@ -81,10 +108,10 @@ class Design:
         try:
             model = ModelWrapper(str(path))
             facts = json.loads(model.get_metadata_prop("design"))
-            bus, utmost = TypeAdapter(tuple[Bus, Prediction | None]).validate_python(
-                (facts["bus"], facts["utmost"])
+            bus, utmost, units = TypeAdapter(tuple[Bus, Prediction | None, UnitsChoice]).validate_python(
+                (facts["bus"], facts["utmost"], facts["units"])
             )
-            design = Design(from_finn(model), facts["family"], bus, facts["cycles"], utmost)
+            design = Design(from_finn(model), facts["family"], bus, facts["cycles"], utmost, units)
             is_as_saved = facts["buffered_for"] == zlib.crc32(design.folding.encode())
         except (DecodeError, TypeError, ValueError, KeyError, AttributeError, IndexError):
             raise SonoflowError(

@@ -60,7 +60,20 @@ class FoldingFile:
                 f"{self.name} folds {unknown[0]!r}, which is no node of this network that can be folded. "
                 "Start from the folding.json of a build of the same model."
             )
-        return prepared.with_ops(map(self._folded, prepared.nodes))
+        folded = prepared.with_ops(map(self._folded, prepared.nodes))
+        self._check_defaults_fit([node.op for node in (*prepared.nodes, *folded.nodes)])
+        return folded
+
+    def _check_defaults_fit(self, ops: list[Operator]) -> None:
+        for name, (value, op_types) in self.defaults.items():
+            for op_type in _listed(op_types):
+                if not any(_takes_default(op, name, value, op_type) for op in ops):
+                    having = sorted({_op_type(op) for op in ops if name in op.folding})
+                    hint = f" These have {name}: {', '.join(having)}." if having else ""
+                    raise UsageError(
+                        f"In {self.name}, {DEFAULTS} sets {name!r} to {value!r} for {op_type!r}, which fits "
+                        f"no node of this network.{hint}"
+                    )
 
     def _folded(self, node: Node) -> Operator:
         def refusal(reason: str) -> UsageError:
@@ -70,7 +83,7 @@ class FoldingFile:
 
         entry = dict(self.entries.get(node.name, {}))
         kinds = {op.kind: op for op in reversed(list(node.op.foldings()))}  # the least folding of each
-        kind = entry.pop(IMPLEMENTATION, node.op.kind)
+        kind = entry.pop(IMPLEMENTATION, self._defaults_for(node.op).get(IMPLEMENTATION, node.op.kind))
         if kind not in kinds:
             raise refusal(f"{IMPLEMENTATION} is {kind!r}, and may be {' or '.join(sorted(kinds))}")
         op = kinds[kind]
@@ -78,6 +91,7 @@ class FoldingFile:
             raise refusal(f"it has no {unknown[0]!r} to set, but only {', '.join(op.folding)}")
 
         settings = op.folding | self._defaults_for(op) | entry
+        settings.pop(IMPLEMENTATION, None)
         for name, value in settings.items():
             if isinstance(op.folding[name], int) and not (isinstance(value, int) and value >= 0):
                 raise refusal(f"{name} is {value!r}, and must be a count")
@@ -87,10 +101,25 @@ class FoldingFile:
         return op
 
     def _defaults_for(self, op: Operator) -> dict[str, Any]:
-        finn = op.as_finn_node()
-        op_type = finn.op_type if finn else own_op_type(type(op))
         return {
             name: value
             for name, (value, op_types) in self.defaults.items()
-            if name in op.folding and (op_types == "all" or op_type in op_types)
+            if any(_takes_default(op, name, value, op_type) for op_type in _listed(op_types))
         }
+
+
+def _listed(op_types: str | list[str]) -> list[str]:
+    return [op_types] if isinstance(op_types, str) else op_types
+
+
+def _op_type(op: Operator) -> str:
+    finn = op.as_finn_node()
+    return finn.op_type if finn else own_op_type(type(op))
+
+
+def _takes_default(op: Operator, name: str, value: Any, op_type: str) -> bool:
+    if op_type not in ("all", _op_type(op)):
+        return False
+    return name in op.folding or (
+        name == IMPLEMENTATION and any(each.kind == value for each in op.foldings())
+    )

@@ -66,6 +66,16 @@ def test_the_report_speaks_of_lines_presets_and_what_is_left(build):
     assert all(figure in (build / "report.html").read_text() for figure in ("Line period", "21,280"))
 
 
+def test_an_ip_says_whose_weights_it_has_and_whether_it_was_simulated(build, tmp_path):
+    model = build.parent / "first.onnx"
+    report = build_accelerator(
+        "pynq-z2", model=model, fps=FPS, interface="video", out=tmp_path, until="compile"
+    )
+    unproved, proved = ((folder / "ip/README.txt").read_text() for folder in (tmp_path, build))
+    assert "NEVER SIMULATED" in unproved and "NEVER SIMULATED" not in proved
+    assert "weights of first" in unproved and report["provenance"]["weights_sha256"] in unproved
+
+
 def test_it_gets_an_ip_and_test_vectors_but_no_overlay(build):
     assert "<spirit:name>sonoflow_left_accel<" in (build / "ip/component.xml").read_text()
     assert not list(build.glob("deploy/*.whl"))

@@ -20,7 +20,7 @@ def png(frame):
 
 
 def amounts(lut=0, ff=0, bram36=0, dsp=0):
-    return {"lut": lut, "ff": ff, "bram36": bram36, "uram": 0, "dsp": dsp}
+    return {"lut": lut, "ff": ff, "bram36": bram36, "uram": 0, "dsp": dsp, "slices": lut // 4}
 
 
 def node(name, layer, cycles, resources):
@@ -71,6 +71,14 @@ REPORT = {
         "resources": amounts(29_000, 41_000, 90, 210),
         "utmost": {"fps": 80.1, "resources": amounts(39_000, 51_000, 99, 220)},
     },
+    "units": {
+        "asked": "auto",
+        "taken": "finn",
+        "reason": "FINN's units meet the request",
+        "layers": {"finn": 7, "systolic": 0, "depthwise": 0},
+        "with_any": {"fps": 75.5, "resources": amounts(28_000, 45_000, 95, 200)},
+    },
+    "cascades": {},
     "rtl": {
         "frames": 3,
         "mismatched_pixels": 0,

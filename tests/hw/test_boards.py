@@ -41,14 +41,16 @@ def test_such_a_parts_file_may_keep_a_crystal_but_not_a_processing_system(board_
 
 
 def test_the_budget_leaves_room_for_the_shell():
-    assert load_board("PYNQ-Z2").budget == Resources(lut=42_560, ff=85_120, bram36=126, uram=0, dsp=220)
+    assert load_board("PYNQ-Z2").budget == Resources(
+        lut=42_560, ff=85_120, bram36=126, uram=0, dsp=220, slices=11_970
+    )
 
 
 def test_the_budget_is_a_share_of_what_the_reserve_leaves():
     board = load_board("pynq-z2")
     board = board.reserving(parse_reserve("lut=21280,dsp=90,bram36=60", board))
     assert board.left == Resources(lut=31_920, ff=106_400, bram36=80, dsp=130)
-    assert board.budget == Resources(lut=25_536, ff=85_120, bram36=72, dsp=130)
+    assert board.budget == Resources(lut=25_536, ff=85_120, bram36=72, dsp=130, slices=7_182)
 
 
 @pytest.mark.parametrize(

@@ -206,6 +206,12 @@ def test_defaults_apply_by_op_type_and_the_rest_stays_unfolded(folded_as):
     }
 
 
+@pytest.mark.parametrize("op_types", ["all", ["MVAU_rtl"]])
+def test_defaults_choose_the_implementation_too(folded_as, op_types):
+    design = folded_as({"Defaults": {"implementation": ["systolic", op_types]}})
+    assert {node.op.kind for node in design.graph.nodes if node.op.weight_count} == {"systolic"}
+
+
 @pytest.mark.parametrize(
     ("kind", "entry", "message"),
     [
@@ -240,6 +246,10 @@ def test_a_folding_that_cannot_be_is_refused(design, folded_as, kind, entry, mes
         ("{", "is not JSON"),
         ("[]", "is not a folding"),
         ('{"Defaults": {"PE": 1}}', "is not a folding"),
+        ('{"Defaults": {"Pe": [2, "all"]}}', "sets 'Pe' to 2 for 'all', which fits no node"),
+        ('{"Defaults": {"PE": [1, ["MVAU"]]}}', "fits no node of this network. These have PE: MVAU_rtl"),
+        ('{"Defaults": {"PE": [1, "MVAU_rtl_"]}}', "fits no node"),
+        ('{"Defaults": {"implementation": ["sistolic", "all"]}}', "fits no node"),
         ('{"MVAU_hls_0": {"PE": 2}}', "'MVAU_hls_0', which is no node of this network"),
     ],
 )

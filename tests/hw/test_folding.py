@@ -19,11 +19,13 @@ from sonoflow.hw.plan.bus import Bus
 from sonoflow.hw.plan.capacity import check_weights_fit
 from sonoflow.hw.plan.compiler import Compiler, prepare
 from sonoflow.hw.plan.folding import Solver, area_prices
+from sonoflow.hw.plan.units import solved
 
 
 def board_with(**resources):
     board = load_board("pynq-z2")
-    return replace(board, resources=replace(board.resources, **resources))
+    slices = resources.get("lut", board.resources.lut) // 4
+    return replace(board, resources=replace(board.resources, **resources, slices=slices))
 
 
 @pytest.fixture(scope="module")
@@ -50,9 +52,9 @@ def test_a_cascade_makes_up_to_four_products_in_a_dsp(weights, inputs, products)
 
 @pytest.mark.parametrize(("luts", "dsps"), [(900, 0), (1500, 0), (1500, 3)])
 def test_the_solver_finds_the_rate_that_exhaustive_search_does(luts, dsps):
-    g, budget = Graph(8, 8), replace(load_board("pynq-z2").budget, lut=luts, dsp=dsps)
+    g, board = Graph(8, 8), board_with(lut=luts * 5 // 4, dsp=dsps)
     graph = prepare(lower(g.model(g.depth_to_space(g.conv(g.pixels, 4, 1)))))
-    solver = Solver(graph, "zynq7", budget, Bus())
+    solver, budget = Solver(graph, board, Bus()), board.budget
     plans = (graph.with_ops(ops) for ops in product(*(node.op.foldings() for node in graph.nodes)))
     quickest_first = sorted(plans, key=lambda plan: plan.cycles)
     fitting = (plan for plan in quickest_first if not solver.cost(plan).excess(budget))
@@ -60,12 +62,12 @@ def test_the_solver_finds_the_rate_that_exhaustive_search_does(luts, dsps):
 
 
 def test_the_solver_finds_the_area_that_exhaustive_search_does():
-    g, budget = Graph(8, 8), load_board("pynq-z2").budget
+    g, board = Graph(8, 8), load_board("pynq-z2")
     graph = prepare(lower(g.model(g.depth_to_space(g.conv(g.pixels, 4, 1)))))
-    solver = Solver(graph, "zynq7", budget, Bus())
+    solver, budget = Solver(graph, board, Bus()), board.budget
 
     def area(folded):
-        return solver.cost(folded).amounts() @ area_prices(budget)
+        return solver.cost(folded).amounts() @ area_prices(budget)[:-1]
 
     options = [[op for op in node.op.foldings() if op.cycles <= 256] for node in graph.nodes]
     plans = (graph.with_ops(ops) for ops in product(*options))
@@ -117,17 +119,16 @@ def test_luts_multiply_only_once_the_dsps_have_run_out(lowered):
 def test_the_default_leaves_room_and_says_what_the_whole_budget_gives(lowered):
     board = board_with(lut=8000, dsp=8)
     compiler = Compiler(lowered, board, 100)
-    roomy = compiler.fastest()
-    assert roomy.resources.lut <= 0.6 * 8000 < roomy.utmost.resources.lut <= board.budget.lut
+    roomy = solved(compiler, "any", None)
+    assert roomy.resources.slices <= 0.7 * 2000 < roomy.utmost.resources.slices <= 0.9 * 2000
     assert compiler.smallest(0.999e8 / roomy.utmost.cycles).cycles <= roomy.utmost.cycles < roomy.cycles
 
 
 def test_a_network_that_cannot_leave_room_is_still_built(lowered):
-    least = Compiler(lowered, board_with(bram36=10**5), 100).smallest(1).resources.lut
-    board = board_with(lut=round(1.5 * least))
-    assert (
-        0.6 * board.resources.lut < Compiler(lowered, board, 100).fastest().resources.lut <= board.budget.lut
-    )
+    least = Compiler(lowered, board_with(bram36=10**5), 100).smallest(1).resources.slices
+    board = board_with(lut=round(4 * least / 0.8))
+    slices = Compiler(lowered, board, 100).fastest().resources.slices
+    assert 0.7 * board.resources.slices < slices <= board.budget.slices
 
 
 def test_an_unreachable_rate_names_the_resource_and_a_rate_that_fits(lowered):

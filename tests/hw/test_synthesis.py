@@ -61,6 +61,20 @@ def test_the_cost_model_agrees_with_yosys(synthesised):
     counted = sum(count_resources(cells).values(), Resources())
     assert (counted.dsp, counted.bram36) == (design.resources.dsp, design.resources.bram36)
     assert design.resources.lut == pytest.approx(counted.lut, rel=0.15)
+    assert design.resources.slices == pytest.approx(counted.slices, rel=0.15)
+
+
+def test_the_netlist_has_the_cascades_that_the_plan_placed(synthesised):
+    design, _, netlist = synthesised
+    dsps = [cell for cell in netlist.cells if cell.kind == "DSP48E1"]
+    follower = {net: cell for cell in dsps for port, bit, net in cell.inputs if (port, bit) == ("PCIN", 0)}
+
+    def length(dsp):
+        after = [follower[net] for port, _, net in dsp.outputs if port == "PCOUT" and net in follower]
+        return 1 + length(after[0]) if after else 1
+
+    firsts = [dsp for dsp in dsps if not any(dsp is each for each in follower.values())]
+    assert sorted(n for n in map(length, firsts) if n > 1) == sorted(design.cascades)
 
 
 def test_shift_registers_become_srls(synthesised):

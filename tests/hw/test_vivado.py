@@ -12,7 +12,7 @@ from sonoflow.hw.backends.vivado import COMMAND, Power, read_results, run_vivado
 from sonoflow.hw.boards import SHIPPED_BOARDS, load_board
 from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.emit.core import Core
-from sonoflow.hw.emit.names import change_prefix
+from sonoflow.hw.emit.names import name_core
 from sonoflow.hw.emit.shell import Shell
 
 Z2, KV260 = load_board("pynq-z2"), load_board("kv260")
@@ -23,7 +23,7 @@ class Project:
     def __init__(self, folder, rtl, board, clock_mhz):
         self.folder = folder
         self.design = {"board": board, "clock_mhz": clock_mhz or board.clock_mhz, "rtl": rtl}
-        write_project(folder, **self.design)
+        write_project(folder, **self.design, advice="Build it with --fps 50.")
 
     def results(self, **changes):
         return read_results(self.folder, **self.design | changes)
@@ -76,11 +76,11 @@ def test_every_board_gets_the_shell_that_the_driver_expects(project, name):
     assert (facts["dma.c_include_sg"], facts["dma.c_sg_length_width"]) == ("0", "26")
 
 
-@pytest.mark.parametrize(("board", "uram"), [(Z2, 0), (KV260, 2)])
-def test_the_results_hold_vivados_figures(project, board, uram):
+@pytest.mark.parametrize(("board", "uram", "slices"), [(Z2, 0, 1500), (KV260, 2, 3000)])
+def test_the_results_hold_vivados_figures(project, board, uram, slices):
     results = project(board).build()
     assert results.version == "2024.1"
-    assert results.resources == Resources(lut=4321, ff=8765, bram36=6.5, uram=uram, dsp=21)
+    assert results.resources == Resources(lut=4321, ff=8765, bram36=6.5, uram=uram, dsp=21, slices=slices)
     assert results.power == Power(total_w=1.875, dynamic_w=1.725, static_w=0.15, confidence="Medium")
 
 
@@ -105,7 +105,7 @@ def test_a_part_with_no_processor_takes_a_video_core(project, rtl_with, name):
 @pytest.mark.parametrize("interface", ["dma", "video"])
 def test_a_named_core_is_built_under_its_name(project, rtl_with, interface):
     rtl = rtl_with(shell=Shell(interface, name="left"))
-    change_prefix(rtl, "sonoflow_left_")
+    name_core(rtl, "left")
     assert project(rtl=rtl).build().slack_ns == 7
 
 
@@ -229,11 +229,23 @@ def test_an_unread_memory_file_fails(project, monkeypatch, fault, vivado_stops):
 def test_a_failure_shows_the_first_error_and_leaves_no_old_bitstream(project, monkeypatch):
     built = project()
     bitstream = built.build().bitstream
-    monkeypatch.setenv("FAKE_VIVADO_FAIL", "place_design")
-    with pytest.raises(SonoflowError, match=r"\[Stand-in\] place_design failed\nIts log is .*vivado.log"):
+    monkeypatch.setenv("FAKE_VIVADO_FAIL", "opt_design")
+    with pytest.raises(SonoflowError, match=r"\[Stand-in\] opt_design failed\nIts log is .*vivado.log"):
         built.build()
     assert built.results() is None
     assert not bitstream.exists()
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "step"),
+    [("FAIL", "place_design", "place"), ("FAIL", "route_design", "route"), ("ROUTED", "0", "route")],
+)
+def test_a_design_that_is_too_full_names_one_with_more_room(project, monkeypatch, variable, value, step):
+    monkeypatch.setenv(f"FAKE_VIVADO_{variable}", value)
+    full = project()
+    for here_or_copied_back in (full.build, full.results):
+        with pytest.raises(SonoflowError, match=rf"could not {step} the design\. Build it with --fps 50\."):
+            here_or_copied_back()
 
 
 def test_progress_names_the_last_step(project, capsys):
@@ -256,10 +268,10 @@ def test_progress_names_the_last_step(project, capsys):
         ("block_design.tcl", "PCW_USE_S_AXI_HP0 1", "PCW_USE_S_AXI_HP0 0", "there is no pin ps/S_AXI_HP0"),
         ("block_design.tcl", "0x43C00000", "0x40400000", "overlaps"),
         ("block_design.tcl", "assign_bd_address ;", "", "ps/S_AXI_HP0 has no address"),
-        ("build.tcl", "opt_design\n    place", "opt_desing\n    place", "invalid command name"),
+        ("build.tcl", "    opt_design", "    opt_desing", "invalid command name"),
         ("build.tcl", " -string readmem", "", "ignoring assertion"),
         ("build.tcl", "-norecurse", "-flat", "has no option -flat"),
-        ("build.tcl", "    route_design", "", "route_design must come before"),
+        ("build.tcl", "        route_design", "", "route_design must come before"),
         ("build.tcl", "add_files -norecurse $memory", "", "Synth 8-4445"),
         ("rtl/sonoflow_accel.v", "s_axis:m_axis", "s_axis", "m_axis is associated with no clock"),
         ("rtl/sonoflow_accel.v", "m_axis TLAST", "m_axis TUSER", "m_axis_tlast is marked as m_axis TUSER"),

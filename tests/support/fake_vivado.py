@@ -8,6 +8,7 @@ Environment variables steer it:
     FAKE_VIVADO_UNREAD      a memory file that synthesis cannot read
     FAKE_VIVADO_MALFORMED   a memory whose $readmemh synthesis ignores
     FAKE_VIVADO_GAIN_NS     what each physical optimisation after routing gains (0)
+    FAKE_VIVADO_ROUTED      0 if routing ends with nets left over (1)
     FAKE_VIVADO_FAIL        a command that fails, such as place_design
 """
 

@@ -8,11 +8,13 @@ from sonoflow.hw.boards import load_board
 from sonoflow.hw.sim.simulation import expected_output
 
 
-def packaged(built, folder, clock_mhz=100, **options):
+def packaged(built, folder, clock_mhz=100, board=None, **options):
     write_ip(
         folder,
         rtl=built.rtl,
-        board=load_board("pynq-z2"),
+        board=board or load_board("pynq-z2"),
+        model="the test's network",
+        simulated=True,
         clock_mhz=clock_mhz,
         test_frames=[
             TestFrame(frame, expected_output(built.graph, frame), None) for frame in images(built, 2)

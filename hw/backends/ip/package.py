@@ -15,6 +15,7 @@ from sonoflow.hw.backends.ip.testbench import write_test_data
 from sonoflow.hw.backends.sources import CLOCK_CONSTRAINT, copy_core, copy_notices
 from sonoflow.hw.boards import Board
 from sonoflow.hw.emit.core import Core, sources
+from sonoflow.hw.emit.names import named
 
 _HERE = Path(__file__).parent
 _TEMPLATES = Environment(
@@ -50,11 +51,14 @@ def write_ip(
     clock_mhz: float,
     test_frames: Sequence[TestFrame],
     frame_cycles: float,
+    model: str,
+    simulated: bool,
     frames_licence: Path | None = None,
     preset: Preset | None = None,
 ) -> None:
     """Fill `folder` with an IP repository of one core. `preset` is a loadable core's own weights.
 
+    Its README says that the weights are those of `model`, and whether the RTL was `simulated`.
     The testbench sends one of the `test_frames` in every `frame_cycles`, which include the blanking.
     """
     core = Core.load(rtl)
@@ -65,6 +69,8 @@ def write_ip(
     facts = {
         "core": core,
         "top": core.shell.top,
+        "model": " ".join(model.split()),
+        "simulated": simulated,
         "board": board,
         "clock_mhz": clock_mhz,
         "sources": sources(rtl),
@@ -73,6 +79,7 @@ def write_ip(
         "clock_constraint": CLOCK_CONSTRAINT,
         "gui_script": _GUI_SCRIPT,
         "component": component,
+        "named": named,
         "registers": registers,
         "preset_file": preset_file,
         "test_frames": test_frames,

@@ -28,14 +28,27 @@ proc start_project {settings} {
     set_msg_config -id {Synth 8-6849} -new_severity ERROR
 }
 
+# Runs a step that fails when the part is too full. The remedy goes back with the results.
+proc with_room_to {verb script settings results} {
+    if {[catch $script message]} {
+        record $results room_failure "Vivado could not $verb the design. [dict get $settings advice]"
+        error "$message\nVivado could not $verb the design. [dict get $settings advice]"
+    }
+}
+
 proc implement {settings spare_ns results} {
     puts "sonoflow: placement"
     opt_design
-    place_design
+    with_room_to place place_design $settings $results
     phys_opt_design
 
     puts "sonoflow: routing"
-    route_design
+    with_room_to route {
+        route_design
+        if {![report_route_status -boolean_check ROUTED_FULLY]} {
+            error "Some nets are not routed."
+        }
+    } $settings $results
     close_timing $spare_ns
     report_utilization -file utilization.rpt
     report_utilization -hierarchical -hierarchical_depth 5 -file hierarchy.rpt

@@ -23,8 +23,8 @@ _STEP_MARK = "sonoflow: "  # build.tcl prints it before each step's name
 _STEPS = {"overlay": 5, "core": 3}
 
 
-def write_project(folder: Path, *, rtl: Path, board: Board, clock_mhz: float) -> None:
-    """Fill `folder` with all that a machine with only Vivado needs."""
+def write_project(folder: Path, *, rtl: Path, board: Board, clock_mhz: float, advice: str) -> None:
+    """Fill `folder` with all that a machine with only Vivado needs. `advice` is shown if it is too full."""
     (folder / "rtl").mkdir(parents=True)
     copy_core(rtl, folder / "rtl", clock_mhz)
     copy_notices(rtl, folder / "rtl")
@@ -32,6 +32,7 @@ def write_project(folder: Path, *, rtl: Path, board: Board, clock_mhz: float) ->
         shutil.copyfile(script, folder / script.name)
     core = Core.load(rtl)
     settings = _settings(board, clock_mhz) | {"design": design_id(core, board, clock_mhz)}
+    settings["advice"] = advice
     settings["top"] = core.shell.top
     settings["target"] = "core" if core.shell.video else "overlay"
     if board.pll_mhz and not core.shell.video:  # a video core runs on the scanner's own clock
@@ -63,7 +64,12 @@ def run_vivado(folder: Path) -> None:
             progress.update(int(starts_step))
 
         command = [str(tool.path), "-nolog", "-nojournal", *COMMAND.split()[1:]]
-        run_logged(command, log=folder / LOG, cwd=folder, environment=tool.environment, on_line=show)
+        try:
+            run_logged(command, log=folder / LOG, cwd=folder, environment=tool.environment, on_line=show)
+        except SonoflowError as error:
+            if remedy := read_pairs(folder / "results" / "summary.txt").get("room_failure"):
+                raise SonoflowError(f"{error}\n{remedy}") from None
+            raise
     shutil.copyfile(folder / LOG, folder / "results" / LOG)  # build.tcl's copy may lack the last lines
 
 

@@ -47,6 +47,8 @@ def read_results(folder: Path, *, rtl: Path, board: Board, clock_mhz: float) -> 
             f"Vivado could not read a memory file, so the core would lack its weights: {unread[1]}\n"
             f"Delete {results}, and give Vivado the whole of {folder}."
         )
+    if "room_failure" in summary:
+        raise SonoflowError(f"{summary['room_failure']}\nThe cause is in {results / LOG}")
     if "timing_failure" in summary:
         raise SonoflowError(f"{summary['timing_failure']}\nThe paths are in {results / 'timing.rpt'}")
     if "finished" not in summary:
@@ -55,7 +57,7 @@ def read_results(folder: Path, *, rtl: Path, board: Board, clock_mhz: float) -> 
         bitstream=None if core.shell.video else _whole_bitstream(results, summary),
         version=summary["version"],
         slack_ns=float(summary["slack_ns"]),
-        resources=_read_utilization(results / "utilization.rpt", has_uram=board.resources.uram > 0),
+        resources=_read_utilization(results / "utilization.rpt", board),
         power=_read_power(results / "power.rpt"),
     )
 
@@ -68,13 +70,14 @@ def _whole_bitstream(results: Path, summary: dict[str, str]) -> Path:
     return results / "sonoflow.bit"
 
 
-def _read_utilization(path: Path, *, has_uram: bool) -> Resources:
+def _read_utilization(path: Path, board: Board) -> Resources:
     return Resources(
         lut=int(_cell(path, "(?:Slice|CLB) LUTs")),
         ff=int(_cell(path, "(?:Slice|CLB) Registers")),
         bram36=float(_cell(path, "Block RAM Tile")),
-        uram=int(_cell(path, "URAM")) if has_uram else 0,
+        uram=int(_cell(path, "URAM")) if board.resources.uram else 0,
         dsp=int(_cell(path, "DSPs")),
+        slices=int(_cell(path, "Slice")) if board.family == "zynq7" else 2 * int(_cell(path, "CLB")),
     )
 
 

@@ -48,10 +48,11 @@ proc check_slack {settings spare_ns results} {
     if {$setup_ns < 0} {
         set passing_mhz [clock_of_period $settings [expr {[period_ns $settings] - $setup_ns}]]
         set verdict "The design misses timing at [dict get $settings clock_mhz] MHz by [expr {-$setup_ns}] ns.\
-            It would pass at $passing_mhz MHz: build it with --clock $passing_mhz."
+            It would pass at $passing_mhz MHz: build it with --clock $passing_mhz.\
+            A design that is less full may also meet the clock. [dict get $settings advice]"
     } elseif {$hold_ns < 0} {
         set verdict "The design misses hold timing by [expr {-$hold_ns}] ns, at any clock.\
-            A smaller design, with a lower --fps, is easier to route."
+            [dict get $settings advice]"
     } else {
         return
     }

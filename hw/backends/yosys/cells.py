@@ -3,10 +3,11 @@
 import json
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import ceil
 
 from sonoflow.board.errors import SonoflowError
-from sonoflow.hw.boards.resources import Resources
+from sonoflow.hw.boards.resources import LUTS_IN_A_SLICE, Resources
 from sonoflow.hw.emit.names import TOP
 
 SHELL = "shell"  # the owner of the cells outside the nodes
@@ -85,7 +86,32 @@ def read_cell(name: str, cell: dict) -> Cell:
 
 def count_resources(netlist: Netlist) -> dict[str, Resources]:
     """By owner."""
-    owned: dict[str, Resources] = defaultdict(Resources)
-    for (owner, kind), count in Counter((cell.owner, cell.kind) for cell in netlist.cells).items():
-        owned[owner] = sum([PRICES[kind]] * count, owned[owner])
-    return dict(owned)
+    owned: dict[str, list[Cell]] = defaultdict(list)
+    for cell in netlist.cells:
+        owned[cell.owner].append(cell)
+
+    def count(cells: list[Cell]) -> Resources:
+        kinds = Counter(cell.kind for cell in cells)
+        total = sum((PRICES[kind] * number for kind, number in kinds.items()), Resources())
+        return replace(total, slices=count_slices(cells))
+
+    return {owner: count(cells) for owner, cells in owned.items()}
+
+
+def count_slices(cells: list[Cell]) -> int:
+    """With no two LUTs paired in one, so Vivado should need fewer.
+
+    A carry cell takes a whole slice, whether or not there is logic before each of its bits. Memories in LUTs
+    share a slice only if they share its one write enable.
+    """
+    carries = [cell for cell in cells if cell.kind == CARRY]
+    in_carries = {net for carry in carries for port, _, net in carry.inputs if port == "S"}
+    loose = sum(
+        cell.kind in LUTS and not any(net in in_carries for *_, net in cell.outputs) for cell in cells
+    )
+    by_enable: Counter[tuple[int, ...]] = Counter()
+    for cell in (cell for cell in cells if cell.kind in LUT_MEMORIES):
+        by_enable[tuple(net for port, _, net in cell.inputs if port in ("CE", "WE"))] += LUT_MEMORIES[
+            cell.kind
+        ]
+    return len(carries) + sum(ceil(luts / LUTS_IN_A_SLICE) for luts in (loose, *by_enable.values()))

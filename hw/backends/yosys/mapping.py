@@ -25,7 +25,7 @@ from tqdm import tqdm
 from sonoflow.hw import tools
 from sonoflow.hw.backends.yosys import recipe
 from sonoflow.hw.boards.board import Family
-from sonoflow.hw.emit.names import PREFIX, TOP, node_module
+from sonoflow.hw.emit.names import TOP, named, node_module
 from sonoflow.hw.tools.toolchain import tools_folder
 
 WORKER = Path(__file__).with_name("worker.py")
@@ -38,17 +38,18 @@ def map_to_primitives(
     family: Family,
     logs: Path,
     *,
-    prefix: str = PREFIX,
+    core_name: str | None = None,
     verilog: Path | None = None,
 ) -> str:
     """Returns the flattened netlist as Yosys's JSON. `verilog` also gets it, in a form that simulates."""
-    modules, top = [node_module(node, prefix) for node in nodes], TOP.replace(PREFIX, prefix)
+    modules, top = [named(node_module(node), core_name) for node in nodes], named(TOP, core_name)
     cache = tools_folder() / "mapped-nodes"
     cache.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(shutil.copytree(rtl, Path(scratch, "rtl")))
         (folder / "primitives.sv").write_text(recipe.primitive_declarations())
         (folder / "block_rams.v").write_text(recipe.block_ram_map(family))
+        shutil.copy(recipe.SPLIT_CARRY8, folder)
         run_yosys(recipe.elaboration(top, modules), folder, logs / "elaborate.log")
         keys = {module: store_part(folder, module, family) for module in [*modules, top]}
 

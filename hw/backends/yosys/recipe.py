@@ -24,6 +24,8 @@ MEMORY_LIBRARIES = {
 }
 BLOCK_RAM_MAPS = {"zynq7": ["brams_xc6v_map.v"], "zynqmp": ["brams_xcu_map.v", "urams_map.v"]}
 
+SPLIT_CARRY8 = Path(__file__).with_name("split_carry8.v")
+
 # These are synth_xilinx's steps, with the commands of worker.py among them, and two differences.
 # It infers no DSP, which leaves the matrix units' instances as the only ones.
 # And abc maps each output for the fewest levels (`if -t`), in a fraction of the time that abc9 takes. Left to
@@ -31,6 +33,7 @@ BLOCK_RAM_MAPS = {"zynq7": ["brams_xc6v_map.v"], "zynqmp": ["brams_xcu_map.v", "
 MAP = """
 read_json {source}
 read_rtlil -overwrite cells.il
+techmap -map split_carry8.v
 opt_expr
 opt_clean
 opt -nodffe -nosdff
@@ -56,7 +59,6 @@ map_roms_to_luts
 opt -fast -full
 memory_map
 opt -full
-registers_to_carry_inputs
 xilinx_srl -variable -minlen 3
 techmap -map +/techmap.v -map +/xilinx/arith_map.v -D LUT_SIZE=6
 opt -fast
@@ -129,7 +131,7 @@ def primitive_declarations() -> str:
     """The ports and parameters of the primitives that the blocks instantiate. slang rejects their bodies."""
     library = "".join((CELL_LIBRARY / name).read_text() for name in ("cells_sim.v", "cells_xtra.v"))
     declaration = r"\s*(?:\(\*.*?\*\)\s*)*(?:parameter|input|output|wire) [^;]*;"
-    header = rf"module (?:DSP48E1|DSP48E2|LUT6_2) ?\([^;]*;(?:{declaration})*"
+    header = rf"module (?:DSP48E1|DSP48E2|LUT6_2|LUT6|CARRY4|CARRY8) ?\([^;]*;(?:{declaration})*"
     return "".join(f"(* blackbox *) {found}\nendmodule\n" for found in re.findall(header, library))
 
 

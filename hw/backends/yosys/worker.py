@@ -13,7 +13,6 @@ from pyosys import libyosys as ys
 LUT_INPUTS = 6
 SMALL_ROM_WORDS = 16  # these are left to ABC, which merges them with the logic round them
 SHALLOWEST_BLOCK_RAM = 512
-REGISTERS = ("$dff", "$dffe", "$sdff", "$sdffe", "$sdffce")
 
 
 def cells_of(design: Any, kind: str) -> Iterator[tuple[Any, Any]]:
@@ -45,32 +44,6 @@ def split_word_multiplexers(design: Any) -> None:
                 chain.append(words.extract(position, 1))
             module.addShiftx(f"{name}.bit{bit}", chain, age, output.extract(bit, 1))
         module.remove(multiplexer)
-
-
-def registers_to_carry_inputs(design: Any) -> None:
-    """A carry chain takes one operand as it is, and the other only through its LUTs, which can absorb logic.
-
-    Yosys gives it the first operand, whichever that is. A register there leaves the other's logic free.
-    """
-
-    def bits(signal: Any) -> set[tuple[str, int]]:
-        return {(bit.wire.name.str(), bit.offset) for bit in signal.bits() if bit.is_wire()}
-
-    registers = (cell for kind in REGISTERS for _, cell in cells_of(design, kind))
-    stored = set().union(*(bits(cell.getPort("\\Q")) for cell in registers))
-    for _, adder in cells_of(design, "$alu"):
-        first, second = (
-            adder.getPort(f"\\{port}").extract(0, number(adder, f"{port}_WIDTH")) for port in "AB"
-        )
-        if (
-            adder.getPort("\\BI").is_fully_zero()
-            and bits(second)
-            and bits(second) <= stored
-            and bits(first) - stored
-        ):
-            for port, operand in (("A", second), ("B", first)):
-                adder.setPort(f"\\{port}", operand)
-                adder.setParam(f"\\{port}_WIDTH", ys.Const(operand.size(), 32))
 
 
 def prepare_memories(design: Any) -> None:
@@ -154,7 +127,6 @@ COMMANDS = {
     command.__name__: command
     for command in (
         split_word_multiplexers,
-        registers_to_carry_inputs,
         prepare_memories,
         round_block_ram_depths,
         map_roms_to_luts,

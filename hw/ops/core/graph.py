@@ -9,6 +9,7 @@ import numpy as np
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.board.tiling import Geometry
+from sonoflow.hw.boards.board import Family
 from sonoflow.hw.ops.core.operator import Operator
 from sonoflow.hw.ops.core.rows import Words
 from sonoflow.hw.ops.core.tensor import Tensor
@@ -113,6 +114,9 @@ class Graph:
     @property
     def useful_macs(self) -> int:
         return sum(node.op.useful_macs for node in self.nodes)
+
+    def cascades(self, family: Family) -> list[int]:
+        return [length for node in self.nodes for length in node.op.cascades(family)]
 
     def with_ops(self, ops: Iterable[Operator]) -> "Graph":
         """The nodes keep their names, whatever their folding."""

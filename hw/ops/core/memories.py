@@ -20,9 +20,9 @@ def block_ram(depth: int, width: int) -> Resources:
 def distributed_ram(depth: int, width: int, family: Family) -> Resources:
     luts, columns = (4, 3) if family == "zynq7" else (8, 7)
     if depth <= 32:
-        return Resources(lut=luts * ceil(width / (2 * columns)), ff=width)
+        return Resources.of_logic(lut=luts * ceil(width / (2 * columns)), ff=width)
     banks = ceil(depth / 64)
-    return Resources(
+    return Resources.of_logic(
         lut=luts * banks * ceil(width / columns) + width * ceil((banks - 1) / 3) + banks, ff=width
     )
 
@@ -33,7 +33,7 @@ def ram(depth: int, width: int, style: Style, family: Family) -> Resources:
 
 def single_port_ram(depth: int, width: int) -> Resources:
     banks = ceil(depth / 64)
-    return Resources(lut=width * (banks + banks // 4), ff=width)
+    return Resources.of_logic(lut=width * (banks + banks // 4), ff=width)
 
 
 def rom(depth: int, width: int, style: Style) -> Resources:
@@ -41,12 +41,12 @@ def rom(depth: int, width: int, style: Style) -> Resources:
         return block_ram(depth, width)
     distinct = min(width, 2**depth) if depth < 16 else width  # shallow columns repeat, and share their LUT
     banks = ceil(depth / 64)
-    return Resources(lut=distinct * (banks + ceil((banks - 1) / 3)) if depth > 2 else 0, ff=distinct)
+    return Resources.of_logic(lut=distinct * (banks + ceil((banks - 1) / 3)) if depth > 2 else 0, ff=distinct)
 
 
 def unconstrained_ram(depth: int, width: int, family: Family) -> Resources:
     """A memory with no ram_style, where Yosys prices a BRAM18 at about 64 LUTs."""
     if depth <= 2:
-        return Resources(lut=width, ff=(depth + 1) * width)
+        return Resources.of_logic(lut=width, ff=(depth + 1) * width)
     in_blocks, in_luts = block_ram(depth, width), distributed_ram(depth, width, family)
     return in_blocks if 129 * in_blocks.bram36 < in_luts.lut else in_luts

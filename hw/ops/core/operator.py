@@ -153,6 +153,10 @@ class Operator(ABC):
         """What its DSPs could do, each with all the lanes that the bit widths allow."""
         return 0
 
+    def cascades(self, family: Family) -> list[int]:
+        """The length of each chain of DSPs that must be neighbours in one column."""
+        return []
+
     @property
     def weight_count(self) -> int:
         return 0

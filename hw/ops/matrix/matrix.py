@@ -92,7 +92,7 @@ class Matrix(MatrixProduct):
         if self.is_filled:
             depth, width = self.input_folds + 4, self.simd * self.inputs[0].bits
             total += (
-                Resources(lut=width)
+                Resources.of_logic(lut=width)
                 if depth <= SHIFT_REGISTER_DEPTH
                 else distributed_ram(depth, width, family)
             )

@@ -4,10 +4,10 @@
 // after the last w.
 //
 // Each bit of the weights has a chain of adders, to which a step adds 0, either value or their sum, as that bit
-// of its two weights says. That choice and the addition are a function of six signals, so both fit in the one
-// LUT that feeds a carry chain. The values' sum is made once for all the outputs.
+// of its two weights says, in one LUT a bit. The values' sum is made once for all the outputs.
 (* use_dsp = "no" *)
 module sonoflow_lut_chain #(
+    int unsigned CARRY_BITS,
     int unsigned STEPS,
     int unsigned OUTPUTS,
     int unsigned WIDTH,
@@ -33,15 +33,19 @@ module sonoflow_lut_chain #(
 
         for (genvar o = 0; o < OUTPUTS; o++) begin : outputs
             for (genvar b = 0; b < WEIGHT_WIDTH; b++) begin : planes
-                wire [WIDTH:0] chosen = w[k][o][1][b] ? (w[k][o][0][b] ? both : second) : (w[k][o][0][b] ? first : '0);
+                wire [1:0] pick = {w[k][o][1][b], w[k][o][0][b]};
                 logic [BITS-1:0] sum;
                 wire signed [BITS:0] value = {SIGNED && sum[BITS-1], sum};
 
                 if (k == 0) begin : start
-                    always_ff @(posedge clk) sum <= chosen;
+                    always_ff @(posedge clk) sum <= pick[1] ? (pick[0] ? both : second) : (pick[0] ? first : '0);
                 end else begin : add
-                    wire [BITS-1:0] so_far = BITS'(steps[k-1].outputs[o].planes[b].value);
-                    always_ff @(posedge clk) sum <= so_far + BITS'($signed({SIGNED && chosen[WIDTH], chosen}));
+                    logic [BITS-1:0] next;
+
+                    sonoflow_choosing_adder #(.CARRY_BITS(CARRY_BITS), .WIDTH(WIDTH + 1), .SUM_WIDTH(BITS), .SIGNED(SIGNED)) adder (
+                        .pick, .first, .second, .both, .so_far(BITS'(steps[k-1].outputs[o].planes[b].value)), .sum(next)
+                    );
+                    always_ff @(posedge clk) sum <= next;
                 end
             end
         end

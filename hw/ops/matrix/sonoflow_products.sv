@@ -74,7 +74,8 @@ module sonoflow_products #(
             for (genvar o = 0; o < PE; o++) assign sums[pixel][o][chain] = in_step[o];
 
             sonoflow_lut_chain #(
-                .STEPS(STEPS), .OUTPUTS(PE), .WIDTH(WIDTH), .WEIGHT_WIDTH(WEIGHT_WIDTH), .SUM_WIDTH(BITS), .SIGNED(SIGNED)
+                .CARRY_BITS(DSP_VERSION == 1 ? 4 : 8), .STEPS(STEPS), .OUTPUTS(PE), .WIDTH(WIDTH),
+                .WEIGHT_WIDTH(WEIGHT_WIDTH), .SUM_WIDTH(BITS), .SIGNED(SIGNED)
             ) adders (.clk, .x(values), .w(weights), .y(results));
             sonoflow_delay #(.WIDTH(PE * BITS), .CYCLES(CHAIN_CYCLES - IN_LUTS_CYCLES)) for_dsps (
                 .clk, .rst(1'b0), .x(results), .y(in_step)

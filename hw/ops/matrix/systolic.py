@@ -20,6 +20,7 @@ from sonoflow.hw.ops.stream.fifo import SHIFT_REGISTER_DEPTH, fifo_memory, fifo_
 MOST_STEPS = 10  # a longer chain saves few adders, and each of its own is wider
 NARROW_PORT_BITS = 18  # of a DSP's multiplier
 CASCADE_CYCLES = 5
+CARRY_BITS = 4  # of a slice
 
 # These keep the solver's choices few, by leaving out shapes that spend most on what is not a multiplier.
 FEWEST_STEPS = 3
@@ -163,11 +164,16 @@ class Systolic(MatrixProduct):
         given = ends[rounds] + places * apart[rounds]
         return Visit([taken], given + self.steps + self._latency + PIPELINE_CYCLES)
 
-    def _cascades(self, family: Family) -> int:
+    def _dsp_chains(self, family: Family) -> int:
         return ceil(self.pe / self.weights_in_a_dsp(family, self.pixels)) * self.in_dsps
 
+    def cascades(self, family: Family) -> list[int]:
+        return [self.steps] * self._dsp_chains(family) if self.steps > 1 else []
+
     def products_per_cycle(self, family: Family) -> int:
-        return self._cascades(family) * self.steps * self.weights_in_a_dsp(family, self.pixels) * self.pixels
+        return (
+            self._dsp_chains(family) * self.steps * self.weights_in_a_dsp(family, self.pixels) * self.pixels
+        )
 
     @property
     def macs_in_dsps(self) -> float:
@@ -176,16 +182,21 @@ class Systolic(MatrixProduct):
     def cost(self, family: Family) -> Resources:
         operands = distributed_ram(self._banks * self.input_folds, self.inputs[0].bits, family) * self.simd
         queue = fifo_memory(self._queue_depth, self.pe * self.output.bits, family)
-        dsps = Resources(dsp=self._cascades(family) * self.steps)
+        dsps = Resources(dsp=self._dsp_chains(family) * self.steps)
         return self.logic() + self.weights_cost(family) + (operands + queue) * self.pixels + dsps
 
     def terms(self) -> dict[str, float]:
         bits, outputs, in_luts = self.inputs[0].bits, self.pe * self.pixels, self.group - self.in_dsps
         chain_bits = min(self.output.bits, bits + self.weight_bits + log2(self.steps) + (in_luts > 0))
         planes = outputs * self._lut_chains * self.weight_bits
+        sum_bits = [bits + 1 + log2(step + 1) for step in range(1, self.steps)]  # of each choosing adder
+        cells = [ceil((each if self.inputs[0].signed else bits + 1) / CARRY_BITS) for each in sum_bits]
+        counting_bits = sum(
+            max(0, each - CARRY_BITS * count) for each, count in zip(sum_bits, cells, strict=True)
+        )
         grown_bits = planes * sum(log2(step + 1) for step in range(self.steps))
         # The families differ too little in their lanes for that to show here.
-        followed = (outputs * self.in_dsps - self._cascades("zynq7")) * self.steps
+        followed = (outputs * self.in_dsps - self._dsp_chains("zynq7")) * self.steps
         return {
             "control": 1,
             "address bits": log2(self._banks * self.input_folds) + log2(self.input_folds * self.output_folds),
@@ -193,6 +204,8 @@ class Systolic(MatrixProduct):
             "columns": self.pixels * self.simd // self.lanes,
             "chosen bits": self.steps * (planes * bits + outputs * self.weight_bits * (in_luts // 2)),
             "grown bits, signed" if self.inputs[0].signed else "grown bits": grown_bits,
+            "carry cells": planes * sum(cells),
+            "counting bits": planes * counting_bits,
             "paired bits": self.pixels * self.steps * (in_luts // 2) * bits,
             "plane bits": outputs * self._lut_chains * (self.weight_bits - 1) * (bits + 2 + log2(self.steps)),
             "followed bits": followed * (2 + log2(self.steps)),

@@ -28,7 +28,7 @@ def fifo_depth(pixels: int, channels: int, lanes: int) -> int:
 def fifo_memory(depth: int, width: int, family: Family) -> Resources:
     address_bits = ceil(log2(depth - 1))
     if fifo_style(depth, width) == "srl":
-        return Resources(lut=width, ff=width)
+        return Resources.of_logic(lut=width, ff=width)
     if fifo_style(depth, width) == "distributed":
         return distributed_ram(2**address_bits, width, family)
     # FINN builds a deep FIFO as a power of two and, where that is less than the next, a smaller one.
@@ -37,7 +37,9 @@ def fifo_memory(depth: int, width: int, family: Family) -> Resources:
     if address_bits <= 9 or upper == lower:
         return block_ram(2 * lower, width) + Resources(ff=width)
     return (
-        block_ram(lower, width) + unconstrained_ram(upper, width, family) + Resources(lut=width, ff=2 * width)
+        block_ram(lower, width)
+        + unconstrained_ram(upper, width, family)
+        + Resources.of_logic(lut=width, ff=2 * width)
     )
 
 

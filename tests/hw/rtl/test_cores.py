@@ -10,11 +10,12 @@ from support.rtl_checks.lint import slang_errors, verilate, verilator_warnings
 from sonoflow.hw.emit.shell import Shell
 from sonoflow.hw.emit.stitch import write_rtl
 
+# Each name, put into one of our modules' names, would give another of them.
 KINDS = {
     "fixed-dma": (skip_network, Shell()),
-    "loadable-dma": (skip_network, Shell(loadable=True, name="second")),
-    "fixed-video": (gated_network, Shell("video", name="left")),
-    "loadable-video": (gated_network, Shell("video", 4, loadable=True, frame=(28, 15), name="right")),
+    "loadable-dma": (skip_network, Shell(loadable=True, name="row")),
+    "fixed-video": (gated_network, Shell("video", name="wide")),
+    "loadable-video": (gated_network, Shell("video", 4, loadable=True, frame=(28, 15), name="finn")),
 }
 
 
@@ -43,13 +44,17 @@ def test_every_name_starts_with_the_cores_prefix(cores, kind):
     assert [name for name in names if not name.startswith(KINDS[kind][1].prefix)] == []
 
 
-def test_two_cores_elaborate_beside_a_users_own_fifo(cores, tmp_path):
+def test_no_name_costs_a_core_a_file(cores):
+    assert len({len(list((cores / kind).glob("*.*v"))) for kind in KINDS}) == 1
+
+
+def test_several_cores_elaborate_beside_a_users_own_fifo(cores, tmp_path):
     (tmp_path / "scanner.sv").write_text(
         "module fifo (input a, output y); assign y = a; endmodule\n"
         "module scanner; fifo own (.a(1'b0), .y());\n"
-        "sonoflow_accel one (); sonoflow_right_accel two (); endmodule\n"
+        "sonoflow_accel one (); sonoflow_finn_accel two (); sonoflow_wide_accel three (); endmodule\n"
     )
-    lists = ["-F", cores / "fixed-dma/files.f", "-F", cores / "loadable-video/files.f"]
+    lists = [word for kind in KINDS for word in ("-F", cores / kind / "files.f")]
     arguments = [*lists, tmp_path / "scanner.sv", "--top", "scanner"]
     assert slang_errors(*arguments) == []
     verilated = verilate("--timing", "-Wno-fatal", "-Werror-MODDUP", *arguments)

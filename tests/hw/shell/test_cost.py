@@ -1,13 +1,12 @@
 """Maps the shell with Yosys, round a stand-in for the graph. `pytest -s` prints the manual's figures."""
 
 import shutil
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from support.rtl_checks.blocks import FILES
 
 from sonoflow.board.tiling import Geometry
-from sonoflow.hw import ops
 from sonoflow.hw.backends.synthesis import synthesise
 from sonoflow.hw.backends.timing.delays import RULE_OF_THUMB
 from sonoflow.hw.emit.core import Core
@@ -49,13 +48,13 @@ def test_the_shell_costs_what_the_plan_is_told_and_its_paths_are_short(shell, tm
     write_top(SimpleNamespace(nodes=[node], wires=wires, output="y"), core, rtl)
     (rtl / "graph.sv").write_text(STAND_IN.format(top=bits - 1))
     (rtl / CRC_FILE).write_text("c0dec0de\n")
-    shutil.copy(Path(ops.__file__).with_name("sonoflow_counter.sv"), rtl)
+    shutil.copy(FILES["sonoflow_counter"], rtl)
     names = ["sonoflow_counter.sv", *write_shell_sources(rtl), "graph.sv", f"{TOP}.v"]
     (rtl / "files.f").write_text("\n".join(names))
 
     synthesis = synthesise(rtl, ["graph"], "zynq7", tmp_path)
     counted, planned = synthesis.resources["shell"], shell.bus(GEOMETRY).cost
     print(f"\n{shell}: {counted}, {synthesis.paths['shell'].ns:.1f} ns by the estimate")
-    assert (counted.lut, counted.ff) == pytest.approx((planned.lut, planned.ff), rel=0.08)
+    assert counted.amounts() == pytest.approx(planned.amounts(), rel=0.08)
     assert (counted.bram36, counted.dsp) == (planned.bram36, 0)
     assert synthesis.paths_by(RULE_OF_THUMB)["shell"].ns < LONGEST_PATH_NS

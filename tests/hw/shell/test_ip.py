@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from dataclasses import replace
 from importlib.resources import files
 
 import pytest
@@ -13,6 +14,7 @@ from systemrdl import RDLCompiler
 
 from sonoflow.board.preset import Preset
 from sonoflow.board.registers import Register
+from sonoflow.hw.boards import load_board
 from sonoflow.hw.emit.core import sources
 from sonoflow.hw.tools import verilator
 
@@ -41,6 +43,20 @@ def test_the_schema_accepts_it_and_would_refuse_a_mistake(component):
     schema.assertValid(component)
     find(component, "//s:physicalPort/s:name")[0].text = "no_such_port"
     assert not schema.validate(component)
+
+
+@pytest.mark.parametrize(
+    ("board", "part", "families"),
+    [
+        ("pynq-z2", "xc7z020clg400-1", ["zynq"]),
+        ("pynq-z2", "XA7Z020CLG400-1Q", ["zynq", "azynq"]),
+        ("kv260", "xqzu5ev-sfrc784-1M-m", ["zynquplus", "qzynquplus"]),
+        ("xc7a35t", "xc7a35tlcsg324-2L", ["artix7", "artix7l"]),
+    ],
+)
+def test_it_supports_its_own_parts_family(video_core, tmp_path, board, part, families):
+    packaged(video_core, tmp_path, board=replace(load_board(board), part=part))
+    assert find(etree.parse(tmp_path / "component.xml"), "//x:family/text()") == families
 
 
 def test_peakrdl_finds_the_registers_that_the_driver_uses(ip):

@@ -47,5 +47,7 @@ def verilator_warnings(*arguments, folder=None):
 def our_warnings(verilator_output):
     """All but those in FINN's sources and in the tests' own."""
     return re.findall(
-        r"^%Warning-\w+: (?:\S*/)?sonoflow_(?!\w*finn_)\w+\.s?v:.*", verilator_output, re.MULTILINE
+        r"^%Warning-\w+: (?:\S*/)?sonoflow_(?!(?:\w*__)?finn_(?!_|accel))\w+\.s?v:.*",
+        verilator_output,
+        re.MULTILINE,
     )

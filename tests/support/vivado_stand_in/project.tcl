@@ -213,6 +213,11 @@ command set_clock_uncertainty -setup {ns clock} {
 command opt_design {} {} { step synth_design opt_design }
 command place_design {} {} { step opt_design place_design }
 command route_design {} {} { step place_design route_design }
+command report_route_status -boolean_check= {} {
+    step route_design
+    require {$option(-boolean_check) eq "ROUTED_FULLY"} {there is no check $option(-boolean_check)}
+    steered ROUTED 1
+}
 command close_project {} {} { step create_project }
 
 command phys_opt_design -directive= {} {
@@ -239,7 +244,7 @@ command report_utilization {-file= -hierarchical -hierarchical_depth=} {} {
     step route_design
     set block [expr {[is_zynq7] ? "Slice" : "CLB"}]
     set rows [list "Site Type" Used "$block LUTs" 4321 "  LUT as Logic" 4000 "$block Registers" 8765]
-    lappend rows "Block RAM Tile" 6.5 "  RAMB18" 1 DSPs 21 "  DSP48E1 only" 21
+    lappend rows $block 1500 "Block RAM Tile" 6.5 "  RAMB18" 1 DSPs 21 "  DSP48E1 only" 21
     if {![is_zynq7]} { lappend rows URAM 2 }
     write $option(-file) [join [lmap {row used} $rows {format "| %-26s | %5s |     0 |" $row $used}] \n]
 }
