@@ -1,4 +1,4 @@
-"""`sonoflow bench`: our design beside the DSP roof and FINN's own lowering, and the host's speed."""
+"""`sonoflow bench`: our design beside the same network in stock FINN nodes, and the host's speed."""
 
 import json
 from pathlib import Path
@@ -17,7 +17,7 @@ def bench(
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Compare the fastest design with FINN's DSP roof and with two baselines that insert zeros."""
+    """Compare the default design with the same network in stock FINN nodes, on the same DSPs."""
     from sonoflow.cli import api
     from sonoflow.flow.bench import compare, time_host
 
@@ -53,12 +53,10 @@ def _print_table(results: dict[str, Any]) -> None:
             row["name"], f"{row['cycles_per_frame']:,}", f"{row['fps']:.1f}", str(row["dsp"]), row["basis"]
         )
     console.print(table)
+    console.print(f"sonoflow makes {results['speedup_over_best_baseline']:.2f} times stock FINN's best rate.")
     console.print(
-        f"sonoflow makes {results['speedup_over_best_baseline']:.2f} times the better baseline's rate."
-    )
-    console.print(
-        "DSP counts are calculated. Only sonoflow multiplies in LUTs too. SetFolding's cycles are FINN's own "
-        "estimates. Nothing ran on a board."
+        "DSP counts are calculated. Stock FINN's designs were not built, and may not fit the part's LUTs. "
+        "Nothing ran on a board."
     )
     console.print(
         f"Timed on this machine: --on int {host['int_fps']:.1f} fps, "

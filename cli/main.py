@@ -11,6 +11,7 @@ from sonoflow.board.errors import SonoflowError, UsageError
 
 COMMANDS = (
     "build",
+    "finn",
     "train",
     "quantize",
     "search",

@@ -1,4 +1,4 @@
-"""A build beside the DSP roof and FINN's own lowering, and the speed of its engines on this machine."""
+"""A build beside the same network in stock FINN nodes, and the speed of its engines on this machine."""
 
 import time
 from collections.abc import Callable
@@ -9,33 +9,35 @@ from sonoflow.flow import layout
 from sonoflow.flow.demo import demo_inputs
 from sonoflow.flow.networks import BuildFolder
 from sonoflow.hw.boards import load_board
-from sonoflow.hw.lowering.passes import lower
+from sonoflow.hw.finn.stock.conversion import quietly, to_stock_nodes
+from sonoflow.hw.finn.stock.own_folding import folded_by_finn
+from sonoflow.hw.finn.stock.plan import plan
 from sonoflow.hw.lowering.source import load_qonnx
-from sonoflow.hw.plan import baselines
 
 HOST_FRAMES = 20
 
 
 def compare(report: dict[str, Any], board_name: str, out: Path) -> list[dict[str, Any]]:
-    board, qonnx = load_board(board_name), load_qonnx(out / layout.QONNX)
-    zero_inserted = lower(qonnx, insert_zeros=True)
-    ours = baselines.Estimate(report["rtl"]["cycles_per_frame"], report["predicted"]["resources"]["dsp"])
+    """Our designs, and then stock FINN's two."""
+    board, predicted, hertz = load_board(board_name), report["predicted"], report["clock_mhz"] * 1e6
+    with quietly():
+        stock = to_stock_nodes(load_qonnx(out / layout.QONNX), BuildFolder(out).design.graph.pixel_range)
+        best, own = plan(stock, board).total, folded_by_finn(stock, board)
+    utmost = predicted["utmost"]
     rows = [
-        ("sonoflow", ours, "simulated"),
-        ("DSP roof of FINN's unit", baselines.dsp_roof(lower(qonnx), board), "calculated"),
-        ("zero insertion, FINN's SetFolding", baselines.folded_by_finn(zero_inserted, board), "calculated"),
-        ("zero insertion, the best folding", baselines.folded_at_best(zero_inserted, board), "calculated"),
+        ("sonoflow", report["rtl"]["cycles_per_frame"], predicted["resources"]["dsp"], "simulated"),
+        (
+            "sonoflow, the most that fits",
+            round(hertz / utmost["fps"]),
+            utmost["resources"]["dsp"],
+            "calculated",
+        ),
+        ("stock FINN, its SetFolding", *own, "FINN's estimate"),
+        ("stock FINN, the best folding", best.cycles, best.dsp, "FINN's estimate"),
     ]
-    hertz = report["clock_mhz"] * 1e6
     return [
-        {
-            "name": name,
-            "cycles_per_frame": row.cycles,
-            "fps": hertz / row.cycles,
-            "dsp": row.dsps,
-            "basis": basis,
-        }
-        for name, row, basis in rows
+        {"name": name, "cycles_per_frame": cycles, "fps": hertz / cycles, "dsp": dsps, "basis": basis}
+        for name, cycles, dsps, basis in rows
     ]
 
 

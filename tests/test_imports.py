@@ -23,9 +23,10 @@ LAYERS = {
     "hw": [
         ("boards", "tools"),
         ("ops",),
-        ("finn",),
         ("lowering",),
+        ("finn",),
         ("plan",),
+        ("finn.stock",),
         ("emit",),
         ("sim",),
         ("backends",),
@@ -70,12 +71,19 @@ def allowed(folder, name):
     return top not in BARRED[folder]
 
 
+def folder_of(parts):
+    return "finn.stock" if tuple(parts[:2]) == ("finn", "stock") else parts[0]
+
+
 def allowed_inside(package, folder, name):
     if not name.startswith(f"sonoflow.{package}."):
         return True
     layers = LAYERS[package]
     row = next(row for row, folders in enumerate(layers) if folder in folders)
-    return name.split(".")[2] in [folder, *(above for folders in layers[:row] for above in folders)]
+    return folder_of(name.split(".")[2:]) in [
+        folder,
+        *(above for folders in layers[:row] for above in folders),
+    ]
 
 
 def imports_of(path):
@@ -88,7 +96,7 @@ def test_a_folder_imports_only_from_those_above(package):
         Path(package, "__init__.py"),
         Path("hw/ops/finn_graph.py"),  # the manual's name for hw/finn/graph.py
     }
-    folders = {path: path.parts[1].removesuffix(".py") for path in files}
+    folders = {path: folder_of(path.with_suffix("").parts[1:]) for path in files}
     assert set(folders.values()) == {folder for row in LAYERS[package] for folder in row}
     offences = [
         (path, name)

@@ -21,7 +21,6 @@ MAX_OPERAND_BITS = 12  # of what is multiplied: room for a few sums of 8-bit ten
 @dataclass(frozen=True)
 class Options:
     pixel_range: tuple[float, float] = (0, 1)
-    insert_zeros: bool = False
     loadable: bool = False
 
 

@@ -14,19 +14,12 @@ from sonoflow.hw.lowering.walk import walk
 from sonoflow.hw.ops.core.graph import Graph
 
 
-def lower(
-    model: ModelWrapper,
-    pixel_range: Range = (0, 1),
-    *,
-    insert_zeros: bool = False,
-    loadable: bool = False,
-) -> Graph:
+def lower(model: ModelWrapper, pixel_range: Range = (0, 1), *, loadable: bool = False) -> Graph:
     """`pixel_range` is what black and white stand for, at the network's input and at its output.
 
-    `insert_zeros` lowers transposed convolutions as FINN does, for comparison only.
     If `loadable`, the graph's shape depends on the architecture and the bit widths, and on no trained value.
     """
-    return lower_in(Context(Source(model), Options(pixel_range, insert_zeros, loadable)))
+    return lower_in(Context(Source(model), Options(pixel_range, loadable)))
 
 
 def lower_file(path: Path, pixel_range: Range = (0, 1), *, loadable: bool = False) -> Graph:

@@ -55,6 +55,15 @@ def models(tmp_path_factory):
     return folder
 
 
+def test_the_way_through_stock_finn_refuses_it_or_marks_it(models, tmp_path):
+    command, out = "finn --board pynq-z2 --frame 32x32", tmp_path / "out"
+    with pytest.raises(Unfit, match=FIGURE):
+        sonoflow(command, model=models / KINDS[0], out=out)
+    assert not out.exists()
+    sonoflow(f"{command} --accept-harm", model=models / KINDS[0], out=out)
+    assert is_marked((out / "ACCEPTED-HARM.txt").read_text())
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_way_out_refuses_it_or_lets_it_through_marked(models, kind, tmp_path):
     model, out, preset = models / kind, tmp_path / "out", tmp_path / "mine.preset"

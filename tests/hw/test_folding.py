@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from support.graphs import Graph, gated_network, skip_network, upscaler
+from support.graphs import Graph, gated_network, skip_network
 from support.matrices import systolic
 
 from sonoflow.board.errors import SonoflowError
@@ -14,7 +14,6 @@ from sonoflow.hw.ops.core.tensor import Tensor
 from sonoflow.hw.ops.matrix.matrix import Matrix
 from sonoflow.hw.ops.stream.fifo import Fifo
 from sonoflow.hw.ops.window.window import WideWindow, Window
-from sonoflow.hw.plan import baselines
 from sonoflow.hw.plan.bus import Bus
 from sonoflow.hw.plan.capacity import check_weights_fit
 from sonoflow.hw.plan.compiler import Compiler, prepare
@@ -167,20 +166,3 @@ def test_the_skip_fifo_holds_about_the_rows_that_the_other_branch_needs():
     ]
     rows = max(fifo.depth * fifo.lanes for fifo in fifos) / (256 * 2)
     assert 4 <= rows <= 5
-
-
-def test_baselines_keep_to_the_dsp_budget_and_lie_below_the_roof():
-    g = Graph(48, 64)
-    deep = g.activation(g.conv(g.activation(g.conv(g.pixels, 6, stride=2)), 12, stride=2))
-    qonnx, board = g.model(g.conv_transpose(g.activation(g.conv_transpose(deep, 6)), 1)), board_with(dsp=20)
-    roof = baselines.dsp_roof(lower(qonnx), board)
-    by_finn = baselines.folded_by_finn(lower(qonnx, insert_zeros=True), board)
-    at_best = baselines.folded_at_best(lower(qonnx, insert_zeros=True), board)
-    assert max(by_finn.dsps, at_best.dsps) <= 20
-    assert roof.cycles < at_best.cycles <= by_finn.cycles
-
-
-def test_a_baseline_is_no_faster_than_its_pixels_can_leave():
-    lowered = lower(upscaler(16, 16), insert_zeros=True)
-    pixels_a_cycle = 4  # a row of a block
-    assert baselines.folded_by_finn(lowered, load_board("ultra96-v2")).cycles == 64 * 64 // pixels_a_cycle

@@ -23,14 +23,16 @@ GATE = "sonoflow.Gate"
 def with_gate_fused(context: Context) -> list[NodeProto]:
     """The graph's nodes. If they end in a gate, one node stands for it."""
     source = context.source
-    if context.ranges == (UNIT_RANGE, UNIT_RANGE) and (inputs := _gate_inputs(source)):
+    if inputs := gate_inputs(context):
         gate = helper.make_node(GATE, inputs, [source.output], "gate")
         return needed_for(source.output, [*source.nodes[:-1], gate])
     return source.nodes
 
 
-def _gate_inputs(source: Source) -> tuple[str, str] | None:
-    total = source.producer(source.output, "Add")
+def gate_inputs(context: Context) -> tuple[str, str] | None:
+    """The image and the two channels, if the graph ends in a gate."""
+    source = context.source
+    total = source.producer(source.output, "Add") if context.ranges == (UNIT_RANGE, UNIT_RANGE) else None
     for estimate, change in permutations(total.input) if total else ():
         first, product = source.producer(estimate, "Gather"), source.producer(change, "Mul")
         for gate, difference in permutations(product.input) if product else ():

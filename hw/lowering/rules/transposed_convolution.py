@@ -3,20 +3,18 @@
 Each pixel of an s × s output block sees only its own share of the kernel, so no inserted zero is multiplied.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 from onnx import NodeProto
 
-from sonoflow.hw.finn.window import ZeroInsertion
 from sonoflow.hw.lowering.context import Context, rule
 from sonoflow.hw.lowering.curve import Integers
 from sonoflow.hw.lowering.nodes import option
 from sonoflow.hw.lowering.refusal import require
 from sonoflow.hw.lowering.rules.convolution import Layer
 from sonoflow.hw.lowering.rules.windows import window_shape
-from sonoflow.hw.lowering.streams import Stream
 from sonoflow.hw.lowering.values import Value
 from sonoflow.hw.ops.window.window_shape import WindowShape
 
@@ -78,21 +76,6 @@ def transposed_convolution(context: Context, node: NodeProto) -> Value:
     layer = Layer(context, node, source.weights(node.input[1]).arranged(outputs_first))
     (stream, curve), weights = layer.operand(node.input[0]), layer.weights.levels
     useful_macs = stream.height * stream.width * weights.size
-    if context.options.insert_zeros and stride == 2:
-        return layer.sums(
-            _windows_with_zeros(context, stream, shape), weights[..., ::-1, ::-1], curve, useful_macs
-        )
     phases = Phases.of(weights, stride, (top, left))
     sums = layer.sums(build.windows(stream, phases.shape), phases.filters, curve, useful_macs)
     return sums.then(partial(build.depth_to_space, block=stride, crop=phases.crop))
-
-
-def _windows_with_zeros(context: Context, x: Stream, shape: WindowShape) -> Stream:
-    """FINN's way, which only the baselines take."""
-    rows, columns = (replace(reach, step=reach.step / 2) for reach in (x.rows, x.columns))
-    spread = replace(x, height=2 * x.height - 1, width=2 * x.width - 1, rows=rows, columns=columns)
-    (height, width), (top, left, _, _) = shape.kernel, shape.pads
-    pads = height - 1 - top, width - 1 - left, top + 1, left + 1
-    return context.build.windows(
-        context.build.emit(ZeroInsertion, [x], spread), WindowShape(kernel=shape.kernel, pads=pads)
-    )

@@ -23,10 +23,6 @@ class Matrix(MatrixProduct):
     restart_cycles = 16  # it lets its pipeline run empty
 
     def foldings(self) -> Iterator[Operator]:
-        yield from self.finns_foldings()
-        yield from Systolic.in_place_of(self).foldings()
-
-    def finns_foldings(self) -> Iterator["Matrix"]:
         for (simd, lanes), pe, style in product(
             self._input_choices(), divisors(self.output.channels), STYLES
         ):
@@ -34,6 +30,7 @@ class Matrix(MatrixProduct):
         simd, pe = self.weights.shape
         for lanes in self.pixel_lanes():
             yield replace(self, simd=simd, pe=pe, pixels=lanes // pe)
+        yield from Systolic.in_place_of(self).foldings()
 
     def flaws(self) -> Iterator[str]:
         yield from super().flaws()

@@ -131,11 +131,10 @@ def test_a_prelu_needs_a_table_only_if_a_slope_is_negative():
 
 
 @pytest.mark.parametrize("kernel", [2, 3, 4])
-@pytest.mark.parametrize("insert_zeros", [False, True])
-def test_transposed_convolution_with_unequal_channels_and_a_scale_for_each(kernel, insert_zeros):
+def test_transposed_convolution_with_unequal_channels_and_a_scale_for_each(kernel):
     g = Graph(16, 16)
     up = g.conv_transpose(g.activation(g.conv(g.pixels, 5, stride=2)), 3, kernel, per_channel=True)
-    assert_exact(g.model(g.conv(g.activation(up), 1)), insert_zeros=insert_zeros)
+    assert_exact(g.model(g.conv(g.activation(up), 1)))
 
 
 def test_a_transposed_convolution_multiplies_no_inserted_zero():

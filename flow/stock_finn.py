@@ -1,0 +1,96 @@
+"""`sonoflow finn`: a model as a folder for FINN's own builder."""
+
+import json
+import shutil
+import tempfile
+from math import inf
+from pathlib import Path
+from typing import Any
+
+from qonnx.core.modelwrapper import ModelWrapper
+
+from sonoflow.board.errors import UsageError
+from sonoflow.flow import layout
+from sonoflow.flow.acceptance import admit, mark
+from sonoflow.flow.demo import demo_inputs
+from sonoflow.flow.exports import export_quickly
+from sonoflow.flow.models import ModelFile, Size
+from sonoflow.flow.runner import Runner, Stage, Workspace
+from sonoflow.flow.verdicts import failure_of
+from sonoflow.flow.wheel import licence_of
+from sonoflow.hw.boards import Board
+from sonoflow.hw.emit import shell_files
+from sonoflow.hw.finn.stock import folder
+from sonoflow.hw.finn.stock.conversion import quietly, to_stock_nodes
+from sonoflow.hw.finn.stock.plan import plan
+from sonoflow.hw.lowering.passes import lower_file
+from sonoflow.hw.lowering.source import load_qonnx
+from sonoflow.hw.ops.core.graph import Graph
+from sonoflow.hw.sim.integer import IntegerModel
+from sonoflow.model.console import tell
+from sonoflow.model.networks.checkpoint import WEIGHTS
+
+TEST_FRAMES = 2
+LICENCES = {"LICENSE.txt": "sonoflow", "LICENSE-FINN.txt": "finn-plus"}
+FRAMES_LICENCE = "LICENSE-test-frames.txt"
+
+
+def write_for_finn(
+    board: Board, model: ModelFile, out: Path, *, frame: Size | None, fps: float | None, accept_harm: bool
+) -> dict[str, Any]:
+    """Returns the estimates."""
+    if not model.is_quantized:
+        raise UsageError(f"{model.path} has only float weights. Run `sonoflow quantize` on it first.")
+    if fps is not None and not 0 < fps < inf:
+        raise UsageError(f"--fps must be a positive number, not {fps:g}.")
+    if out.exists() and not out.is_dir():
+        raise UsageError(f"--out must be a folder, and {out} is a file.")
+    size = model.frame(frame)
+    stage = StockFinn(board, model, size, fps, admit(failure_of(model), accept_harm=accept_harm))
+    runner = Runner(out, [stage])
+    with runner.locked():
+        runner.run(stage.name)
+    return json.loads((out / folder.ESTIMATES).read_text())
+
+
+class StockFinn(Stage):
+    """As a stage, it replaces only what it wrote before, and only once it has succeeded."""
+
+    name = "finn"
+    outputs = (*folder.FILES, *LICENCES, FRAMES_LICENCE, layout.CREDIT, layout.ACCEPTED_HARM)
+
+    def __init__(self, board: Board, model: ModelFile, frame: Size, fps: float | None, note: str) -> None:
+        self._board, self._model, self._frame, self._fps, self._note = board, model, frame, fps, note
+
+    def options(self) -> object:
+        model = self._model
+        return [self._board, model.name, model.digest, model.pixel_range, self._frame, self._fps, self._note]
+
+    def run(self, workspace: Workspace) -> None:
+        qonnx, lowered = self._read()
+        inputs = demo_inputs(lowered.geometry, TEST_FRAMES)
+        outputs = list(map(IntegerModel(lowered), inputs))
+        with quietly():
+            tell("Streamlining with FINN's transformations")
+            stock = to_stock_nodes(qonnx, self._model.pixel_range)
+            tell("Folding, and sizing the FIFOs")
+            made = plan(stock, self._board, self._fps)
+            tell("Checking the graph in FINN's executor")
+            folder.check_in_executor(stock, inputs[0], outputs[0])
+        out, name = workspace.output, self._model.name
+        folder.write_folder(
+            out, stock, made, board=self._board, model_name=name, inputs=inputs, outputs=outputs
+        )
+        for file, package in LICENCES.items():
+            (out / file).write_text(shell_files.licence_of(package), encoding="utf-8")
+        shutil.copyfile(licence_of("pydicom"), out / FRAMES_LICENCE)
+        if self._model.description:
+            shutil.copyfile(WEIGHTS / layout.CREDIT, out / layout.CREDIT)
+        mark(out, self._note)
+
+    def _read(self) -> tuple[ModelWrapper, Graph]:
+        with tempfile.TemporaryDirectory() as scratch:
+            path, (width, height) = self._model.path, self._frame
+            if self._model.description:
+                export_quickly(path, path := Path(scratch, layout.QONNX), width=width, height=height)
+            return load_qonnx(path), lower_file(path, self._model.pixel_range)
