@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from sonoflow.board.errors import SonoflowError, UsageError
@@ -49,15 +51,15 @@ def test_the_budget_leaves_room_for_the_shell():
 def test_the_budget_is_a_share_of_what_the_reserve_leaves():
     board = load_board("pynq-z2")
     board = board.reserving(parse_reserve("lut=21280,dsp=90,bram36=60", board))
-    assert board.left == Resources(lut=31_920, ff=106_400, bram36=80, dsp=130)
+    assert board.left == Resources(lut=31_920, ff=106_400, bram36=80, dsp=130, slices=7_980)
     assert board.budget == Resources(lut=25_536, ff=85_120, bram36=72, dsp=130, slices=7_182)
 
 
 @pytest.mark.parametrize(
     ("text", "reserve"),
     [
-        ("lut=40%,dsp=90", Resources(lut=21_280, dsp=90)),
-        (" LUT = 21_280 , ff=0", Resources(lut=21_280)),
+        ("lut=40%,dsp=90", Resources(lut=21_280, dsp=90, slices=5_320)),
+        (" LUT = 21_280 , ff=0", Resources(lut=21_280, slices=5_320)),
         ("bram36=6.5", Resources(bram36=6.5)),
         ("bram36=33%,dsp=33 %", Resources(bram36=46.5, dsp=73)),  # rounded up, to the side of safety
         ("bram36=100%", Resources(bram36=140)),
@@ -94,8 +96,8 @@ def test_a_bad_reserve_is_explained(text, message):
 
 def test_the_option_replaces_only_what_it_names_of_a_files_reserve(board_file):
     board = load_board(board_file(Z2 + '[reserve]\nlut = "40%"\ndsp = 90\n'))
-    assert board.reserve == Resources(lut=21_280, dsp=90)
-    assert board.reserving(parse_reserve("dsp=10", board)).reserve == Resources(lut=21_280, dsp=10)
+    assert board.reserve == Resources(lut=21_280, dsp=90, slices=5_320)
+    assert board.reserving(parse_reserve("dsp=10", board)).reserve == replace(board.reserve, dsp=10)
 
 
 @pytest.mark.parametrize(

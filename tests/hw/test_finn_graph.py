@@ -155,7 +155,7 @@ def test_an_edited_weight_is_computed_and_built(design, model, reloaded, tmp_pat
     assert (IntegerModel(edited.graph)(FRAME) != IntegerModel(design.graph)(FRAME)).any()
     before, after = rtl_of(design, tmp_path / "a"), rtl_of(edited, tmp_path / "b")
     changed = [name for name in before if before[name] != after[name]]
-    assert changed and all(f"{node.name}_weights" in name for name in changed)
+    assert changed and all(f"{node.name}_memory" in name for name in changed)
 
 
 def test_half_the_pe_gives_a_slower_core_that_is_exact(design, model, reloaded, folded_as, lowered, tmp_path):

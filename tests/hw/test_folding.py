@@ -18,6 +18,7 @@ from sonoflow.hw.plan.bus import Bus
 from sonoflow.hw.plan.capacity import check_weights_fit
 from sonoflow.hw.plan.compiler import Compiler, prepare
 from sonoflow.hw.plan.folding import Solver, area_prices
+from sonoflow.hw.plan.schedule import make_schedule
 from sonoflow.hw.plan.units import solved
 
 
@@ -68,7 +69,11 @@ def test_the_solver_finds_the_area_that_exhaustive_search_does():
     def area(folded):
         return solver.cost(folded).amounts() @ area_prices(budget)[:-1]
 
-    options = [[op for op in node.op.foldings() if op.cycles <= 256] for node in graph.nodes]
+    queues = make_schedule(graph, Bus(), graph.cycles).queues
+    options = [
+        [op.with_room(0, queues[node.name]) for op in node.op.foldings() if op.cycles <= 256]
+        for node in graph.nodes
+    ]
     plans = (graph.with_ops(ops) for ops in product(*options))
     assert area(solver.smallest(256, budget)) == pytest.approx(min(map(area, plans)), rel=0.01)
 

@@ -13,7 +13,7 @@ from sonoflow.hw.sim.verilator import VERILATOR_FLAGS
 
 HERE = Path(__file__).parent
 BENCHES = sorted(HERE.glob("*_tb.sv"))
-COUNTER = Path(ops.__file__).with_name("sonoflow_counter.sv")
+COUNTER = Path(ops.__file__).parent / "primitives/sonoflow_counter.sv"
 CASES_IN_A_BENCH = 3
 
 

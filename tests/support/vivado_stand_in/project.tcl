@@ -241,8 +241,9 @@ command report_timing_summary -file= {} {
 }
 
 command report_utilization {-file= -hierarchical -hierarchical_depth=} {} {
+    variable part
     step route_design
-    set block [expr {[is_zynq7] ? "Slice" : "CLB"}]
+    set block [expr {[string match x?7* $part] ? "Slice" : "CLB"}]
     set rows [list "Site Type" Used "$block LUTs" 4321 "  LUT as Logic" 4000 "$block Registers" 8765]
     lappend rows $block 1500 "Block RAM Tile" 6.5 "  RAMB18" 1 DSPs 21 "  DSP48E1 only" 21
     if {![is_zynq7]} { lappend rows URAM 2 }
