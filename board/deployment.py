@@ -14,6 +14,7 @@ from sonoflow.board.preset import SUFFIX, Preset
 from sonoflow.board.tiling import Frame, Geometry
 
 FORMAT = 3
+ORIGIN = "frames-origin.txt"
 MANIFEST = "manifest.json"
 BITSTREAM = "sonoflow.bit"
 HANDOFF = "sonoflow.hwh"  # pynq looks for it beside the bitstream, under the same name
@@ -126,6 +127,11 @@ class Deployment:
 
     def cine(self) -> list[Frame]:
         return [_load(_cine_path(self.folder, index)) for index in range(self.manifest.cine_frames)]
+
+    def origin(self) -> str:
+        """Where the test frames and the clip are from, if the folder says."""
+        path = self.folder / ORIGIN
+        return path.read_text(encoding="utf-8") if path.is_file() else ""
 
     def built_preset(self) -> Preset:
         return Preset.load(self.folder / BUILT_PRESET)

@@ -2,7 +2,7 @@
 
 import json
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from sonoflow.flow.engines import Enhancer
     from sonoflow.model.evaluation.folder import Evaluation
     from sonoflow.model.evaluation.harm import Harm
-    from sonoflow.model.evaluation.targets import Targets
+    from sonoflow.model.evaluation.targets import Reading, Targets
     from sonoflow.model.evaluation.verdict import Verdict
 
 
@@ -26,6 +26,7 @@ class Measurements:
 
     scores: "Evaluation | None" = None
     targets: "Targets | None" = None
+    filters: "dict[str, Reading] | None" = None
     harm: "Harm | None" = None
     verdict: "Verdict | None" = None
 
@@ -83,6 +84,7 @@ def evaluate(
             verdict = judge(quick, scale=quick.scale, background=background)
             found.targets, found.harm = verdict.targets, verdict.harm
             found.verdict = verdict if background else None
+            found.filters = verdict.targets and _filters_beside(verdict.targets)
             if found.scores:
                 found.harm = harm_of(quick, quick.scale, background, found.scores.clean_tiles)
         if picture:
@@ -112,6 +114,24 @@ def _check(enhancer: "Enhancer", picture: Path | None) -> None:
         raise UsageError(f"{picture} exists and sonoflow did not write it, so it stays. Choose another name.")
     if is_enhanced_scan(picture):
         raise UsageError(f"{picture} is an enhanced scan, so it stays. Choose another name.")
+
+
+def _filters_beside(targets: "Targets") -> "dict[str, Reading]":
+    from pydantic import TypeAdapter
+
+    from sonoflow.flow.cache import cached
+    from sonoflow.model.evaluation import filters
+    from sonoflow.model.evaluation.targets import Reading
+
+    kept, readings = round(targets.output.speckle / targets.input.speckle, 2), TypeAdapter(dict[str, Reading])
+    return readings.validate_json(
+        cached(
+            "filters",
+            f"{kept}.json",
+            filters.__name__,
+            lambda: readings.dump_json(filters.read_filters(kept)),
+        )
+    )
 
 
 def _draw(enhancer: "Enhancer", picture: Path) -> None:
@@ -145,6 +165,7 @@ def _facts(found: Measurements) -> dict[str, Any]:
     del scores["clean_tiles"]
     return {
         "targets": found.targets and asdict(found.targets),
+        "filters": found.filters and {name: asdict(reading) for name, reading in found.filters.items()},
         "harm": found.harm and asdict(found.harm),
         "verdict": found.verdict and found.verdict.summary(),
         **scores,
@@ -172,7 +193,12 @@ def _print_tables(found: Measurements) -> None:
             [f"{each.label}, {each.unit}", f"{each.input:.1f}", f"{each.output:.1f}", f"{each.ratio:.2f}"]
             for each in targets.changes()
         ]
-        print_table("Sharpness, on simulated targets", ["input", "output", "ratio"], rows)
+        for reading in (filters := found.filters or {}).values():
+            for row, each in zip(rows, replace(targets, output=reading).changes(), strict=True):
+                row.append(f"{each.output:.1f}")
+        print_table("Sharpness, on simulated targets", ["input", "output", "ratio", *filters], rows)
+        if filters:
+            print("The classical filters are set to leave as much speckle as the model does.")
         print_checks("Invention, on simulated tissue", checks_of(targets.invention))
     if found.harm:
         print_checks(f"Harm, on {'these' if found.scores else 'the example'} scans", checks_of(found.harm))

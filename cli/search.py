@@ -44,9 +44,9 @@ def search(
     from sonoflow.flow.models import ModelFile
     from sonoflow.flow.request import choose_clock
     from sonoflow.flow.search import results
+    from sonoflow.flow.search.ancestry import ancestry
     from sonoflow.flow.search.contest import Contest, choose_finalists
     from sonoflow.flow.search.goal import Goal
-    from sonoflow.flow.search.inheritance import ancestry
     from sonoflow.hw.boards import load_board, parse_reserve
     from sonoflow.hw.emit.shell import DMA
     from sonoflow.model.data.training_set import load_training_set

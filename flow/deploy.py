@@ -5,7 +5,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from sonoflow.board.deployment import BITSTREAM, HANDOFF, Manifest, TestFrame, save_built_preset, save_frames
+from sonoflow.board.deployment import (
+    BITSTREAM,
+    HANDOFF,
+    ORIGIN,
+    Manifest,
+    TestFrame,
+    save_built_preset,
+    save_frames,
+)
 from sonoflow.board.preset import Preset
 from sonoflow.board.tiling import Frame
 from sonoflow.flow.wheel import DRIVER, licence_of, write_wheel
@@ -54,11 +62,15 @@ def write_deploy(
     test_frames: list[TestFrame],
     cine: list[Frame],
     bitstream: Path | None,
+    origin: str = "",
     preset: Preset | None = None,
     provenance: dict[str, Any] | None = None,
     notices: Sequence[Path] = (),
 ) -> None:
-    """Fill an empty folder. The driver never runs the core faster than `clock_mhz`."""
+    """Fill an empty folder. The driver never runs the core faster than `clock_mhz`.
+
+    `origin` says where the test frames and the clip are from.
+    """
     Manifest(
         model=model_name,
         board=board.name,
@@ -77,17 +89,18 @@ def write_deploy(
         frame_crcs=[core.shell.frame_crc(test.exact) for test in test_frames],
     ).save(folder)
     save_frames(folder, test_frames, cine)
+    (folder / ORIGIN).write_text(origin, encoding="utf-8")
     for notice in notices:
         shutil.copyfile(notice, folder / notice.name)
-    shutil.copyfile(
-        licence_of("pydicom"), folder / "LICENSE-pydicom.txt"
-    )  # the frames are cut from its scans
+    shutil.copyfile(licence_of("pydicom"), folder / "LICENSE-pydicom.txt")  # the heart is its example
     if preset:
         save_built_preset(folder, preset)
     instructions = VIDEO_INSTRUCTIONS if core.shell.video else _write_overlay(folder, board, bitstream)
     title = f"{model_name} for the {board.name}, build {core.build_id:08x}"
     (folder / "README.txt").write_text(
-        f"{title}\n\n{instructions}\nThis is not a medical device.\n", encoding="utf-8", errors="replace"
+        f"{title}\n\n{instructions}\n{origin}\nThis is not a medical device.\n",
+        encoding="utf-8",
+        errors="replace",
     )
 
 

@@ -43,7 +43,7 @@ class Deploy(BuildStage):
         ]
 
     def run(self, workspace: Workspace) -> None:
-        from sonoflow.flow.demo import cine_inputs, demo_inputs
+        from sonoflow.flow.demo import cine_inputs, origin_of_pictures, still_inputs
         from sonoflow.flow.networks import BuildFolder
         from sonoflow.flow.samples import user_samples
 
@@ -52,8 +52,9 @@ class Deploy(BuildStage):
         if self.data:
             samples = islice(user_samples(request, self.data, geometry), TEST_FRAMES)
             cine = inputs = [next(Tiling(sample.input, geometry).frames()) for sample in samples]
+            origin = "The frames are from the scans that the build was given."
         else:
-            cine, inputs = cine_inputs(geometry), demo_inputs(geometry, TEST_FRAMES)
+            cine, inputs, origin = cine_inputs(geometry), still_inputs(geometry), origin_of_pictures(geometry)
         (workspace.output / layout.DEPLOY).mkdir()
         write_deploy(
             workspace.output / layout.DEPLOY,
@@ -64,6 +65,7 @@ class Deploy(BuildStage):
             cycles_per_frame=self.results(layout.SIMULATION_RESULTS)["cycles_per_frame"],
             test_frames=[TestFrame(frame, exact(frame), floating(frame)) for frame in inputs],
             cine=cine,
+            origin=origin,
             bitstream=self._bitstream(),
             preset=built.own_preset(request.model.name, accepted_harm(request)),
             provenance=provenance(request),

@@ -1,6 +1,7 @@
 """Test objects, as in a tissue-mimicking phantom: wires, pairs of wires, cysts, lines and plain tissue.
 
 Each probe has one 640×480 sheet. The top half holds the targets, and the bottom half plain tissue.
+A raw probe has a second sheet with no reflector in it: thin layers above, and streaky tissue below.
 """
 
 from dataclasses import dataclass
@@ -23,6 +24,11 @@ WIRE_DB, LINE_DB, CYST_DB = (21, 27), 21, -14  # against the tissue
 CYST_RADIUS, LINE_LENGTH = 13, 26
 PAIR_GAP = 1.5  # beam widths
 
+LAYERS_GREY, LAYER_DB, LAYER_THICKNESS = 110, (22, 13, 25, 17, 20), (2.5, 3.5, 3, 2, 4)
+# Each layer's row in every column.
+LAYERS = [26 + 34 * n + (2 + 2 * n) * np.sin(2 * np.pi * np.arange(SHEET[1]) / 320 + n) for n in range(5)]
+STREAKS, STREAK_GRAIN, STREAK_DB = np.s_[216:456, 24:616], (2.2, 5.5), 6
+
 # What a beamformer gives, and so what the core should sharpen.
 RAW_PROBES = (
     Probe(3.2, 6.4, focus=0.15, dynamic_range_db=58),
@@ -42,8 +48,8 @@ FILTERED_PROBES = (
 @dataclass(frozen=True)
 class Scene:
     probe: Probe
-    raw: bool
     sheet: Frame
+    layered: Frame | None  # the second sheet
 
     @property
     def pair_gap(self) -> int:
@@ -53,11 +59,14 @@ class Scene:
 @cache
 def scenes(seed: int = 0) -> list[Scene]:
     """Seed 0 is what `evaluate` and the verdict see. Any other has beams and speckle of its own."""
-    rng = np.random.default_rng(seed)
+    rng, for_layers = np.random.default_rng(seed), np.random.default_rng([seed, 1])
     made = []
     for named in RAW_PROBES + FILTERED_PROBES:
         probe = named.varied(rng) if seed else named
-        made.append(Scene(probe, named in RAW_PROBES, probe.saved(probe.speckled(_medium(probe, rng), rng))))
+        sheet, layered = probe.saved(probe.speckled(_medium(probe, rng), rng)), None
+        if named in RAW_PROBES:
+            layered = probe.saved(probe.speckled(_layered_medium(probe, for_layers), for_layers))
+        made.append(Scene(probe, sheet, layered))
     return made
 
 
@@ -81,4 +90,14 @@ def _medium(probe: Probe, rng: np.random.Generator) -> Medium:
         medium.add_disc(site, (CYST_RADIUS, CYST_RADIUS), CYST_DB)
     for site in LINES[::2]:
         medium.add_line(site, LINE_LENGTH, tissue_db + LINE_DB)
+    return medium
+
+
+def _layered_medium(probe: Probe, rng: np.random.Generator) -> Medium:
+    medium = Medium.of_tissue(np.full(SHEET, float(LAYERS_GREY)), probe.dynamic_range_db)
+    plain, above_the_streaks = medium.tissue[0, 0], np.s_[: STREAKS[0].start - 24]
+    medium.add_streaks(STREAK_GRAIN, STREAK_DB, rng)
+    medium.tissue[above_the_streaks] = plain
+    for rows, thickness, decibels in zip(LAYERS, LAYER_THICKNESS, LAYER_DB, strict=True):
+        medium.add_layer(np.arange(SHEET[0])[:, None] - rows, thickness, decibels)
     return medium

@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass
 from statistics import fmean
 
 import numpy as np
-from scipy.ndimage import gaussian_filter, uniform_filter
+from scipy.ndimage import gaussian_filter, grey_opening, label, uniform_filter
 
 from sonoflow.board.metrics import width_at_6db
 from sonoflow.board.tiling import Frame
@@ -17,6 +17,8 @@ from sonoflow.model.simulation.display import Field
 
 REACH = 20  # pixels round a target that belong to it
 VISIBLE_TEXTURE = 8  # grey levels. Tissue with less has none to lose
+DOT_HEIGHT, DOT_REACH = 30, 3  # a dot is so many grey levels above all that is 2 × 3 + 1 pixels long
+DOT_AREA = 200 * 200  # pixels, in which dots are counted
 PATCH = 24  # pixels, over which a reader would see one part of the tissue as smoother than the next
 
 
@@ -30,13 +32,15 @@ class Reading:
     cyst_contrast: float
     speckle: float  # the standard deviation of plain tissue
     line_length: float  # at half its height, in pixels
+    layer_height: float  # of thin layers that only scatter, above the tissue
+    layer_gaps: float  # the 90th less the 10th percentile of the grey along them
 
 
 @dataclass(frozen=True)
 class Invention:
-    """What happens to plain tissue, through the worst of all the probes."""
+    """What happens to tissue with no reflector in it. The first four are of the worst of all the probes."""
 
-    # The standard deviation that it keeps.
+    # The standard deviation that plain tissue keeps.
     texture: float = at_least(5.5, "Texture that plain tissue keeps", "grey levels")
     # Its highest peak, in its own standard deviations.
     false_point: float = at_most(5.2, "The brightest false point", "deviations")
@@ -44,6 +48,10 @@ class Invention:
     patchiness: float = at_most(0.17, "Patchiness of the texture")
     # The RMS change of the output when the input moves by one pixel.
     flicker: float = at_most(1.4, "Flicker when the image moves", "grey levels")
+    # The depth of a layer's gaps, over the input's. Above 1, a wall has been broken into beads.
+    beading: float = at_most(1.1, "Beading of thin layers, against the input's")
+    # Sharp bright dots in streaky tissue, which a reader would take for calcifications.
+    dots: float = at_most(3, "False dots in streaky tissue", "in 200×200 pixels")
 
 
 @dataclass(frozen=True)
@@ -80,20 +88,47 @@ class Targets:
             Change("The tissue's texture", greys, before.speckle, after.speckle),
             Change("A wire's height", greys, before.wire_height, after.wire_height),
             Change("A line's length", "pixels", before.line_length, after.line_length),
+            Change("A layer's height", greys, before.layer_height, after.layer_height),
+            Change("The gaps in a layer", greys, before.layer_gaps, after.layer_gaps),
         ]
 
 
 def measure_targets(enhance: Enhance, *, seed: int = 0) -> Targets:
-    """For an enhancer of grey images that keeps their size. It runs on sixteen 640×480 frames."""
+    """For an enhancer of grey images that keeps their size. It runs on twenty 640×480 frames."""
     scenes = layout.scenes(seed)
     outputs = [enhance(scene.sheet) for scene in scenes]
-    raw = [(scene, output) for scene, output in zip(scenes, outputs, strict=True) if scene.raw]
     moved = [np.roll(enhance(np.roll(scene.sheet, 1, axis=1)), -1, axis=1) for scene in scenes]
-    return Targets(
-        input=_mean([_read(scene, scene.sheet) for scene, _ in raw]),
-        output=_mean([_read(scene, output) for scene, output in raw]),
-        invention=_invention([scene.sheet for scene in scenes], outputs, moved),
-    )
+    before, after, dots = [], [], []
+    for scene, output in zip(scenes, outputs, strict=True):
+        if scene.layered is not None:
+            layered = enhance(scene.layered)
+            before.append(_read(scene, scene.sheet, scene.layered))
+            after.append(_read(scene, output, layered))
+            dots.append(count_dots(layered[layout.STREAKS]))
+    source, result = _mean(before), _mean(after)
+    plain = _of_plain_tissue([scene.sheet for scene in scenes], outputs, moved)
+    return Targets(source, result, Invention(*plain, result.layer_gaps / source.layer_gaps, fmean(dots)))
+
+
+def read_targets(enhance: Enhance) -> Reading:
+    """The sharpness alone, which takes eight frames."""
+    sheets = [(scene, scene.layered) for scene in layout.scenes() if scene.layered is not None]
+    return _mean([_read(scene, enhance(scene.sheet), enhance(layered)) for scene, layered in sheets])
+
+
+def layer_profiles(image: Frame) -> Field:
+    """The greys along each layer of a second sheet, clear of its edges."""
+    columns = np.arange(layout.SHEET[1])[REACH:-REACH]
+    return np.array([image[rows[columns].round().astype(int), columns] for rows in layout.LAYERS], float)
+
+
+def count_dots(tissue: Frame) -> float:
+    """For each DOT_AREA. An opening by a short line takes away all that is shorter in its direction."""
+    length, diagonal = 2 * DOT_REACH + 1, np.eye(2 * DOT_REACH - 1)
+    lines = np.ones((1, length)), np.ones((length, 1)), diagonal, np.fliplr(diagonal)
+    elongated = np.maximum.reduce([grey_opening(tissue, footprint=line) for line in lines])
+    _, count = label(tissue.astype(int) - elongated > DOT_HEIGHT)
+    return count * DOT_AREA / tissue.size
 
 
 def wire_profile(image: Frame, site: Site) -> Frame:
@@ -107,7 +142,8 @@ def _mean(readings: list[Reading]) -> Reading:
     return Reading(*map(fmean, zip(*map(astuple, readings), strict=True)))
 
 
-def _read(scene: Scene, image: Frame) -> Reading:
+def _read(scene: Scene, image: Frame, layered: Frame) -> Reading:
+    layers = layer_profiles(layered)
     tissue = float(np.median(image[: layout.WIRES[0][0] + REACH]))
     wires, range_db = [wire_profile(image, site) for site in layout.WIRES], scene.probe.dynamic_range_db
     return Reading(
@@ -117,6 +153,8 @@ def _read(scene: Scene, image: Frame) -> Reading:
         cyst_contrast=fmean(_cyst_contrast(image, site) for site in layout.CYSTS),
         speckle=fmean(image[region].std() for region in layout.PLAIN),
         line_length=fmean(_line_length(image, site, tissue) for site in layout.LINES[::2]),
+        layer_height=float(layers.mean() - np.median(layered[: layout.STREAKS[0].start - 2 * REACH])),
+        layer_gaps=float(np.ptp(np.percentile(layers, [10, 90], axis=1), axis=0).mean()),
     )
 
 
@@ -140,7 +178,10 @@ def _line_length(image: Frame, site: Site, tissue: float) -> int:
     return int(np.count_nonzero(crest > (float(crest.max()) + tissue) / 2))
 
 
-def _invention(inputs: list[Frame], outputs: list[Frame], moved: list[Frame]) -> Invention:
+def _of_plain_tissue(
+    inputs: list[Frame], outputs: list[Frame], moved: list[Frame]
+) -> tuple[float, float, float, float]:
+    """The texture, false point, patchiness and flicker of an `Invention`."""
     textures, peaks, unevenness, flickers = [], [], [], []
     for source, output, other in zip(inputs, outputs, moved, strict=True):
         for region in layout.PLAIN:
@@ -151,7 +192,7 @@ def _invention(inputs: list[Frame], outputs: list[Frame], moved: list[Frame]) ->
             kept = np.sqrt(uniform_filter(after**2, PATCH).clip(0) / uniform_filter(before**2, PATCH))
             unevenness.append(np.ptp(np.percentile(kept, [5, 95])))
             flickers.append(np.sqrt(np.mean((other[region].astype(np.float32) - output[region]) ** 2)))
-    return Invention(float(min(textures)), float(max(peaks)), float(max(unevenness)), float(max(flickers)))
+    return float(min(textures)), float(max(peaks)), float(max(unevenness)), float(max(flickers))
 
 
 def _grain(tissue: Frame) -> Field:

@@ -49,9 +49,9 @@ class Architecture:
 
 # A DSP multiplies for three output channels at once, so our widths are multiples of three.
 DEFAULT = {
-    "ssc-unet": Architecture("ssc-unet", (18, 30, 60), gated=True),
-    "unet": Architecture("unet", (12, 24, 48), gated=True),
-    "encoder-decoder": Architecture("encoder-decoder", (12, 24, 48), gated=True),
+    "ssc-unet": Architecture("ssc-unet", (12, 24, 36), gated=True),
+    "unet": Architecture("unet", (12, 24, 36), gated=True),
+    "encoder-decoder": Architecture("encoder-decoder", (12, 24, 36), gated=True),
     "rdc-gan": Architecture("rdc-gan", (18, 12), blocks=2, layers=2),
 }
 PAPER = {

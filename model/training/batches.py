@@ -32,6 +32,7 @@ class Batch:
     high: Tensor
     emphasis: Tensor  # how many times each pixel counts
     calm: Tensor  # 1 in plain tissue, where any structure in the output would be made up
+    scattering: Tensor  # 1 in any tissue with no reflector, where a sharp point would be made up
     twins: tuple[slice, slice]  # which patches are those without lesions, and the same with them
     moved: tuple[slice, slice]  # likewise
     move: tuple[int, int]  # how much further down and to the right the moved ones were cut
@@ -81,6 +82,7 @@ class Batches:
             high=stacked(patch.high for patch in patches) / 255,
             emphasis=stacked(patch.emphasis for patch in patches),
             calm=stacked(patch.calm for patch in patches),
+            scattering=stacked(patch.scattering for patch in patches),
             twins=_two_runs(0, twins),
             moved=_two_runs(2 * twins, moved),
             move=move,

@@ -1,16 +1,20 @@
 """The terms of the objective. Images are batches in the range 0 to 1."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import reduce
 
 import torch
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, softplus
+from torch.nn.functional import avg_pool2d, max_pool2d, softplus
 
+from sonoflow.model.evaluation.targets import DOT_REACH
 from sonoflow.model.training.batches import Batch
 from sonoflow.model.training.recipe import Recipe
 
 NEGLIGIBLE_MSE = (3 / 255) ** 2
 UNSEEN_PEAK = 12 / 255  # a brighter error stands out from the texture that is kept
+UNSEEN_BEAD = 18 / 255  # likewise in uneven tissue, whose own shape cannot be known so well
 UNSEEN_SHADOW = 3 / 255
 WIDE_OPEN = 1.15  # the gate before its clip at one
 WORST_PIXELS = 8
@@ -78,6 +82,41 @@ def false_point_loss(output: Tensor, batch: Batch) -> Tensor:
     return ((output - batch.high - UNSEEN_PEAK).relu() * batch.calm).mean()
 
 
+def bead_loss(output: Tensor, batch: Batch) -> Tensor:
+    """How far a grain of a layer's or a streak's speckle has been drawn as a point."""
+    return ((output - batch.high - UNSEEN_BEAD).relu() * batch.scattering).mean()
+
+
+def dot_loss(output: Tensor, batch: Batch) -> Tensor:
+    """How far tissue with no reflector has dots that stand out more than the target's.
+
+    A dot need not be too bright to mislead. It is enough that it is sharper than the streak that it was.
+    """
+    allowed = _prominence(batch.high).clamp(min=UNSEEN_BEAD)
+    return ((_prominence(output) - allowed).relu() * batch.scattering).mean()
+
+
+def _prominence(image: Tensor) -> Tensor:
+    """Each pixel's height above the highest short row or column that fits beneath it: a top-hat filter."""
+
+    def along(axis: int, pick: Callable[[Tensor, Tensor], Tensor], values: Tensor) -> Tensor:
+        return reduce(pick, (values.roll(shift, axis) for shift in range(-DOT_REACH, DOT_REACH + 1)))
+
+    openings = [along(axis, torch.maximum, along(axis, torch.minimum, image.detach())) for axis in (2, 3)]
+    return image - torch.maximum(*openings)
+
+
+def peak_loss(output: Tensor, batch: Batch) -> Tensor:
+    """How far a reflector's echo is from its true height, to within a pixel of its place.
+
+    The place is uncertain, so pixel losses would rather draw a lower and wider echo.
+    """
+    high = batch.high
+    stands_out = (high == max_pool2d(high, 3, 1, 1)) & (high > avg_pool2d(high, 5, 1, 2) + UNSEEN_PEAK)
+    peaks = stands_out & (batch.emphasis > 1) & (batch.scattering == 0)
+    return ((max_pool2d(output, 3, 1, 1) - high).abs() * peaks).mean()
+
+
 def shadow_loss(output: Tensor, batch: Batch) -> Tensor:
     """How far the mean grey of a neighbourhood is from the target's, where that would show."""
     drift = avg_pool2d(avg_pool2d(output - batch.high, 4), 4, stride=1)
@@ -104,6 +143,9 @@ def reconstruction_loss(output: Tensor, batch: Batch, recipe: Recipe) -> Tensor:
         (recipe.movement, movement_loss),
         (recipe.evenness, evenness_loss),
         (recipe.false_points, false_point_loss),
+        (recipe.beads, bead_loss),
+        (recipe.peaks, peak_loss),
+        (recipe.dots, dot_loss),
         (recipe.shadows, shadow_loss),
     ]
     return sum((weight * loss(output, batch) for weight, loss in terms if weight), output.new_zeros(()))

@@ -36,15 +36,19 @@ class Recipe:
 
     l1: float = 40
     differential: float = 25
-    mse: float = 300
-    decibels: float = 1.5
+    mse: float = 500
+    decibels: float = 2.5
     flat: float = 6  # of a gate that is not wide open over a flat area
-    contrast: float = 2  # of planted lesions
+    contrast: float = 3.5  # of planted lesions
     movement: float = 60  # of an output that does not move with its input
-    evenness: float = 100  # of plain tissue that is smoothed more in one place than in the next
-    false_points: float = 600  # of bright dots in plain tissue
-    shadows: float = 100  # of local brightness that is wrong
-    emphasis: float = 6  # a wire has few pixels, so each counts this many times more in l1 and differential
+    evenness: float = 300  # of plain tissue that is smoothed more in one place than in the next
+    false_points: float = 400  # of bright dots in plain tissue
+    beads: float = 300  # of grains that are too bright, in layers and streaks
+    dots: float = 8000  # of sharp dots there
+    peaks: float = 16_000  # of reflectors that lose their height
+    shadows: float = 350  # of local brightness that is wrong
+    emphasis: float = 14  # a wire has few pixels, so each counts this many times more in l1 and differential
+    layer_emphasis: float = 3  # likewise for a layer's, and for the bright parts of streaks
     adversarial: float = 0
 
     adversarial_share: float = 0.05  # the last steps, in which the discriminator takes part
@@ -52,16 +56,16 @@ class Recipe:
     projection: bool = True  # whether a super-resolution discriminator sees the small image
 
     # A simulated view's target, as views.py explains it.
-    sharper_beam: float = 0.44  # the width of its beam, over the input's
+    sharper_beam: float = 0.38  # the width of its beam, over the input's
     keep: float = 0.27  # the share of the input's speckle that it keeps
-    least_texture: float = 6.4  # it keeps more where that would leave fewer grey levels of speckle
+    least_texture: float = 6.9  # it keeps more where that would leave fewer grey levels of speckle
     paired_keep: float = 0.21  # the share that the target of a user's own pair keeps
 
     # Shares of the views. The rest are the user's pairs, or the probe's where there are none.
     paired_share: float = 0.3  # of a real pair's views: set aside for the pair, before the others are shared
     probe_share: float = 0.3  # through a random probe
-    clean_share: float = 0.3  # real scans, unchanged on both sides
-    plain_share: float = 0.5  # of the simulated ones: in plain tissue, not in a scan's anatomy
+    clean_share: float = 0.25  # real scans, unchanged on both sides
+    plain_share: float = 0.6  # of the simulated ones: in plain tissue, not in a scan's anatomy
     marked_share: float = 0.3  # of every kind: with lettering, lines or a flat surround drawn on both sides
     # Shares of a batch that repeat another of its patches.
     twin_share: float = 0.0625  # with lesions planted in it
@@ -100,8 +104,12 @@ _PIXEL_LOSSES_ALONE = Recipe(
     movement=0,
     evenness=0,
     false_points=0,
+    beads=0,
+    dots=0,
+    peaks=0,
     shadows=0,
     emphasis=0,
+    layer_emphasis=0,
     paired_keep=0,
     adversarial=1,
     probe_share=0,

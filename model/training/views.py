@@ -21,7 +21,13 @@ from sonoflow.model.simulation.chance import log_uniform
 from sonoflow.model.simulation.display import Field, to_frame
 from sonoflow.model.simulation.handheld import Handheld
 from sonoflow.model.simulation.markings import Marking, annotation, surround
-from sonoflow.model.simulation.medium import Medium, add_random_features, plain_tissue, scanned_tissue
+from sonoflow.model.simulation.medium import (
+    LAYER_DB,
+    Medium,
+    add_random_features,
+    plain_tissue,
+    scanned_tissue,
+)
 from sonoflow.model.simulation.planted_lesions import draw_lesions, seen_through
 from sonoflow.model.simulation.probe import TYPICAL_PROBE, Probe
 from sonoflow.model.simulation.reduction import reduce
@@ -43,12 +49,13 @@ class View:
     high: Frame
     emphasis: Frame  # how many times each pixel of the target counts
     calm: Frame  # 1 where the target is known to be plain tissue, and otherwise 0
+    scattering: Frame  # 1 where the tissue, plain or not, is known to have no reflector
     # Where lesions may be planted, which is in speckled tissue with no markings: the two sides' beams.
     beams: tuple[Probe, Probe] | None = None
 
     @classmethod
     def of(cls, low: Frame, high: Frame, beams: tuple[Probe, Probe] | None = None) -> "View":
-        return cls(low, high, np.ones_like(high), np.zeros_like(high), beams)
+        return cls(low, high, np.ones_like(high), np.zeros_like(high), np.zeros_like(high), beams)
 
     def window(self, top: int, left: int, side: int, *, mirrored: bool = False) -> "View":
         """`top` and `left` count the input's pixels, and `side` the target's."""
@@ -58,16 +65,18 @@ class View:
             row, column, length = top * zoom, left * zoom, side // scale * zoom
             return image[row : row + length, column : column + length][:, :: -1 if mirrored else 1]
 
-        high, emphasis, calm = (cut(image, scale) for image in (self.high, self.emphasis, self.calm))
-        return View(cut(self.low, 1), high, emphasis, calm, self.beams)
+        high, emphasis, calm, scattering = (
+            cut(image, scale) for image in (self.high, self.emphasis, self.calm, self.scattering)
+        )
+        return View(cut(self.low, 1), high, emphasis, calm, scattering, self.beams)
 
     def with_lesions(self, rng: np.random.Generator) -> "View":
         """The speckle stays as it was, so the lesions are the only difference."""
         assert self.beams is not None
         lesions = draw_lesions(self.high.shape, self.beams[0], rng)
         seen, wanted = (seen_through(beam, lesions) for beam in self.beams)
-        calm = self.calm * (np.abs(seen) < 1)
-        return replace(self, low=to_frame(self.low + seen), high=to_frame(self.high + wanted), calm=calm)
+        low, high, clear = to_frame(self.low + seen), to_frame(self.high + wanted), np.abs(seen) < 1
+        return replace(self, low=low, high=high, calm=self.calm * clear, scattering=self.scattering * clear)
 
 
 class Views:
@@ -128,8 +137,12 @@ def simulated_view(medium: Medium, probe: Probe, recipe: Recipe, rng: np.random.
     calm = ((maximum_filter(slopes, 5) < CALM_SLOPE) & (expected > CALM_GREY)).astype(np.uint8)
     if keep == 1:
         return replace(View.of(low, low), calm=calm)
-    emphasis = to_frame(1 + recipe.emphasis * reflected / (reflected + medium.tissue))
-    return View(low, to_frame(target), emphasis, calm, (probe, sharper) if sharpening == 1 else None)
+    from_reflectors = reflected / (reflected + medium.tissue)
+    from_layers = np.clip(np.log10(medium.raised) * 10 / LAYER_DB[0] - 0.3, 0, 1)
+    emphasis = 1 + np.maximum(recipe.emphasis * from_reflectors, recipe.layer_emphasis * from_layers)
+    scattering = (from_reflectors < 0.5).astype(np.uint8)
+    beams = (probe, sharper) if sharpening == 1 else None
+    return View(low, to_frame(target), to_frame(emphasis), calm, scattering, beams)
 
 
 def _reduced_view(high: Frame, scale: int) -> View:
@@ -192,4 +205,4 @@ def _marked(view: View, rng: np.random.Generator) -> View:
     for ink in annotations:
         low = ink.over(low)
         high = np.where(maximum_filter(ink.cover > 0, 2 * CLEAR_OF_INK + 1), low, high)
-    return View(low, high, view.emphasis, np.zeros_like(high))
+    return View(low, high, view.emphasis, np.zeros_like(high), np.zeros_like(high))

@@ -39,10 +39,18 @@ HARM = {
     **{"cyst_kept": 1, "spot_kept": 0.9, "blotch": 0.7},
 }
 READING = {"wire_height": 115, "pair_dip": 65, "cyst_contrast": 57, "speckle": 22, "line_length": 28}
+READING |= {"layer_height": 70, "layer_gaps": 60}
 TARGETS = {
     "input": READING | {"wire_width": 6.3},
     "output": READING | {"wire_width": 2.9},
-    "invention": {"texture": 6, "false_point": 4.5, "patchiness": 0.1, "flicker": 1},
+    "invention": {
+        "texture": 6,
+        "false_point": 4.5,
+        "patchiness": 0.1,
+        "flicker": 1,
+        "beading": 0.8,
+        "dots": 0.5,
+    },
 }
 REPORT = {
     "format": 1,

@@ -11,10 +11,10 @@ from typer.testing import CliRunner
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.cli.main import app
 from sonoflow.flow.search import contest, costing
+from sonoflow.flow.search.ancestry import inherited
 from sonoflow.flow.search.candidates import LANES, SHIPPED, Candidate, ladder
 from sonoflow.flow.search.contest import Contest, Entry
 from sonoflow.flow.search.goal import Goal
-from sonoflow.flow.search.inheritance import inherited
 from sonoflow.hw.boards import load_board
 from sonoflow.hw.lowering.passes import lower
 from sonoflow.hw.lowering.source import load_qonnx

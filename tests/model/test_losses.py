@@ -24,7 +24,7 @@ TWO = (slice(0, 1), slice(1, 2))
 
 
 def aiming_at(high, *, twins=NONE, moved=NONE, move=(0, 1)):
-    return Batch(high, high, torch.ones_like(high), torch.ones_like(high), twins, moved, move)
+    return Batch(high, high, *[torch.ones_like(high)] * 3, twins, moved, move)
 
 
 def test_an_output_that_moves_with_its_input_costs_nothing_and_a_fixed_pattern_does():

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
@@ -6,8 +7,11 @@ from support.training import TINY_RDC, TINY_UNET
 
 from sonoflow.board.errors import UsageError
 from sonoflow.model.networks.architecture import DEFAULT, PAPER, Architecture
+from sonoflow.model.networks.checkpoint import Checkpoint, Description
 from sonoflow.model.networks.discriminators import ProjectionDiscriminator
-from sonoflow.model.networks.generators import create
+from sonoflow.model.networks.generators import Stage, create
+from sonoflow.model.networks.inference import restore, weights_of
+from sonoflow.model.networks.inheritance import reshaped
 
 
 def test_the_papers_ssc_unet_has_the_weights_that_its_layers_add_up_to():
@@ -75,3 +79,26 @@ def test_the_papers_networks_have_no_gate():
 def test_wrong_widths_are_refused():
     with pytest.raises(UsageError, match="unet takes 3 positive widths"):
         Architecture("unet", (12, 24))
+
+
+def trained_a_little(architecture):
+    network = create(architecture)
+    network(torch.rand(4, 1, 32, 32))  # so that its norms have statistics
+    return network.eval()
+
+
+@pytest.mark.parametrize(("name", "widths"), [("unet", (12, 24, 36)), ("unet", (15, 30, 40))])
+def test_a_child_with_more_skips_or_channels_starts_as_its_parent(name, widths):
+    parent, architecture = trained_a_little(DEFAULT["ssc-unet"]), replace(DEFAULT[name], widths=widths)
+    stored = Checkpoint(Description(parent.architecture), weights_of(parent), {})
+    restore(child := create(architecture).eval(), reshaped(stored, architecture).float_weights, Path("child"))
+    image = torch.rand(1, 1, 32, 48)
+    torch.testing.assert_close(child(image), parent(image))
+
+
+def test_training_with_fixed_norms_computes_what_evaluation_does():
+    network, image = trained_a_little(DEFAULT["unet"]), torch.rand(2, 1, 32, 48)
+    expected = network(image)
+    for stage in (module for module in network.modules() if isinstance(module, Stage)):
+        stage.training = True
+    torch.testing.assert_close(network(image), expected)

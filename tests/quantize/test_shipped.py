@@ -9,14 +9,16 @@ from scipy.ndimage import gaussian_filter, uniform_filter
 from support.training import degrade
 
 from sonoflow.board.metrics import psnr
+from sonoflow.flow.exports import export_name
 from sonoflow.flow.models import ModelFile
 from sonoflow.flow.verdicts import verdict_on
+from sonoflow.hw.lowering.passes import lower_file
 from sonoflow.model.data.demo import demo_scans
 from sonoflow.model.evaluation.harm import SHADOW, measure_harm
 from sonoflow.model.evaluation.limits import checks_of
 from sonoflow.model.media.files import open_source
 from sonoflow.model.networks.architecture import DEFAULT, SKIPS
-from sonoflow.model.networks.checkpoint import SHIPPED, describe, locate
+from sonoflow.model.networks.checkpoint import SHIPPED, WEIGHTS, describe, locate
 from sonoflow.model.networks.inference import float_enhancer
 from sonoflow.model.simulation.display import to_frame
 from sonoflow.model.simulation.probe import TYPICAL_PROBE
@@ -28,6 +30,11 @@ SAME_SIZE = [*SKIPS, "ssc-unet-small"]
 @cache
 def quantized(name):
     return brevitas_enhancer(locate(name))
+
+
+@cache
+def verdict(name):
+    return verdict_on(ModelFile.find(name))
 
 
 def whole_blocks(image):
@@ -54,9 +61,27 @@ def mean_psnr(images, references):
 @pytest.mark.parametrize("name", SHIPPED)
 def test_each_is_quantized_and_passes_its_verdict(name):
     description = describe(locate(name))
-    assert description.quantized and verdict_on(ModelFile.find(name)).misses == []
+    assert description.quantized and verdict(name).misses == []
     if name in DEFAULT:
         assert description.architecture == DEFAULT[name]
+
+
+@pytest.mark.parametrize(
+    ("name", "width", "dip", "beading", "dots"),
+    [("ssc-unet", 0.46, 1.55, 0.92, 1.2), *((name, 0.58, 1.15, 1.05, 3) for name in SAME_SIZE[1:])],
+)
+def test_each_narrows_a_wire_resolves_a_pair_and_keeps_a_layer_whole(name, width, dip, beading, dots):
+    targets = verdict(name).targets
+    before, after = targets.input, targets.output
+    assert after.wire_width <= width * before.wire_width and after.pair_dip >= dip * before.pair_dip
+    assert after.layer_height >= 0.92 * before.layer_height
+    assert targets.invention.beading <= beading and targets.invention.dots <= dots
+
+
+def test_the_default_model_takes_at_most_1350_macs_a_pixel():
+    model = ModelFile.find(None)
+    (exported,) = WEIGHTS.glob(f"exported/{export_name(model.path, 640, 480)}")
+    assert lower_file(exported, model.pixel_range).useful_macs <= 1350 * 640 * 480
 
 
 @pytest.mark.parametrize("name", SAME_SIZE)

@@ -1,0 +1,98 @@
+"""Makes the shipped checkpoints in model/weights/ from the public scans that the model card names.
+
+    python scripts/train_shipped_models.py SCANS WORK [MODEL...]
+
+Each run's checkpoint stays in WORK under a digest of the recipes that led to it, so the script resumes where
+it stopped. One thread and fixed seeds make the weights repeatable on one kind of processor.
+"""
+
+import argparse
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import torch
+
+from sonoflow.flow.digests import digest
+from sonoflow.model.data.training_set import load_training_set
+from sonoflow.model.networks import checkpoint
+from sonoflow.model.networks.architecture import DEFAULT, Architecture
+from sonoflow.model.networks.inheritance import reshaped
+from sonoflow.model.training.loop import train
+from sonoflow.model.training.recipe import Recipe, default_recipe, fine_tuning_recipe
+from sonoflow.quantize.finetune import fine_tune
+
+# From random weights. The strictest terms come later, once the network can tell a wire from a grain.
+FOUNDATION = Recipe(
+    steps=64_000,
+    learning_rate=4e-3,
+    norm_steps=1500,
+    first_lessons=0.025,
+    mse=900,
+    decibels=1.5,
+    contrast=1.6,
+    evenness=70,
+    dots=0,
+    peaks=0,
+    shadows=200,
+    emphasis=8,
+    layer_emphasis=4,
+    sharper_beam=0.42,
+    least_texture=6.2,
+    clean_share=0.32,
+    plain_share=0.5,
+)
+FINISH = Recipe(steps=15_000, seed=2, learning_rate=3e-3, norm_steps=0, first_lessons=0, twin_share=0.09)
+ROUNDING = replace(FINISH, steps=1500, seed=3, learning_rate=5e-4, movement=100)
+
+
+@dataclass(frozen=True)
+class Run:
+    """Training, or with `quantizes` quantization-aware training."""
+
+    start: "Run | Architecture"
+    recipe: Recipe
+    architecture: Architecture | None = None  # to which the start's weights are first cut or widened
+    quantizes: bool = False
+
+
+FIRST = Run(DEFAULT["ssc-unet"], FOUNDATION)
+FINISHED = Run(FIRST, FINISH)
+ENLARGER = DEFAULT["rdc-gan"]
+MODELS = {
+    "ssc-unet": Run(FINISHED, ROUNDING, quantizes=True),
+    "rdc-gan": Run(
+        Run(ENLARGER, replace(default_recipe(ENLARGER), steps=2000)),
+        replace(fine_tuning_recipe(ENLARGER), steps=2000, movement=0),
+        quantizes=True,
+    ),
+}
+
+
+def make(run: Run, scans: Path, work: Path) -> Path:
+    out = work / f"{digest(repr(run))[:12]}.safetensors"
+    if out.exists():
+        return out
+    start = make(run.start, scans, work) if isinstance(run.start, Run) else run.start
+    if isinstance(start, Path) and run.architecture:
+        child = reshaped(checkpoint.read(start), run.architecture)
+        checkpoint.write(child, start := out.with_suffix(".start.safetensors"))
+    parent = checkpoint.describe(start) if isinstance(start, Path) else checkpoint.Description(start)
+    training_set = load_training_set([scans], scale=parent.scale, parent=parent)
+    learn = fine_tune if run.quantizes else train
+    learn(start, training_set, out, workdir=out.with_suffix(".run"), recipe=run.recipe)
+    return out
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("scans", type=Path, help="the training scans")
+    parser.add_argument("work", type=Path, help="a folder for every run's checkpoint and curves")
+    parser.add_argument("models", nargs="*", help=f"of {', '.join(MODELS)}. All of them by default")
+    arguments = parser.parse_args()
+    torch.set_num_threads(1)
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    for name in arguments.models or MODELS:
+        made = make(MODELS[name], arguments.scans, arguments.work)
+        shutil.copyfile(made, checkpoint.WEIGHTS / f"{name}.safetensors")
+        print(f"Wrote {name}. If it is the default model, run scripts/export_default_model.py.")
