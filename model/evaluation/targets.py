@@ -18,6 +18,7 @@ from sonoflow.model.simulation.display import Field
 REACH = 20  # pixels round a target that belong to it
 VISIBLE_TEXTURE = 8  # grey levels. Tissue with less has none to lose
 DOT_HEIGHT, DOT_REACH = 30, 3  # a dot is so many grey levels above all that is 2 × 3 + 1 pixels long
+SMOOTH_TEXTURE = 10  # grey levels. Among stronger speckle than this, a dot must be higher to stand out
 DOT_AREA = 200 * 200  # pixels, in which dots are counted
 PATCH = 24  # pixels, over which a reader would see one part of the tissue as smoother than the next
 
@@ -104,7 +105,7 @@ def measure_targets(enhance: Enhance, *, seed: int = 0) -> Targets:
             layered = enhance(scene.layered)
             before.append(_read(scene, scene.sheet, scene.layered))
             after.append(_read(scene, output, layered))
-            dots.append(count_dots(layered[layout.STREAKS]))
+            dots.append(count_dots(layered[layout.STREAKS], after[-1].speckle))
     source, result = _mean(before), _mean(after)
     plain = _of_plain_tissue([scene.sheet for scene in scenes], outputs, moved)
     return Targets(source, result, Invention(*plain, result.layer_gaps / source.layer_gaps, fmean(dots)))
@@ -122,12 +123,12 @@ def layer_profiles(image: Frame) -> Field:
     return np.array([image[rows[columns].round().astype(int), columns] for rows in layout.LAYERS], float)
 
 
-def count_dots(tissue: Frame) -> float:
+def count_dots(tissue: Frame, speckle: float = 0) -> float:
     """For each DOT_AREA. An opening by a short line takes away all that is shorter in its direction."""
     length, diagonal = 2 * DOT_REACH + 1, np.eye(2 * DOT_REACH - 1)
     lines = np.ones((1, length)), np.ones((length, 1)), diagonal, np.fliplr(diagonal)
     elongated = np.maximum.reduce([grey_opening(tissue, footprint=line) for line in lines])
-    _, count = label(tissue.astype(int) - elongated > DOT_HEIGHT)
+    _, count = label(tissue.astype(int) - elongated > DOT_HEIGHT * max(1, speckle / SMOOTH_TEXTURE))
     return count * DOT_AREA / tissue.size
 
 

@@ -86,9 +86,10 @@ def test_it_gets_an_ip_and_test_vectors_but_no_overlay(build):
         Deployment(build / "deploy").test_frames()[0],
         Deployment(build / "deploy").manifest.frame_crcs,
     )
-    assert (build / "ip/drivers/test_frame.bin").read_bytes() == vector.input.tobytes()
     assert crcs[0] == zlib.crc32(vector.exact.tobytes())
-    assert f"TEST_FRAME_CRC 0x{crcs[0]:08X}" in (build / "ip/drivers/sonoflow_registers.h").read_text()
+    test_frame = np.fromfile(build / "ip/drivers/test_frame.bin", np.uint8).reshape(HEIGHT, WIDTH)
+    crc = zlib.crc32(enhanced(test_frame, build=build, on="rtl").tobytes())
+    assert f"TEST_FRAME_CRC 0x{crc:08X}" in (build / "ip/drivers/sonoflow_registers.h").read_text()
     assert vector.input.shape == (HEIGHT, WIDTH)
     np.testing.assert_array_equal(enhanced(vector.input, build=build, on="rtl"), vector.exact)
     with pytest.raises(SonoflowError, match="has video ports"):

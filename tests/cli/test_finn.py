@@ -76,7 +76,7 @@ def test_finns_own_builder_takes_the_folder_as_far_as_its_generated_code(folder)
 def test_a_graph_that_differs_in_one_weight_is_not_written(small, tmp_path, monkeypatch):
     def spoilt(*arguments):
         stock = to_stock_nodes(*arguments)
-        name = stock.get_nodes_by_op_type("MVAU")[-1].input[1]
+        name = stock.get_nodes_by_op_type("MVAU")[0].input[1]
         weights = stock.get_initializer(name).copy()
         weights.flat[np.abs(weights).argmax()] *= -1
         stock.set_initializer(name, weights)

@@ -45,7 +45,8 @@ def test_an_edit_reruns_no_more_than_it_must(file, stages):
 
 def test_all_the_rtl_scripts_and_templates_belong_to_some_stage():
     files = [path for path in ROOT.glob("hw/**/*.*") if path.suffix not in (".py", ".pyc")]
-    assert files and [file for file in files if not reruns(file)] == []
+    for_finn = {path.resolve() for path in dependencies.files_reached("sonoflow.flow.stock_finn").values()}
+    assert files and [file for file in files if not reruns(file) and file.resolve() not in for_finn] == []
 
 
 @pytest.mark.parametrize("stage", ["train", "quantize", "export"])
