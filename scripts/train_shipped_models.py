@@ -41,9 +41,36 @@ FOUNDATION = Recipe(
     least_texture=6.2,
     clean_share=0.32,
     plain_share=0.5,
+    beam_line_share=0,
 )
-FINISH = Recipe(steps=15_000, seed=2, learning_rate=3e-3, norm_steps=0, first_lessons=0, twin_share=0.09)
-ROUNDING = replace(FINISH, steps=1500, seed=3, learning_rate=5e-4, movement=100)
+FINISH = Recipe(
+    steps=15_000,
+    seed=2,
+    learning_rate=3e-3,
+    norm_steps=0,
+    first_lessons=0,
+    twin_share=0.09,
+    beam_line_share=0,
+)
+POLISH = replace(
+    FINISH,
+    steps=6000,
+    seed=3,
+    learning_rate=2e-3,
+    mse=1000,
+    contrast=4.5,
+    evenness=350,
+    dots=7000,
+    shadows=450,
+    sharper_beam=0.36,
+    keep=0.24,
+    least_texture=6.8,
+    clean_share=0.16,
+    plain_share=0.5,
+    beam_line_share=0.12,
+    marked_share=0.22,
+)
+ROUNDING = replace(POLISH, steps=6000, seed=4, learning_rate=1e-3, movement=120)
 
 
 @dataclass(frozen=True)
@@ -58,9 +85,24 @@ class Run:
 
 FIRST = Run(DEFAULT["ssc-unet"], FOUNDATION)
 FINISHED = Run(FIRST, FINISH)
+POLISHED = Run(FINISHED, POLISH)
 ENLARGER = DEFAULT["rdc-gan"]
+NARROW = replace(POLISH, learning_rate=4e-3, dots=4000, evenness=450)
+
+
+def _derived(architecture: Architecture, steps: int, recipe: Recipe = POLISH) -> Run:
+    """Another network, which starts from what the first has learned."""
+    floating = Run(POLISHED, replace(recipe, steps=steps, seed=5), architecture)
+    return Run(
+        floating, replace(recipe, steps=1800, seed=6, learning_rate=1e-3, movement=200), quantizes=True
+    )
+
+
 MODELS = {
-    "ssc-unet": Run(FINISHED, ROUNDING, quantizes=True),
+    "ssc-unet": Run(POLISHED, ROUNDING, quantizes=True),
+    "ssc-unet-small": _derived(Architecture("ssc-unet", (6, 12, 18), gated=True), 14_000, NARROW),
+    "unet": _derived(DEFAULT["unet"], 3000),
+    "encoder-decoder": _derived(DEFAULT["encoder-decoder"], 4000),
     "rdc-gan": Run(
         Run(ENLARGER, replace(default_recipe(ENLARGER), steps=2000)),
         replace(fine_tuning_recipe(ENLARGER), steps=2000, movement=0),

@@ -64,6 +64,19 @@ class Probe:
             jpeg_quality=int(rng.integers(50, 95)) if rng.random() < 0.1 else None,
         )
 
+    @classmethod
+    def on_beam_lines(cls, rng: np.random.Generator) -> "Probe":
+        """Before scan conversion: sampled finely in depth, and coarsely across. Lines may lie either way."""
+        return replace(
+            cls.random(rng),
+            pulse=log_uniform(rng, 4.5, 14),
+            beam=log_uniform(rng, 1.3, 4.5),
+            looks=1 if rng.random() < 0.8 else 2,
+            tilt_degrees=float(rng.choice([0, 90])),
+            smoothing=0,
+            jpeg_quality=None,
+        )
+
     def varied(self, rng: np.random.Generator) -> "Probe":
         """A probe much like this one, since a real beam changes with depth and angle."""
         return replace(

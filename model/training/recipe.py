@@ -66,6 +66,7 @@ class Recipe:
     probe_share: float = 0.3  # through a random probe
     clean_share: float = 0.25  # real scans, unchanged on both sides
     plain_share: float = 0.6  # of the simulated ones: in plain tissue, not in a scan's anatomy
+    beam_line_share: float = 0.1  # of those through a random probe: as a beamformer gives them
     marked_share: float = 0.3  # of every kind: with lettering, lines or a flat surround drawn on both sides
     # Shares of a batch that repeat another of its patches.
     twin_share: float = 0.0625  # with lesions planted in it

@@ -110,6 +110,8 @@ class Views:
                 return _paired_view(partner[window], whole[window], recipe)
             if fitted is not None:
                 return self._through(fitted.varied(rng), whole, window, rng)
+        if recipe.beam_line_share and rng.random() < recipe.beam_line_share:
+            return self._through(Probe.on_beam_lines(rng), whole, window, rng)
         return self._through(Probe.random(rng), whole, window, rng)
 
     def _through(self, probe: Probe, whole: Frame, window: Window, rng: np.random.Generator) -> View:
