@@ -100,6 +100,7 @@ def open_enhancer(
     pixel_range: tuple[float, float] | None = None,
     strength: float = 1.0,
     preset: str | Path | None = None,
+    pixel_bits: int | None = None,
 ) -> AbstractContextManager[Enhancer]:
     """`on` defaults to "int", or to "float" for a model that has not been quantized."""
     if on not in (None, *ENGINES):
@@ -110,9 +111,16 @@ def open_enhancer(
         if model or pixel_range:
             raise UsageError("A build has its own model and range: give --build without --model and --range.")
         preset = None if preset is None else Path(preset)
-        return on_build(Path(build), on=on or "int", virtual=virtual, strength=strength, preset=preset)
+        return on_build(
+            Path(build),
+            on=on or "int",
+            virtual=virtual,
+            strength=strength,
+            preset=preset,
+            pixel_bits=pixel_bits,
+        )
     if on == "board":
         raise UsageError("--on board runs a build's deploy folder: give --build DIR.")
     if preset:
         raise UsageError("A preset fits the hardware of one build: give --build DIR with it.")
-    return on_model(ModelFile.find(model, pixel_range), on=on, strength=strength)
+    return on_model(ModelFile.find(model, pixel_range), on=on, strength=strength, pixel_bits=pixel_bits)

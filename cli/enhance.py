@@ -18,6 +18,15 @@ def enhance(
     pixel_range: Range = None,
     strength: Strength = 1.0,
     preset: Preset = None,
+    pixel_bits: Annotated[
+        int | None,
+        Option(
+            min=8,
+            max=16,
+            metavar="BITS",
+            help="Treat deep grey files exactly as a core of so many bits does.",
+        ),
+    ] = None,
     depth: Annotated[
         int | None, Option(min=8, max=16, metavar="BITS", help="How many bits 16-bit files really hold.")
     ] = None,
@@ -44,6 +53,7 @@ def enhance(
             pixel_range=pixel_range,
             strength=strength,
             preset=preset,
+            pixel_bits=pixel_bits,
         ) as enhancer,
     ):
         tell(f"Enhancing with {enhancer.description}")

@@ -3,14 +3,17 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from sonoflow.board.errors import UsageError
+import numpy as np
+
+from sonoflow.board.depth import top_bits, with_low_bits
+from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.preset import Preset
 from sonoflow.board.strength import FULL, to_register
-from sonoflow.board.tiling import Frame, Geometry
+from sonoflow.board.tiling import Geometry
 from sonoflow.flow.models import ModelFile
 from sonoflow.flow.networks import BuildFolder, Enhance, UnbuiltModel
 from sonoflow.flow.on_board import open_board
@@ -28,7 +31,10 @@ SIMULATED_BOARD = "pynq-z2"  # for `--on rtl` without a build
 
 @dataclass(frozen=True)
 class Enhancer:
-    """Takes a uint8 image of any size, H×W or H×W×C, and gives one `scale` times as large."""
+    """Takes a uint8 image of any size, H×W or H×W×C, and gives one `scale` times as large.
+
+    With a depth above eight bits it also takes a uint16 image, and gives one of that depth.
+    """
 
     scale: int
     description: str
@@ -37,17 +43,33 @@ class Enhancer:
     channels_out: int = 1
     classes: int = 0  # above 0, the output is a map of class numbers
     strength: float = 1.0
+    pixel_bits: int | None = None  # as the user states it
+    core_bits: int = 8  # as the build has it
 
-    def __call__(self, image: Frame) -> Frame:
-        return self.enhance(image)
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        bits, pixels = self.pixel_bits or self.core_bits, np.asarray(image)
+        if bits == 8 or pixels.dtype.type is not np.uint16:
+            return self.enhance(image)
+        if (peak := int(pixels.max(initial=0))) >> bits:
+            raise SonoflowError(
+                f"The image has values up to {peak:,}, which do not fit a depth of {bits} bits."
+            )
+        return with_low_bits(self.enhance(top_bits(pixels, bits)), pixels, bits)
 
 
 @contextmanager
 def on_build(
-    folder: Path, *, on: str, virtual: bool, strength: float, preset: Path | None
+    folder: Path,
+    *,
+    on: str,
+    virtual: bool,
+    strength: float,
+    preset: Path | None,
+    pixel_bits: int | None = None,
 ) -> Iterator[Enhancer]:
     network = BuildFolder(folder)
     level = _strength_register(strength, network.geometry)
+    _check_pixel_bits(pixel_bits, network.geometry)
     name, weights = f"the build in {folder}", None
     if preset:
         weights = _checked_preset(preset, network, on)
@@ -61,13 +83,15 @@ def on_build(
             enhance = stack.enter_context(network.simulated(level, weights))
         else:
             enhance = network.floating(level) if on == "float" else network.integer(level, weights)
-        yield _enhancer(
-            enhance, network.geometry, name, "on a simulated board" if virtual else ENGINES[on], level
-        )
+        where = "on a simulated board" if virtual else ENGINES[on]
+        enhancer = _enhancer(enhance, network.geometry, name, where, level)
+        yield replace(enhancer, pixel_bits=pixel_bits, core_bits=network.core.shell.pixel_bits)
 
 
 @contextmanager
-def on_model(model: ModelFile, *, on: str | None, strength: float) -> Iterator[Enhancer]:
+def on_model(
+    model: ModelFile, *, on: str | None, strength: float, pixel_bits: int | None = None
+) -> Iterator[Enhancer]:
     if not model.is_quantized and on not in (None, "float"):
         raise UsageError(f"{model.path} has only float weights. Run `sonoflow quantize` on it first.")
     on = on or ("int" if model.is_quantized else "float")
@@ -75,6 +99,7 @@ def on_model(model: ModelFile, *, on: str | None, strength: float) -> Iterator[E
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         network = UnbuiltModel(model, scratch)
         level = _strength_register(strength, network.geometry)
+        _check_pixel_bits(pixel_bits, network.geometry)
 
         @cache
         def engine() -> Enhance:
@@ -83,7 +108,8 @@ def on_model(model: ModelFile, *, on: str | None, strength: float) -> Iterator[E
                 return stack.enter_context(_temporary_build(network).simulated(level))
             return network.floating(level) if on == "float" else network.integer(level)
 
-        yield _enhancer(lambda image: engine()(image), network.geometry, model.name, ENGINES[on], level)
+        enhancer = _enhancer(lambda image: engine()(image), network.geometry, model.name, ENGINES[on], level)
+        yield replace(enhancer, pixel_bits=pixel_bits)
 
 
 def _checked_preset(path: Path, network: BuildFolder, on: str) -> Preset:
@@ -113,6 +139,18 @@ def _strength_register(strength: float, geometry: Geometry) -> int:
             "or other channels."
         )
     return level
+
+
+def _check_pixel_bits(pixel_bits: int | None, geometry: Geometry) -> None:
+    if pixel_bits in (None, 8):
+        return
+    if pixel_bits not in range(8, 17):
+        raise UsageError(f"--pixel-bits takes 8 to 16, not {pixel_bits}.")
+    if not geometry.blends or geometry.channels_in != 1:
+        raise UsageError(
+            "--pixel-bits above 8 needs a grey network whose output has its input's size. "
+            "For this one, give the files' depth with --depth."
+        )
 
 
 def _enhancer(enhance: Enhance, geometry: Geometry, name: str, where: str, level: int) -> Enhancer:

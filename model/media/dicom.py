@@ -18,7 +18,7 @@ from sonoflow.model.media.dicom_stream import read_header
 from sonoflow.model.media.dicom_tone import is_inverted, windowed_tone
 from sonoflow.model.media.picture import EVERYWHERE, Picture, Window
 from sonoflow.model.media.problems import BadFile, check_size, decoding
-from sonoflow.model.media.tone import EIGHT_BITS, WORD, Tone, tone_of_depth
+from sonoflow.model.media.tone import EIGHT_BITS, WORD, CoreBits, Depth, DepthOption, Tone, tone_of_depth
 
 # Scanners bend the standard's rules on values all the time, and that harms no pixel.
 warnings.filterwarnings("ignore", module="pydicom")
@@ -51,7 +51,7 @@ def is_other_object(path: Path) -> bool:
 
 
 class DicomFile:
-    def __init__(self, path: Path, depth: int | None = None) -> None:
+    def __init__(self, path: Path, depth: DepthOption = None) -> None:
         self.path = path
         with decoding(path):
             self.header = header = read_header(path)
@@ -106,11 +106,20 @@ class DicomFile:
         header = self.header
         if self.has_palette:
             return EIGHT_BITS
-        if header.SamplesPerPixel > 1 or header.BitsStored > WORD:
+        for_a_core = isinstance(self._depth, CoreBits) and header.BitsStored > 8
+        if header.SamplesPerPixel > 1 or header.BitsStored > WORD or for_a_core:
             tone = self._plain_tone
         else:
-            tone = windowed_tone(header, frame) or self._plain_tone
+            tone = self._windowed_tone(frame) or self._plain_tone
         return tone.inverted() if is_inverted(header) else tone
+
+    def _windowed_tone(self, frame: int) -> Tone | None:
+        tone, bits = windowed_tone(self.header, frame), self.header.BitsStored
+        if tone is None or bits <= 8 or self.header.PixelRepresentation:
+            return tone
+        # Many scanners write a window over the whole range, which says no more than the depth does.
+        whole = Depth.of(bits, bits)
+        return whole if abs(tone.curve - whole.curve).max() < 1 else tone
 
     @cached_property
     def _plain_tone(self) -> Tone:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from uuid import uuid4
 
@@ -14,14 +15,15 @@ from sonoflow.model.media.change_meter import ChangeMeter
 from sonoflow.model.media.derived import write_dicom
 from sonoflow.model.media.dicom import DicomFile
 from sonoflow.model.media.files import files_of, find_scans, is_inside, mark_output, open_source
-from sonoflow.model.media.image_output import FORMATS, holds, write_image
+from sonoflow.model.media.image_output import FORMATS, holds, image_bits, write_image
 from sonoflow.model.media.outputs import Outputs
 from sonoflow.model.media.picture import NEARLY_SQUARE, Enhancer, Picture, Source, works_in_grey
 from sonoflow.model.media.problems import BadFile, Skipped
 from sonoflow.model.media.sequences import SequenceFile, suffix_of
 from sonoflow.model.media.signature import signature_for
+from sonoflow.model.media.tone import WORD, CoreBits, Depth, DepthOption
 from sonoflow.model.media.video import VideoFile
-from sonoflow.model.media.video_output import CONTAINERS, write_video
+from sonoflow.model.media.video_output import CONTAINERS, video_bits, write_video
 
 VISIBLE = 48  # in darker pixels a tint is too faint to tell from noise
 LEAST_TISSUE_SHARE = 0.05
@@ -42,7 +44,7 @@ def enhance_folder(
     targets = {
         path: (out / path.relative_to(folder)).with_name(output_name(path)) for path in find_scans(folder)
     }
-    run, written = _Run(enhancer, Outputs(targets, overwrite=overwrite), depth), []
+    run, written = _Run(enhancer, Outputs(targets, overwrite=overwrite), _depth_for(enhancer, depth)), []
     for path, target in tqdm(targets.items(), "Enhancing", unit="file", leave=False, disable=None):
         with skipped.if_bad():
             written.append(run.enhance(path, target))
@@ -55,14 +57,16 @@ def enhance_file(
     """The target's extension chooses the format. `depth` is the true number of bits of a 16-bit file."""
     if target.exists() and path.exists() and target.samefile(path):
         raise UsageError(printable(f"{target} is the input, and inputs are never overwritten."))
-    return _Run(enhancer, Outputs({path: target}, overwrite=overwrite), depth).enhance(path, target)
+    return _Run(enhancer, Outputs({path: target}, overwrite=overwrite), _depth_for(enhancer, depth)).enhance(
+        path, target
+    )
 
 
 @dataclass(frozen=True)
 class _Run:
     enhancer: Enhancer
     outputs: Outputs
-    depth: int | None
+    depth: DepthOption
     series: str = field(default_factory=lambda: uuid4().hex)  # what its DICOM outputs' series derive from
 
     def enhance(self, path: Path, target: Path) -> Path:
@@ -72,10 +76,16 @@ class _Run:
         with self.outputs.writing(path, target) as out:
             pictures = _enhanced(source, self.enhancer)
             if suffix in FORMATS and holds(FORMATS[suffix], source):
-                write_image(out, FORMATS[suffix], source, pictures, signature)
+                first = next(pictures)
+                write_image(out, FORMATS[suffix], source, chain([first], pictures), signature)
+                if first.depth:
+                    _tell_of_depth(source, first.depth, image_bits(FORMATS[suffix], source))
                 _tell_of_aspect(source, out)
             elif suffix in CONTAINERS and (source.count > 1 or isinstance(source, VideoFile)):
-                write_video(out, CONTAINERS[suffix], source, pictures, signature)
+                first = next(pictures)
+                write_video(out, CONTAINERS[suffix], source, chain([first], pictures), signature)
+                if first.depth:
+                    _tell_of_depth(source, first.depth, video_bits(CONTAINERS[suffix], source, first.depth))
                 _tell_of_aspect(source, out)
             elif isinstance(source, SequenceFile) and suffix in source.suffixes and in_grey:
                 source.write(out, pictures, scale=scale, signature=signature)
@@ -109,11 +119,28 @@ def output_name(path: Path) -> str:
     return path.name + (".png" if source.count == 1 else ".mp4" if isinstance(source, VideoFile) else ".tif")
 
 
+def _depth_for(enhancer: Enhancer, depth: int | None) -> DepthOption:
+    if stated := getattr(enhancer, "pixel_bits", None):
+        if depth not in (None, stated):
+            raise UsageError(f"--pixel-bits {stated} and --depth {depth} disagree. Give one of them.")
+        return CoreBits(stated, stated=True)
+    built = getattr(enhancer, "core_bits", 8)
+    return CoreBits(built, stated=False) if built > 8 and not depth else depth
+
+
+def _tell_of_depth(source: Source, depth: Depth, written: int) -> None:
+    has = f"{source.path} has {depth.bits}-bit pixels."
+    if written < depth.bits:
+        tell(f"{has} The output holds only their top eight bits. A TIFF holds them all.")
+    elif written > depth.declared:
+        tell(f"{has} The output holds them in the low bits of {written}, so viewers will show it dark.")
+
+
 def _tell_of_aspect(source: Source, written: Path) -> None:
     if (aspect := source.pixel_aspect) == 1:
         return
     shape = f"{source.path} has pixels {float(aspect):.3g} times as wide as they are high."
-    if abs(open_source(written).pixel_aspect / aspect - 1) > NEARLY_SQUARE:
+    if abs(open_source(written, WORD).pixel_aspect / aspect - 1) > NEARLY_SQUARE:
         tell(f"{shape} The output's format does not record that, so it will look stretched. MP4 and TIFF do.")
     elif suffix_of(written) in FORMATS:
         tell(f"{shape} The output records that, but most picture viewers draw every pixel square.")
@@ -135,6 +162,7 @@ def _suffixes_for(source: Source, in_grey: bool) -> str:
 def _enhanced(source: Source, enhancer: Enhancer) -> Iterator[Picture]:
     """Colour is left alone, so after the last frame a file that is all colour is refused."""
     in_grey, meter, visible, tissue = works_in_grey(enhancer), ChangeMeter(), 0, 0
+    windowed = False
     for picture in tqdm(
         source.pictures(), total=source.count, unit="frame", leave=False, delay=1, disable=None
     ):
@@ -144,9 +172,19 @@ def _enhanced(source: Source, enhancer: Enhancer) -> Iterator[Picture]:
             visible += int(bright.sum())
             tissue += int((bright & ~picture.overlays.mask if picture.overlays else bright).sum())
             meter.add(picture.scan, result.scan)
+            windowed |= (
+                isinstance(source, DicomFile)
+                and picture.pixels.itemsize > 1
+                and not isinstance(picture.tone, Depth)
+            )
         yield result
     if tissue < LEAST_TISSUE_SHARE * visible:
         raise BadFile(source.path, "is all in colour, like Doppler flow, and shows no tissue to enhance.")
+    if windowed and enhancer.scale == 1:
+        tell(
+            f"{source.path} was enhanced as its window shows it. A core takes the stored values instead, "
+            "and so does --pixel-bits."
+        )
     if getattr(enhancer, "strength", 1) >= GENTLE and (remark := meter.remark()):
         tell(f"{source.path}: {remark}")
 

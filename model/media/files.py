@@ -11,12 +11,13 @@ from sonoflow.model.media import dicom, image, notes, sequences, video
 from sonoflow.model.media.picture import Source
 from sonoflow.model.media.problems import BadFile, decoding
 from sonoflow.model.media.sequences import suffix_of
+from sonoflow.model.media.tone import DepthOption
 
 SUFFIXES = {*image.SUFFIXES, *video.SUFFIXES, *dicom.SUFFIXES, *sequences.FORMATS}
 OUTPUT_MARK = ".sonoflow-output"
 
 
-def open_source(path: Path, depth: int | None = None) -> Source:
+def open_source(path: Path, depth: DepthOption = None) -> Source:
     """`depth` is the user's word on how many bits a 16-bit file really holds."""
     suffix = suffix_of(path)
     with decoding(path):

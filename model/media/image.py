@@ -14,7 +14,15 @@ from PIL import ExifTags, Image, ImageOps, ImageSequence, TiffImagePlugin, Unide
 from sonoflow.model.media.picture import Picture, aspect_of
 from sonoflow.model.media.problems import MAX_SIDE, BadFile, check_size, decoding
 from sonoflow.model.media.timing import USUAL_RATE, typical_rate
-from sonoflow.model.media.tone import EIGHT_BITS, WORD, Tone, stated_depth, tissue_peak, tone_of_depth
+from sonoflow.model.media.tone import (
+    EIGHT_BITS,
+    WORD,
+    DepthOption,
+    Tone,
+    stated_depth,
+    tissue_peak,
+    tone_of_depth,
+)
 
 # Pillow knows these, but has no decoder for them, or would run another program, or they are icons.
 NOT_SCANS = {"BUFR", "CUR", "EPS", "GRIB", "HDF5", "ICNS", "ICO", "IPTC", "MPEG", "PALM", "PDF", "WMF"}
@@ -35,7 +43,7 @@ class NotAnImage(BadFile):
 
 
 class ImageFile:
-    def __init__(self, path: Path, depth: int | None = None) -> None:
+    def __init__(self, path: Path, depth: DepthOption = None) -> None:
         self.path = path
         with self._opened() as image, warnings.catch_warnings():
             # Of a TIFF cut short between its pages, Pillow only warns.
@@ -94,7 +102,7 @@ class ImageFile:
                 )
             yield ImageOps.exif_transpose(image)
 
-    def _tone_of_wide_pages(self, image: Image.Image, depth: int | None) -> Tone:
+    def _tone_of_wide_pages(self, image: Image.Image, depth: DepthOption) -> Tone:
         tags = dict(getattr(image, "tag_v2", {}))
         if not any(map(_is_wide, ImageSequence.Iterator(image) if tags else [image])):
             return EIGHT_BITS
@@ -106,7 +114,7 @@ class ImageFile:
             tone.inverted() if tags.get(TiffImagePlugin.PHOTOMETRIC_INTERPRETATION) == WHITE_IS_ZERO else tone
         )
 
-    def _check_wide_colour(self, image: Image.Image, depth: int | None) -> None:
+    def _check_wide_colour(self, image: Image.Image, depth: DepthOption) -> None:
         """Of 16-bit colour, Pillow gives only the upper byte."""
         layouts = [str(tile.args) for tile in getattr(image, "tile", [])]
         if _is_wide(image) or image.format == "BMP" or not any(";16" in layout for layout in layouts):

@@ -11,11 +11,13 @@ from PIL.PngImagePlugin import PngInfo
 
 from sonoflow.model.media.picture import Picture, Source
 from sonoflow.model.media.timing import timed
+from sonoflow.model.media.tone import WORD
 
 WRITTEN = ("PNG", "JPEG", "TIFF", "GIF", "WEBP", "AVIF", "JPEG2000", "TGA", "BMP", "PPM")
 FORMATS = {suffix: name for suffix, name in Image.registered_extensions().items() if name in WRITTEN}
 ANIMATED = ("GIF", "WEBP", "AVIF")
 KEEP_CHANNELS = ("PNG", "TIFF")
+KEEP_DEPTH = ("PNG", "TIFF", "JPEG2000", "PPM")
 KEEP_ASPECT = ("PNG", "JPEG", "TIFF", "BMP")
 SIGNED_AT_THE_END = ("BMP", "PPM")  # which have no place for a comment
 MILLISECOND, GIF_TICK = Fraction(1, 1000), Fraction(1, 100)
@@ -28,6 +30,11 @@ def holds(image_format: str, source: Source) -> bool:
     return source.count == 1 or image_format in ("TIFF", *ANIMATED) or (same_format and image_format == "PNG")
 
 
+def image_bits(image_format: str, source: Source) -> int:
+    """The word in which deep pixels are written. Pillow compares an animation's frames in eight bits."""
+    return WORD if image_format in KEEP_DEPTH and (source.count == 1 or image_format == "TIFF") else 8
+
+
 def write_image(
     path: Path, image_format: str, source: Source, pictures: Iterable[Picture], signature: str
 ) -> None:
@@ -37,6 +44,8 @@ def write_image(
         options["dpi"] = times * aspect.denominator, times * aspect.numerator
 
     def page(picture: Picture) -> Image.Image:
+        if picture.depth and image_bits(image_format, source) == WORD:
+            return Image.fromarray(picture.depth.black_at_zero(picture.pixels))
         return (image_format in KEEP_CHANNELS and picture.channels) or Image.fromarray(picture.shown)
 
     # Image.save(save_all=True) holds every page in memory, so it is used only where there is no other way.

@@ -14,7 +14,7 @@ from PIL import Image
 from sonoflow.board.display import CLASS_COLOURS, colour_classes
 from sonoflow.board.tiling import Frame
 from sonoflow.model.media.overlays import Overlays, enlarged
-from sonoflow.model.media.tone import EIGHT_BITS, Scale, Tone
+from sonoflow.model.media.tone import EIGHT_BITS, Depth, Scale, Tone
 
 Window = tuple[slice, slice]  # rows, columns
 EVERYWHERE: Window = (slice(0, None), slice(0, None))
@@ -23,7 +23,7 @@ NEARLY_SQUARE = 0.005  # scanners round their calibrations by about this much
 
 
 class Enhancer(Protocol):
-    """It may also have `channels_in`, `channels_out`, `classes` and `strength`."""
+    """It may also have `channels_in`, `channels_out`, `classes`, `strength`, `pixel_bits` and `core_bits`."""
 
     @property
     def scale(self) -> int: ...
@@ -49,6 +49,12 @@ class Picture:
     def shown(self) -> NDArray[np.uint8]:
         """As a screen shows it: 8-bit grey or RGB."""
         return self.pixels.astype(np.uint8) if self.tone is EIGHT_BITS else self.tone.shown(self.pixels)
+
+    @property
+    def depth(self) -> Depth | None:
+        """Of a grey picture that a core of more than eight bits could take."""
+        tone = self.tone
+        return tone if isinstance(tone, Depth) and tone.bits > 8 and self.pixels.ndim == 2 else None
 
     @cached_property
     def window(self) -> Window:
@@ -111,14 +117,20 @@ class Picture:
         for region in self.regions:
             inside[region] = True
         before, after = np.atleast_3d(enlarged(self.shown[self.window], scale), result)
-        pixels = enlarged(self.pixels, scale)
+        pixels, tone = enlarged(self.pixels, scale), self.tone
+        if self.depth and scale != 1:
+            tone = Tone(self.depth.curve)  # new pixels have no lower bits of their own
+        if self.depth and scale == 1:
+            stored = self.depth.over_low_bits(after, np.atleast_3d(self.pixels[self.window]))
+        else:
+            stored = tone.stored(after)
         np.copyto(
             np.atleast_3d(pixels[_scaled(self.window, scale)]),
-            self.tone.stored(after).astype(pixels.dtype),
+            stored.astype(pixels.dtype),
             where=np.atleast_3d(enlarged(inside[self.window], scale)) & (after != before),
         )
         regions = tuple(_scaled(region, scale) for region in self.regions)
-        return replace(self, pixels=pixels, regions=regions, channels=None)
+        return replace(self, pixels=pixels, tone=tone, regions=regions, channels=None)
 
 
 class Source(Protocol):

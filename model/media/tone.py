@@ -1,13 +1,15 @@
 """Which grey level each value shows. A depth comes from the file or the user, never from the pixels."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sonoflow.board.depth import top_bits, with_low_bits
+from sonoflow.model.console import tell
 from sonoflow.model.media.notes import notes_on
 from sonoflow.model.media.problems import BadFile
 
@@ -19,13 +21,6 @@ MOST_CLIPPED = 0.25  # lettering and markers may lie above the user's depth, but
 class Tone:
     curve: NDArray[np.float64]  # from 0 to 255, for each stored value in turn
     first: int = 0  # the lowest stored value
-
-    @classmethod
-    def of_depth(cls, bits: int) -> "Tone":
-        # Steps of equal width undo both usual ways of widening 8 bits, 256·v and 257·v, exactly.
-        values = np.arange(2**bits)
-        levels = values >> (bits - 8)
-        return cls(levels + (values * 255 / values[-1] - levels) / 4)
 
     def inverted(self) -> "Tone":
         return Tone(255 - self.curve, self.first)
@@ -50,6 +45,44 @@ class Tone:
         return outwards[firsts[nearest]] + self.first
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Depth(Tone):
+    """The tone of pixels whose top eight bits are their grey level, as a core takes them."""
+
+    bits: int
+    declared: int  # by the file, which may hold fewer
+    white_is_zero: bool = False
+
+    @classmethod
+    def of(cls, bits: int, declared: int) -> "Depth":
+        # Steps of equal width undo both usual ways of widening 8 bits, 256·v and 257·v, exactly.
+        values = np.arange(2**bits)
+        levels = top_bits(values, bits)
+        return cls(levels + (values * 255 / values[-1] - levels) / 4, bits=bits, declared=declared)
+
+    def inverted(self) -> "Depth":
+        return replace(self, curve=255 - self.curve, white_is_zero=not self.white_is_zero)
+
+    def over_low_bits(self, levels: NDArray[np.uint8], stored: NDArray) -> NDArray[np.uint16]:
+        return with_low_bits(255 - levels if self.white_is_zero else levels, stored, self.bits)
+
+    def black_at_zero(self, stored: NDArray) -> NDArray[np.uint16]:
+        white = 2**self.bits - 1
+        values = stored.astype(np.uint16)
+        return white - values.clip(0, white) if self.white_is_zero else values
+
+
+@dataclass(frozen=True)
+class CoreBits:
+    """The depth of a core's pixels. A core has no room for larger values, and knows of no DICOM window."""
+
+    bits: int
+    stated: bool  # by the user. A build's own depth is only what its files are likely to have
+
+
+DepthOption = int | CoreBits | None  # a plain number is --depth
+
+
 @dataclass(frozen=True)
 class Scale:
     """The tone of numbers that run evenly from 0 to `white`, and need not be whole."""
@@ -63,36 +96,52 @@ class Scale:
         return levels / (255 / self.white)
 
 
-EIGHT_BITS = Tone.of_depth(8)
+EIGHT_BITS = Depth.of(8, 8)
 
 
-def stated_depth(path: Path, option: int | None) -> int | None:
-    """The user's word: --depth, or else the nearest scans.toml that has one."""
+def stated_depth(path: Path, option: DepthOption) -> int | None:
+    """The user's word: --pixel-bits or --depth, or else the nearest scans.toml that has one."""
+    if isinstance(option, CoreBits):
+        option = option.bits if option.stated else None
     return option or next((notes.depth for notes in notes_on(path) if notes.depth), None)
 
 
-def tone_of_depth(path: Path, frames: Iterable[NDArray], *, declared: int, option: int | None) -> Tone:
+def tone_of_depth(path: Path, frames: Iterable[NDArray], *, declared: int, option: DepthOption) -> Depth:
     """For a file that declares only a number of bits. Its pixels can refute a depth, but never choose one."""
-    stated = stated_depth(path, option)
-    bits = min(stated or declared, declared)
+    stated, core = stated_depth(path, option), option.bits if isinstance(option, CoreBits) else None
+    bits = min(stated or core or declared, declared)
+    whose = (
+        ", which the build's core has. Give its true depth with --pixel-bits" if core and not stated else ""
+    )
     # At a quarter of the range lie 14 bits in 16. A narrower word is seldom declared without a reason.
-    too_dark = 2**bits // (4 if bits == WORD else 16)
+    too_dark = 2**bits // (4 if declared == WORD else 16)
     brightest = 0.0
     for frame in frames:
         if frame.min() < 0 or frame.max() >= 2**WORD:
             extremes = f"{frame.min()} to {frame.max()}"
             raise BadFile(path, f"has values from {extremes}. Grey levels lie from 0 to 65,535.")
-        if (frame >= 2**bits).mean() > MOST_CLIPPED:
-            raise BadFile(path, f"has values up to {frame.max():,}, which do not fit a depth of {bits} bits.")
+        if (frame >= 2**bits).mean() > (0 if core else MOST_CLIPPED):
+            raise BadFile(
+                path, f"has values up to {frame.max():,}, which do not fit a depth of {bits} bits{whose}."
+            )
         brightest = max(brightest, too_dark if _is_widened(frame) else tissue_peak(frame, 2**bits - 1))
-    if not stated and 0 < brightest < too_dark:
-        raise BadFile(
-            path,
-            f"declares {declared} bits, but its image reaches only about {brightest:,.0f} of "
-            f"{2**declared - 1:,}, and would be nearly black. Give its true depth, as in "
-            "`enhance --depth 12`, or as the line `depth = 12` in a scans.toml beside it.",
-        )
-    return Tone.of_depth(bits)
+    if 0 < brightest < too_dark:
+        reach = f"reaches only about {brightest:,.0f} of {2**bits - 1:,}"
+        if not stated:
+            taken = (
+                f"is taken at the {bits} bits of the build's core"
+                if bits == core
+                else f"declares {bits} bits"
+            )
+            raise BadFile(
+                path,
+                f"{taken}, but its image {reach}, and would be nearly black. Give its true depth, as in "
+                "`enhance --pixel-bits 12` or `--depth 12`, or as the line `depth = 12` in a scans.toml "
+                "beside it.",
+            )
+        if core:
+            tell(f"{path} {reach}, so at {bits} bits the network sees a dark picture.")
+    return Depth.of(bits, declared)
 
 
 def tissue_peak(frame: NDArray, white: int) -> float:

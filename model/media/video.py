@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from sonoflow.model.media.picture import Picture
 from sonoflow.model.media.problems import BadFile, check_size, decoding
 from sonoflow.model.media.timing import USUAL_RATE
-from sonoflow.model.media.tone import EIGHT_BITS, WORD, tone_of_depth
+from sonoflow.model.media.tone import EIGHT_BITS, WORD, DepthOption, tone_of_depth
 
 # A file with one of these is a clip or a damaged one. Under any other, a clip is known by its contents.
 SUFFIXES = {
@@ -33,6 +33,7 @@ READ_OPTIONS = {
     "protocol_whitelist": "none",
 }
 DECLARE_A_DURATION = ("matroska,webm", "asf", "flv")  # of the whole file, and no number of frames
+DEEP_GREYS = {bits: f"gray{bits}le" for bits in (10, 12, 14, WORD)}
 # The fast default conversion darkens every pixel by a level or two.
 EXACT = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 
@@ -46,7 +47,7 @@ class Orientation(NamedTuple):
 
 
 class VideoFile:
-    def __init__(self, path: Path, depth: int | None = None) -> None:
+    def __init__(self, path: Path, depth: DepthOption = None) -> None:
         self.path = path
         with _opened(path) as container:
             stream = container.streams.video[0]
@@ -55,13 +56,16 @@ class VideoFile:
             aspect = stream.sample_aspect_ratio or Fraction(1)
             # AVI stores no times, and FFmpeg's guesses go wrong when frames are stored out of order.
             self._has_times = not (container.format.name == "avi" and stream.codec_context.has_b_frames)
-            self._wide = (stream.codec_context.pix_fmt or "").startswith("gray16")
+            layout = stream.codec_context.pix_fmt or ""
+            self._bits = next((bits for bits in DEEP_GREYS if layout.startswith(f"gray{bits}")), 8)
             self.count = self._count_frames(container)
         first = next(self._frames())
         self._start = first.time or 0
         self.pixel_aspect = 1 / aspect if _orientation(first).transposed else aspect
         frames = map(self._pixels, self._frames())
-        self._tone = tone_of_depth(path, frames, declared=WORD, option=depth) if self._wide else EIGHT_BITS
+        self._tone = (
+            tone_of_depth(path, frames, declared=self._bits, option=depth) if self._bits > 8 else EIGHT_BITS
+        )
 
     def pictures(self, step: int = 1) -> Iterator[Picture]:
         for frame in islice(self._frames(), 0, None, step):
@@ -70,7 +74,7 @@ class VideoFile:
             yield Picture(self._pixels(frame), self._tone, seconds=seconds, lasts=lasts)
 
     def _pixels(self, frame: av.VideoFrame) -> NDArray:
-        converted = frame.reformat(format="gray16le" if self._wide else "rgb24", interpolation=EXACT)
+        converted = frame.reformat(format=DEEP_GREYS.get(self._bits, "rgb24"), interpolation=EXACT)
         pixels, (transposed, down, across) = converted.to_ndarray(), _orientation(frame)
         return (pixels.swapaxes(0, 1) if transposed else pixels)[::down, ::across]
 

@@ -12,7 +12,8 @@ from PIL import Image
 
 from sonoflow.model.media.picture import Picture, Source
 from sonoflow.model.media.timing import USUAL_RATE, timed
-from sonoflow.model.media.video import EXACT
+from sonoflow.model.media.tone import WORD, Depth
+from sonoflow.model.media.video import DEEP_GREYS, EXACT
 
 TICK = Fraction(1, 90_000)  # divides the usual frame periods
 # Speckle is the first thing that a codec throws away, so each is told to keep nearly everything.
@@ -50,13 +51,19 @@ CONTAINERS = {
 }
 
 
+def video_bits(container: Container, source: Source, depth: Depth) -> int:
+    """The word in which deep pixels are written."""
+    if _encoder(container, source) != "ffv1":
+        return 8
+    return depth.declared if depth.declared in DEEP_GREYS else WORD
+
+
 def write_video(
     path: Path, container: Container, source: Source, pictures: Iterable[Picture], signature: str
 ) -> None:
     rate = source.rate or USUAL_RATE
     tick = TICK if container.keeps_times else 1 / rate
-    # PyAV cannot give a container the pixels' aspect, so the codec must carry it, and FFV1 does not.
-    name = "libx264rgb" if container.codec == "ffv1" and source.pixel_aspect != 1 else container.codec
+    name = _encoder(container, source)
     lengths: dict[int | None, int] = {}  # of the frames that the encoder still holds, by their start
     with av.open(path, "w", format=container.name) as output:
         output.metadata["comment"] = signature
@@ -70,7 +77,12 @@ def write_video(
                 output.mux(packet)
 
         for picture, start, length in timed(source, pictures, tick, holds_last=container.holds_last):
-            frame = _frame(picture, even=container.codec == "wmv2")
+            if picture.depth and (bits := video_bits(container, source, picture.depth)) > 8:
+                frame = av.VideoFrame.from_ndarray(
+                    picture.depth.black_at_zero(picture.pixels), DEEP_GREYS[bits]
+                )
+            else:
+                frame = _frame(picture, even=container.codec == "wmv2")
             if start == 0:
                 codec.width, codec.height, codec.time_base = frame.width, frame.height, tick
                 codec.sample_aspect_ratio = source.pixel_aspect
@@ -86,6 +98,11 @@ def write_video(
             file.write(MPEG_PADDING + len(signature).to_bytes(2, "big") + signature.encode())
 
 
+def _encoder(container: Container, source: Source) -> str:
+    # PyAV cannot give a container the pixels' aspect, so the codec must carry it, and FFV1 does not.
+    return "libx264rgb" if container.codec == "ffv1" and source.pixel_aspect != 1 else container.codec
+
+
 def _frame(picture: Picture, *, even: bool) -> av.VideoFrame:
     rgb = np.asarray(Image.fromarray(picture.shown).convert("RGB"))
     if even:
@@ -95,5 +112,5 @@ def _frame(picture: Picture, *, even: bool) -> av.VideoFrame:
 
 def _pixel_format(codec: str, frame: av.VideoFrame) -> str:
     if codec == "ffv1":
-        return "bgr0"
+        return frame.format.name if frame.format.name in DEEP_GREYS.values() else "bgr0"
     return "yuv444p" if codec == "h264" and (frame.width % 2 or frame.height % 2) else "yuv420p"

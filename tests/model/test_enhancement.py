@@ -208,7 +208,7 @@ def test_the_next_run_removes_what_a_killed_one_left_but_not_a_living_one_s(tmp_
         try:
             other.stdout.readline()
             enhance_file(scan, out / "b.png", Negative())
-            assert len(list(out.glob(".*.partial/x.tif"))) == 1
+            assert len(list(out.glob(".*.partial/.lock"))) == 1
         finally:
             other.kill()
     (out / f".{'0' * 32}.partial").write_text("as the last release left them")

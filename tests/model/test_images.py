@@ -40,7 +40,9 @@ SAVED_AS = {
 @pytest.mark.parametrize("name", SAVED_AS)
 def test_every_way_of_saving_a_scan_gives_the_same_result(name, tmp_path):
     out = enhance_file(save_image(tmp_path / name, SAVED_AS[name]), tmp_path / "out" / name, Negative())
-    np.testing.assert_array_equal(Image.open(out).convert("L"), 255 - SCAN)
+    with Image.open(out) as image:
+        levels = np.asarray(image) >> 8 if name.startswith("16") else image.convert("L")
+    np.testing.assert_array_equal(levels, 255 - SCAN)
 
 
 def test_a_folder_s_images_are_known_by_their_contents_and_get_a_format_that_can_be_written(tmp_path):
@@ -72,7 +74,7 @@ def test_depth_is_never_guessed_from_the_pixels(bits, brightest, tmp_path):
     with pytest.raises(BadFile, match=r"declares 16 bits.*--depth 12.*scans\.toml"):
         read(path)
     out = enhance_file(path, tmp_path / "b.png", Negative(), depth=bits)
-    np.testing.assert_array_equal(read(out)[0, 1:], 255 - SCAN[1:])
+    np.testing.assert_array_equal(np.asarray(Image.open(out))[1:], (255 - WIDE[1:]) << (bits - 8))
     (tmp_path / "scans.toml").write_text(f"depth = {bits}")
     np.testing.assert_array_equal(read(path)[0, 1:], SCAN[1:])
 
@@ -115,7 +117,7 @@ def test_a_dark_page_keeps_the_depth_of_its_stack(tmp_path):
         assert out.n_frames == 3
         for index, page in enumerate(pages):
             out.seek(index)
-            np.testing.assert_array_equal(out, 255 - page)
+            np.testing.assert_array_equal(out, (255 - page).astype(int) * 256 + 7)
     with pytest.raises(BadFile, match=r"cannot be written as b.png. Use .tif"):
         enhance_file(path, tmp_path / "b.png", Negative())
 

@@ -65,7 +65,7 @@ ARRAYS = {
     "floats to 255, as in CAMUS": (CLIP.astype(np.float32), 255),
     "floats to 1": (CLIP / 255, 1),
     "wide integers": (CLIP.astype(np.int32), 255),
-    "16 bits": (CLIP.astype(np.uint16) * 257, 65535),
+    "16 bits": (CLIP.astype(np.uint16) * 256, 255 * 256),
 }
 
 

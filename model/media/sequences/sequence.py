@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from sonoflow.model.media.picture import Picture
 from sonoflow.model.media.problems import BadFile, check_size, decoding
 from sonoflow.model.media.timing import typical_rate
-from sonoflow.model.media.tone import EIGHT_BITS, WORD, Scale, Tone, tone_of_depth
+from sonoflow.model.media.tone import EIGHT_BITS, WORD, DepthOption, Scale, Tone, tone_of_depth
 
 SIGNATURE_FIELD = "Sonoflow"
 MOST_VALUES_AT_ONCE = 2**32  # of a file whose frames cannot be read one by one
@@ -36,7 +36,7 @@ class SequenceFile(ABC):
     data_file: Path | None = None  # where the pixels are, if the file itself is only a header
     _fields: Mapping[str, Any] = {}
 
-    def __init__(self, path: Path, depth: int | None = None) -> None:
+    def __init__(self, path: Path, depth: DepthOption = None) -> None:
         self.path, self._depth = path, depth
         with decoding(path):
             frames, (height, width), channels = self._open()
