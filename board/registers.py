@@ -19,6 +19,7 @@ class Feature(IntFlag):
     STRENGTH = 1
     VIDEO = 2
     LOADABLE = 4
+    MASK = 8
 
 
 class LoadStatus(IntFlag):
@@ -53,6 +54,7 @@ class Register(IntEnum):
     LOAD_FINISH = 0x44
     LOAD_STATUS = 0x48
     FRAME_CRC = 0x4C
+    PIXEL_BITS = 0x50
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,9 @@ DESCRIPTIONS = {
         Feature.VIDEO,
     ),
     Register.FEATURES: Description(
-        "read-only", "Bit 0: the core has STRENGTH. Bit 1: it has video ports. Bit 2: it loads presets."
+        "read-only",
+        "Bit 0: the core has STRENGTH. Bit 1: it has video ports. Bit 2: it loads presets. "
+        "Bit 3: it takes a mask.",
     ),
     Register.PRESET_WORDS: Description("read-only", "The number of words in a preset.", Feature.LOADABLE),
     Register.PRESET_CRC: Description(
@@ -119,6 +123,7 @@ DESCRIPTIONS = {
     Register.FRAME_CRC: Description(
         "read-only", "zlib's CRC-32 of the bytes of the last whole output frame, in the order that they left."
     ),
+    Register.PIXEL_BITS: Description("read-only", "The bits of a pixel, or of each of its channels."),
 }
 
 

@@ -32,6 +32,7 @@ class Command(IntEnum):
     WRITE_MANY = 11
     IGNORE_READY = 12
     RASTER = 13
+    MASK = 14
 
 
 @dataclass(frozen=True)
@@ -105,10 +106,11 @@ class SimulatedCore:
         values = np.asarray(words, "<u4")
         self._call(Command.WRITE_MANY, address, values.size, payload=values.tobytes())
 
-    def send(self, packet: bytes, *, starts_frame: bool = False) -> None:
+    def send(self, packet: bytes, *, starts_frame: bool = False, masks: bytes = b"") -> None:
         """Queue a packet for `s_axis`, with tlast on its last beat. It moves during `run`.
 
         A DMA's packet is a frame. Video's is a line, and `starts_frame` puts tuser on its first beat.
+        `masks` has a byte for each beat, with the further bits of tuser.
         """
         beats, spare = divmod(len(packet), self.input_beat_bytes)
         if spare:
@@ -116,6 +118,8 @@ class SimulatedCore:
                 f"A packet must be whole {self.input_beat_bytes}-byte beats, not {len(packet)} bytes"
             )
         self._call(Command.SEND, beats, starts_frame, payload=packet)
+        if any(masks):
+            self._call(Command.MASK, len(masks), payload=masks)
 
     def drop_input(self) -> None:
         """Forget the queued input, as a DMA does when it is reset."""

@@ -46,6 +46,8 @@ def build_accelerator(
     reserve: str | Mapping[str, float | str] | None = None,
     interface: Interface = "dma",
     pixels_per_beat: int = 1,
+    pixel_bits: int = 8,
+    mask: bool = False,
     total_lines: int | None = None,
     loadable: bool = False,
     name: str | None = None,
@@ -67,7 +69,15 @@ def build_accelerator(
     if reserve is not None:
         taken = parse_reserve(reserve, target) if isinstance(reserve, str) else read_reserve(reserve, target)
         target = target.reserving(taken)
-    shell = Shell(interface, pixels_per_beat, loadable, total_lines=total_lines, name=name)
+    shell = Shell(
+        interface,
+        pixels_per_beat,
+        loadable,
+        total_lines=total_lines,
+        name=name,
+        pixel_bits=pixel_bits,
+        mask=mask,
+    )
     shell, network_frame = choose_frames(source, shell, frame)
     request = Request(
         board=target,

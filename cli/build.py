@@ -46,6 +46,10 @@ def build(
         Literal["dma", "video"], Option(help="Whole frames from a DMA, or AXI4-Stream video and an IP.")
     ] = "dma",
     pixels_per_beat: Annotated[int, Option(metavar="1|2|4", help="At the video ports.")] = 1,
+    pixel_bits: Annotated[int, Option(metavar="N", help="Of a grey pixel at the video ports, 8 to 16.")] = 8,
+    mask: Annotated[
+        bool, Option("--mask", help="Let tuser mark the pixels that must come out as they went in.")
+    ] = False,
     total_lines: Annotated[
         int | None,
         Option(
@@ -108,6 +112,8 @@ def build(
         reserve=reserve,
         interface=interface,
         pixels_per_beat=pixels_per_beat,
+        pixel_bits=pixel_bits,
+        mask=mask,
         total_lines=total_lines,
         loadable=loadable,
         name=name,

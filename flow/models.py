@@ -12,6 +12,7 @@ from sonoflow.flow.digests import file_digest
 from sonoflow.hw.lowering.passes import range_of_file
 from sonoflow.hw.lowering.ranges import UNIT_RANGE
 from sonoflow.hw.lowering.source import frame_size, has_second_file, load_qonnx, read_onnx
+from sonoflow.hw.ops.core.graph import LEAST_SIDE
 from sonoflow.model.networks import checkpoint
 from sonoflow.model.networks.checkpoint import Description
 from sonoflow.quantize.float_import.network import FloatNetwork, is_float
@@ -100,7 +101,7 @@ class ModelFile:
             if any(side > most for side, most in zip(frame, self._default_frame, strict=True)):
                 raise self._exported_for_another()
             return frame, self._default_frame
-        width, height = (max(side, 2 * shape.alignment, BEAT_PIXELS) for side in frame)
+        width, height = (max(side, 2 * shape.alignment, LEAST_SIDE) for side in frame)
         return frame, (
             round_up(width, lcm(pixels_per_beat, shape.alignment)),
             round_up(height, shape.alignment),

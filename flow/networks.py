@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from sonoflow.board.depth import top_bits
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.preset import Preset
 from sonoflow.board.simulated_core import SimulatedCore
@@ -18,13 +19,14 @@ from sonoflow.board.tiling import Frame, Geometry, as_frame, round_up, tiled
 from sonoflow.flow import layout
 from sonoflow.flow.exports import export_quickly
 from sonoflow.hw.emit.core import Core
+from sonoflow.hw.emit.shell import pixel_type
 from sonoflow.hw.lowering.original import Original
 from sonoflow.hw.lowering.passes import lower_file
 from sonoflow.hw.lowering.source import load_qonnx
 from sonoflow.hw.ops.core.graph import Graph
 from sonoflow.hw.plan.design import Design
 from sonoflow.hw.sim.integer import IntegerModel
-from sonoflow.hw.sim.simulation import Simulation, padded_with_black
+from sonoflow.hw.sim.simulation import Simulation, network_input
 from sonoflow.quantize.float_import.network import FloatNetwork
 
 if TYPE_CHECKING:
@@ -40,7 +42,6 @@ class Network(ABC):
     float_network: FloatNetwork | None
     qonnx: Path
     geometry: Geometry  # with the frame that the core's ports take
-    padded: Geometry  # with the network's own frame, up to which a video core pads that with black
     video: bool = False
 
     @cached_property
@@ -82,12 +83,12 @@ class Network(ABC):
         model = IntegerModel(self.graph)
         return lambda image: tiled(image, _enclosing(image, self.geometry), model)
 
-    def _tiled(self, enhance_frame: Enhance, frame: Geometry | None = None) -> Enhance:
-        """`enhance_frame` takes the network's own frames, or those of `frame`."""
+    def _tiled(self, enhance_frame: Enhance) -> Enhance:
+        """`enhance_frame` takes the network's own frames, to which a video core pads each tile."""
 
         def enhance_tile(tile: Frame) -> Frame:
             height, width = (side * self.geometry.scale for side in tile.shape[:2])
-            return enhance_frame(padded_with_black(tile, frame or self.padded))[:height, :width]
+            return enhance_frame(network_input(self.graph, tile) if self.video else tile)[:height, :width]
 
         def enhance(image: Frame) -> Frame:
             image = as_frame(image, self.geometry.channels_in)
@@ -104,8 +105,8 @@ class BuildFolder(Network):
         self.checkpoint = folder / layout.CHECKPOINT if (folder / layout.CHECKPOINT).is_file() else None
         float_onnx = folder / layout.FLOAT_ONNX
         self.float_network = FloatNetwork.load(float_onnx) if float_onnx.is_file() else None
-        self.padded, (width, height) = self.core.geometry, self.core.input_size
-        self.geometry, self.video = replace(self.padded, width=width, height=height), self.core.shell.video
+        (width, height), self.video = self.core.input_size, self.core.shell.video
+        self.geometry = replace(self.core.geometry, width=width, height=height)
 
     @cached_property
     def design(self) -> Design:
@@ -141,7 +142,17 @@ class BuildFolder(Network):
             if preset:
                 simulation.load(preset)
             simulation.set_strength(strength)
-            yield self._tiled(lambda frame: simulation.run([frame]).outputs[0], self.geometry)
+            bits = graph.pixel_bits
+
+            def through_the_ports(frame: Frame) -> Frame:
+                """The ports may take less than the network's frame, and the core pads that again."""
+                taken = (
+                    frame[: self.geometry.height, : self.geometry.width].astype(pixel_type(bits)) << bits - 8
+                )
+                simulation.set_size(taken)
+                return top_bits(simulation.run([taken]).outputs[0], bits)
+
+            yield self._tiled(through_the_ports)
 
 
 class UnbuiltModel(Network):
@@ -158,7 +169,6 @@ class UnbuiltModel(Network):
             self.geometry = replace(network.geometry, width=frame[0], height=frame[1])
         else:
             self.geometry = self.graph.geometry
-        self.padded = self.geometry
 
     def floating(self, strength: int = FULL) -> Enhance:
         if self.float_network is None:

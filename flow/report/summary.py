@@ -52,6 +52,10 @@ def ports(report: Report) -> str:
     sentences = ["It takes whole frames from a DMA."]
     if pixels := report["pixels_per_beat"]:
         sentences = [f"It takes AXI4-Stream video, {pixels} {'pixel' if pixels == 1 else 'pixels'} a beat."]
+    if report["pixel_bits"] > 8:
+        sentences.append(f"A pixel has {report['pixel_bits']} bits.")
+    if report["mask"]:
+        sentences.append("It takes a mask.")
     if report["network_frame"] != report["frame"]:
         sentences.append("It pads each frame to {}×{} for the network.".format(*report["network_frame"]))
     if report["classes"]:
@@ -118,6 +122,10 @@ def headlines(report: Report) -> list[Figure]:
         figures.append(
             Figure("Longest path", f"{timing['estimated_ns']:.1f} ns", basis, misses_clock(report))
         )
+    core = report["power"]
+    basis = f"estimated, at {core['fps']:,.0f} fps: {core['mj_per_frame']:.1f} mJ a frame"
+    basis += f". The part leaks {core['static_mw']:.0f} mW more" if core["static_mw"] else ""
+    figures.append(Figure("The core's power", f"{core['core_mw']:,.0f} mW", basis))
     if quality:
         figures.append(_quality(quality))
     if vivado := report["vivado"]:
@@ -160,6 +168,14 @@ def _scanner_figures(report: Report) -> list[Figure]:
                 "Shortest line period",
                 f"{video['shortest_line_us']:,.1f} µs",
                 f"simulated, with {video['total_lines']} lines a frame",
+            ),
+            *(
+                Figure(
+                    f"For lines of {each['pixels']:,}",
+                    f"{each['line_us']:,.1f} µs",
+                    "the shortest period, simulated",
+                )
+                for each in reversed(video["shorter_lines"])
             ),
             Figure("Latency in lines", f"{video['latency_lines']:.1f}", "simulated, at the line period"),
         ]

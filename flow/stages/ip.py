@@ -22,10 +22,11 @@ class Ip(BuildStage):
     def _test_frames(self) -> list[TestFrame]:
         from sonoflow.flow.demo import demo_inputs
         from sonoflow.flow.networks import BuildFolder
+        from sonoflow.hw.sim.simulation import expected_output
 
         built = BuildFolder(self.folder)
-        exact = built.integer()
-        return [TestFrame(frame, exact(frame), None) for frame in demo_inputs(built.geometry, TEST_FRAMES)]
+        frames = built.core.shell.test_frames(demo_inputs(built.geometry, TEST_FRAMES))
+        return [TestFrame(frame, expected_output(built.graph, frame), None) for frame in frames]
 
     def _frame_cycles(self) -> float:
         design = Design.load(self.folder / layout.DATAFLOW)

@@ -10,6 +10,8 @@ from sonoflow.flow.provenance import provenance
 from sonoflow.flow.runner import Workspace
 from sonoflow.flow.stages.bitstream import vivado_results
 from sonoflow.flow.stages.stage import BuildStage
+from sonoflow.hw.backends.power import estimate_power
+from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.emit.core import Core
 from sonoflow.hw.plan.design import Design, Prediction
 
@@ -50,6 +52,8 @@ class Report(BuildStage):
             "clock_mhz": request.clock_mhz,
             "interface": request.shell.interface,
             "pixels_per_beat": request.shell.pixels_per_beat if request.shell.video else None,
+            "pixel_bits": request.shell.pixel_bits,
+            "mask": request.shell.mask,
             "budget": asdict(request.budget),
             "available": asdict(board.resources),
             "reserve": asdict(board.reserve),
@@ -66,6 +70,10 @@ class Report(BuildStage):
             if video := rtl["video"]:
                 video["line_period_us"] = video["line_cycles"] / self.request.clock_mhz
                 video["shortest_line_us"] = video["shortest_line_cycles"] / self.request.clock_mhz
+                video["shorter_lines"] = [
+                    {"pixels": int(pixels), "line_cycles": period, "line_us": period / self.request.clock_mhz}
+                    for pixels, period in video["shorter_lines"].items()
+                ]
 
         nodes = [
             {
@@ -100,10 +108,20 @@ class Report(BuildStage):
             },
             "units": self._units(design),
             "cascades": {str(length): count for length, count in sorted(Counter(design.cascades).items())},
+            "power": self._power(design, counted and counted["total"], rtl and rtl["cycles_per_frame"]),
             "timing": counted and self._timing(counted["timing"]),
             "bottleneck": slowest.name,
             "nodes": nodes,
         }
+
+    def _power(self, design: Design, counted: dict[str, Any] | None, cycles: int | None) -> dict[str, Any]:
+        """At the rate that was asked for, or else at the design's own."""
+        request, cycles = self.request, cycles or design.cycles
+        fps = request.fps or request.fps_at(cycles)
+        resources = Resources(**counted) if counted else design.resources
+        busy = min(1, cycles * fps / request.hertz)
+        estimate = estimate_power(resources, request.board, clock_mhz=request.clock_mhz, fps=fps, busy=busy)
+        return asdict(estimate) | {"fps": fps}
 
     def _units(self, design: Design) -> dict[str, Any]:
         choice, kinds = design.units, Counter(node.op.kind for node in design.graph.nodes)

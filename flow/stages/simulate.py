@@ -60,7 +60,8 @@ class Simulate(BuildStage):
         if waveform:
             tell(f"Writing the waveform to {waveform.path}")
         width, height = self.request.frame
-        frames = demo_inputs(replace(graph.geometry, width=width, height=height), FRAMES)
+        pictures = demo_inputs(replace(graph.geometry, width=width, height=height), FRAMES)
+        frames = self.request.shell.test_frames(pictures)
         try:
             run = prove(graph, rtl, simulator, frames, frame_cycles=self._source_cycles, waveform=waveform)
         except SonoflowError as error:

@@ -72,12 +72,12 @@ class Core:
     def ports(self) -> list[Port]:
         """All but aclk and aresetn."""
         bytes_in, bytes_out = self.shell.beat_bytes(self.geometry)
-        marks = ["tuser", "tlast"] if self.shell.video else ["tlast"]
+        marks = {"tuser": self.shell.tuser_bits, "tlast": 1} if self.shell.video else {"tlast": 1}
         return [
             Port("s_axis", "tdata", "input", 8 * bytes_in),
             Port("s_axis", "tvalid", "input"),
             Port("s_axis", "tready", "output"),
-            *(Port("s_axis", mark, "input") for mark in marks),
+            *(Port("s_axis", mark, "input", width) for mark, width in marks.items()),
             Port("m_axis", "tdata", "output", 8 * bytes_out),
             Port("m_axis", "tvalid", "output"),
             Port("m_axis", "tready", "input"),

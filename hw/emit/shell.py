@@ -2,9 +2,12 @@
 
 import re
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, prod
 from typing import Literal
+
+import numpy as np
 
 from sonoflow.board.errors import UsageError
 from sonoflow.board.registers import Feature
@@ -19,13 +22,14 @@ Interface = Literal["dma", "video"]
 Size = tuple[int, int]  # width and height
 
 LONGEST_SIDE = 2**16 - 1  # that the size registers hold
-SPARE_BEATS = 32  # in the line buffer, for the registers before and after it
+FEWEST_BUFFER_BEATS = 64
 
+TEST_MASK_SHARE = 0.25
 BLANKING_PERCENT = 10  # of the height, unless --total-lines says otherwise. VGA's is 9.4
 
 # Yosys's counts, which tests/hw/shell/test_cost.py checks.
 DMA_COST = Resources(lut=598, ff=506, slices=200)
-VIDEO_COST = Resources(lut=450, ff=464, slices=170)
+VIDEO_COST = Resources(lut=555, ff=615, slices=210)
 VIDEO_COST_OF_A_BYTE = Resources(lut=23, ff=16, slices=6)  # of each beat, in and out
 STRENGTH_COST = Resources(lut=67, ff=33, slices=18)
 LOADER_COST = Resources(lut=250, ff=135, slices=75)
@@ -42,6 +46,16 @@ def from_video_order(frame: Frame) -> Frame:
     return frame[..., [2, 0, 1]] if frame.shape[2:] == (3,) else frame
 
 
+def pixel_type(pixel_bits: int) -> np.dtype:
+    return np.dtype("<u2" if pixel_bits > 8 else "u1")
+
+
+def beat_masks(frame: Frame, pixels_per_beat: int) -> Frame:
+    """For each beat of each line of a masked array, the bits of tuser above the start of frame."""
+    masked = np.atleast_3d(np.ma.getmaskarray(frame))[..., 0]
+    return np.packbits(masked.reshape(len(frame), -1, pixels_per_beat), axis=2, bitorder="little")[..., 0]
+
+
 @dataclass(frozen=True)
 class Shell:
     interface: Interface = "dma"
@@ -50,6 +64,8 @@ class Shell:
     frame: Size | None = None  # at the video ports, if the core has to pad it for the network
     total_lines: int | None = None  # of a video frame with its vertical blanking
     name: str | None = None  # which tells its modules from those of another core
+    pixel_bits: int = 8
+    mask: bool = False  # whether tuser says which pixels must come out as they went in
 
     def __post_init__(self) -> None:
         if self.interface not in ("dma", "video"):
@@ -58,6 +74,12 @@ class Shell:
             raise UsageError(f"--pixels-per-beat must be 1, 2 or 4, not {self.pixels_per_beat}.")
         if self.pixels_per_beat != 1 and not self.video:
             raise UsageError("--pixels-per-beat is for --interface video. A DMA's beat is always 8 bytes.")
+        if not 8 <= self.pixel_bits <= 16:
+            raise UsageError(f"--pixel-bits must be 8 to 16, not {self.pixel_bits}.")
+        if (self.pixel_bits > 8 or self.mask) and not self.video:
+            raise UsageError(
+                "--pixel-bits and --mask are for --interface video. A DMA's frame is only bytes."
+            )
         if self.total_lines is not None and not self.video:
             raise UsageError("--total-lines is for --interface video. A DMA has no blanking.")
         if (
@@ -83,6 +105,11 @@ class Shell:
     @property
     def video(self) -> bool:
         return self.interface == "video"
+
+    @property
+    def tuser_bits(self) -> int:
+        """At the input of a video core."""
+        return 1 + self.mask * self.pixels_per_beat
 
     @property
     def prefix(self) -> str:
@@ -117,6 +144,7 @@ class Shell:
             Feature.STRENGTH: geometry.blends,
             Feature.VIDEO: self.video,
             Feature.LOADABLE: self.loadable,
+            Feature.MASK: self.mask,
         }
         return Feature(sum(feature for feature in present if present[feature]))
 
@@ -124,13 +152,33 @@ class Shell:
         return self.frame or (geometry.width, geometry.height)
 
     def beat_bytes(self, geometry: Geometry) -> tuple[int, int]:
-        """At the input and at the output."""
+        lanes_in, lanes_out = self.beat_lanes(geometry)
+        lane_bytes = pixel_type(self.pixel_bits).itemsize
+        return lanes_in * lane_bytes, lanes_out * lane_bytes
+
+    def beat_lanes(self, geometry: Geometry) -> tuple[int, int]:
+        """The values in a beat, at the input and at the output."""
         if self.video:
             return self.pixels_per_beat * geometry.channels_in, self.pixels_per_beat * geometry.channels_out
         return BEAT_BYTES, BEAT_BYTES
 
+    def test_frames(self, frames: Sequence[Frame]) -> list[Frame]:
+        """8-bit frames, with what else the ports take: random low bits, and a mask in all but the first."""
+        rng, low_bits, made = np.random.default_rng(0), self.pixel_bits - 8, list[Frame]()
+        for frame in frames:
+            pixels = (frame.astype(int) << low_bits | rng.integers(1 << low_bits, size=frame.shape)).astype(
+                pixel_type(self.pixel_bits)
+            )
+            if self.mask and made:
+                masked = np.atleast_3d(rng.random(frame.shape[:2]) < TEST_MASK_SHARE)
+                pixels = np.ma.array(pixels, mask=np.broadcast_to(masked, np.atleast_3d(frame).shape))
+            made.append(pixels)
+        return made
+
     def frame_crc(self, output: Frame) -> int:
-        """What FRAME_CRC reads once this frame has left."""
+        """What FRAME_CRC reads once this frame has left. Bytes stand for a deep pixel's top eight bits."""
+        if output.itemsize < pixel_type(self.pixel_bits).itemsize:
+            output = output.astype("<u2") << self.pixel_bits - 8
         return zlib.crc32((in_video_order(output) if self.video else output).tobytes())
 
     def buffer_beats(self, geometry: Geometry) -> int:
@@ -142,25 +190,35 @@ class Shell:
         if not self.video:
             return 0
         width, height = self.input_size(geometry)
-        waiting = (1 + geometry.height - height) * width // self.pixels_per_beat + SPARE_BEATS
-        return 1 << (waiting - 1).bit_length()
+        waiting = (1 + geometry.height - height) * width // self.pixels_per_beat
+        return max(FEWEST_BUFFER_BEATS, 1 << (waiting - 1).bit_length())
 
     def bus(self, geometry: Geometry) -> Bus:
         """What the plan must know of this shell round a network of this geometry."""
         self._check_fits(geometry)
-        bytes_in, bytes_out = self.beat_bytes(geometry)
+        lanes_in, lanes_out = self.beat_lanes(geometry)
         parts = [STRENGTH_COST] * geometry.blends + [LOADER_COST] * self.loadable
         if self.video:
-            parts += [VIDEO_COST_OF_A_BYTE] * (bytes_in + bytes_out)
-            parts.append(block_ram(self.buffer_beats(geometry), 8 * bytes_in + 3))
+            parts += [VIDEO_COST_OF_A_BYTE] * sum(self.beat_bytes(geometry))
+            parts.append(block_ram(self.buffer_beats(geometry), (self.pixel_bits + self.mask) * lanes_in + 3))
         cost = sum(parts, VIDEO_COST if self.video else DMA_COST)
-        return Bus(bytes_in, bytes_out, cost, self.active_share(geometry.height), self.block_design_slices)
+        share, slices = self.active_share(geometry.height), self.block_design_slices
+        return Bus(lanes_in, lanes_out, cost, share, slices, self.video, self.pixel_bits, self.mask)
 
     def _check_fits(self, geometry: Geometry) -> None:
         width, height = self.input_size(geometry)
         frame, network = f"{width}×{height}", f"{geometry.width}×{geometry.height}"
         if max(geometry.output_shape[:2]) > LONGEST_SIDE:
             raise UsageError(f"A side of the output may be {LONGEST_SIDE:,} pixels at most. Lower --frame.")
+        if (self.pixel_bits > 8 or self.mask) and not geometry.blends:
+            raise UsageError(
+                "--pixel-bits and --mask need a network whose output has its input's size and channels, "
+                "since parts of the input go into it."
+            )
+        if self.pixel_bits > 8 and geometry.channels_in > 1:
+            raise UsageError(
+                f"--pixel-bits is for grey, and this network takes {geometry.channels_in} channels."
+            )
         if self.video:
             if width > geometry.width or height > geometry.height or geometry.width % self.pixels_per_beat:
                 raise UsageError(

@@ -18,8 +18,9 @@ CRC_FILE = "sonoflow_preset_crc.dat"
 
 def write_rtl(design: Design, shell: Shell, folder: Path) -> Core:
     graph = design.graph
-    planned = (graph.wires[0].lanes, graph.wires[-1].lanes, graph.loadable)
-    if planned != (*shell.beat_bytes(graph.geometry), shell.loadable):
+    planned = (graph.wires[0].lanes, graph.wires[-1].lanes, graph.wires[0].tensor.bits, any(graph.steps))
+    wanted = (*shell.beat_lanes(graph.geometry), shell.pixel_bits + shell.mask, shell.video)
+    if planned != wanted or graph.loadable != shell.loadable:
         raise ValueError(f"The design was not lowered and planned for {shell}")
 
     folder.mkdir(parents=True, exist_ok=True)

@@ -108,7 +108,8 @@ def _validator(operator: type[Operator]) -> TypeAdapter[Operator]:
 def _read_tensor(attributes: Mapping[str, Any], port: str) -> Tensor:
     datatype = DataType[attributes[f"{port}.datatype"]]
     _, height, width, channels = attributes[f"{port}.shape"]
-    return Tensor(height, width, channels, datatype.bitwidth(), datatype.signed())
+    steps = tuple(attributes[f"{port}.steps"])
+    return Tensor(height, width, channels, datatype.bitwidth(), datatype.signed(), steps)
 
 
 def _contradictions(op: Operator, attributes: Mapping[str, Any]) -> Iterator[str]:
@@ -127,7 +128,8 @@ def _write_node(model: ModelWrapper, node: Node) -> NodeProto:
 
     attributes: dict[str, Any] = {IMPLEMENTATION: op.kind, "initializers": " ".join(arrays)}
     for port, tensor in ports.items():
-        attributes |= {f"{port}.shape": tensor.shape, f"{port}.datatype": tensor.datatype.name}
+        facts = {"shape": tensor.shape, "datatype": tensor.datatype.name, "steps": tensor.steps}
+        attributes |= {f"{port}.{name}": fact for name, fact in facts.items()}
     for name, array in arrays.items():
         single = array.astype(np.float32)  # which FINN's executor wants, but which holds only 24 bits
         model.set_initializer(

@@ -14,6 +14,9 @@ class Bus:
     cost: Resources = field(default_factory=Resources)  # of the shell itself
     active_share: float = 1  # of a frame period, in which a frame must be done. The rest is video's blanking
     block_design_slices: int = 0  # of the part, which a build puts round the core
+    resizes: bool = False  # whether each frame has a size of its own
+    pixel_bits: int = 8
+    mask: bool = False
 
     @property
     def outlet(self) -> Outlet:

@@ -7,15 +7,14 @@ from math import ceil, floor, inf
 from sonoflow.board.errors import SonoflowError
 from sonoflow.hw.boards import Board
 from sonoflow.hw.boards.resources import Resources
-from sonoflow.hw.ops.core.graph import INPUT, Graph, Node
-from sonoflow.hw.ops.elementwise.strength import Strength
+from sonoflow.hw.ops.core.graph import Graph
 from sonoflow.hw.plan.buffers import remove_buffers
 from sonoflow.hw.plan.bus import Bus
 from sonoflow.hw.plan.capacity import check_weights_fit
 from sonoflow.hw.plan.design import Design, realise
 from sonoflow.hw.plan.folding import Solver
 from sonoflow.hw.plan.folding_file import FoldingFile
-from sonoflow.hw.plan.forks import insert_forks
+from sonoflow.hw.plan.preparation import prepare
 
 # Of the budget, left for the cost model's error. Slices run out first, and they are predicted best.
 COST_MARGINS = {"lut": 0.08, "ff": 0.08, "slices": 0.02}
@@ -25,17 +24,6 @@ ROOMY_SHARES = {"slices": 0.7, "bram36": 0.75}
 UNLIMITED = Resources(*[inf] * len(fields(Resources)))  # type: ignore[arg-type]
 SHORT_WAITS = 0.01  # of the slices, set aside at first for the FIFOs that the solver does not foresee
 OVERDRAFT_FACTOR = 1.2  # a little more is set aside than was lacking, so that few tries are needed
-
-
-def prepare(lowered: Graph) -> Graph:
-    """The graph that is folded: with the strength knob where there can be one, and with forks."""
-    if lowered.geometry.blends:
-        image, result = lowered.tensors[INPUT], lowered.tensors[lowered.output]
-        knob = Node(
-            Strength(inputs=(image, result), output=image), (INPUT, lowered.output), ("mixed",), "strength"
-        )
-        lowered = lowered.with_nodes([*lowered.nodes, knob])
-    return insert_forks(lowered)
 
 
 class Compiler:
@@ -48,7 +36,7 @@ class Compiler:
         self._budget = board.budget - self._block_design
         ops = [node.op for node in lowered.nodes if node.op.weight_count]
         check_weights_fit([(op.weight_count, op.weight_memory_bits // op.weight_count) for op in ops], board)
-        self._graph = prepare(lowered)
+        self._graph = prepare(lowered, self._bus)
         self._utmost: dict[bool, Design | None] = {}
 
     @cached_property

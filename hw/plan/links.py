@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from sonoflow.hw.ops.core.operator import Operator
 from sonoflow.hw.ops.core.tensor import Tensor
 from sonoflow.hw.ops.stream.converter import Converter, lane_steps
-from sonoflow.hw.ops.stream.fifo import Fifo, fifo_depth
+from sonoflow.hw.ops.stream.fifo import SHIFT_REGISTER_DEPTH, Fifo, fifo_depth, fifo_memory, fifo_style
 
 SPARE_BEATS = 4
 
@@ -58,5 +58,14 @@ def link(tensor: Tensor, outlet: Outlet, inlet: Inlet, waiting: int = 0) -> list
     # The FIFO goes on the wider side, so that no converter holds back either end's bursts.
     wide = max(outlet.lanes, inlet.lanes)
     depth = max(fifo_depth(waiting, tensor.channels, wide), burst + SPARE_BEATS)
-    fifo = Fifo(inputs=(tensor,), output=tensor, lanes=wide, depth=depth)
-    return [*convert(outlet.lanes, wide), fifo, *convert(wide, inlet.lanes)]
+    depths = _in_parts(depth, wide * tensor.bits)
+    fifos = [Fifo(inputs=(tensor,), output=tensor, lanes=wide, depth=each) for each in depths]
+    return [*convert(outlet.lanes, wide), *fifos, *convert(wide, inlet.lanes)]
+
+
+def _in_parts(depth: int, width: int) -> list[int]:
+    """FINN's FIFO is at most two memories, each a power of two deep. Two FIFOs in a row can round up less."""
+    head = 1 << depth.bit_length() - 1
+    parts = [head, max(SHIFT_REGISTER_DEPTH, depth - head + SPARE_BEATS)]
+    apart, whole = (sum(fifo_memory(n, width, "zynq7").bram36 for n in each) for each in (parts, [depth]))
+    return parts if apart < whole and fifo_style(parts[1], width) == "block" else [depth]

@@ -11,7 +11,8 @@ from math import lcm
 import numpy as np
 
 from sonoflow.hw.ops.core.graph import INPUT, Graph, Node
-from sonoflow.hw.ops.core.timeline import PIPELINE_CYCLES, SPARE_PIXELS, Times, Visit, backlog
+from sonoflow.hw.ops.core.timeline import PIPELINE_CYCLES, SPARE_PIXELS, Times, Visit, backlog, spaced_out
+from sonoflow.hw.ops.stream.fork import Fork
 from sonoflow.hw.plan.bus import Bus
 
 ROUNDING_CYCLES = 0.5
@@ -30,11 +31,20 @@ def make_schedule(graph: Graph, bus: Bus, period: float) -> Schedule:
     given, ready, visits = {INPUT: np.arange(pixels) * period / pixels}, {}, {}
     for node in graph.nodes:
         for name in node.inputs:
-            ready[name] = np.repeat(given[name][groups[name] - 1 :: groups[name]], groups[name])
+            ready[name] = in_whole_beats(given[name], groups[name])
         visits[node] = node.op.visit([ready[name] for name in node.inputs], period)
         given.update(dict.fromkeys(node.outputs, visits[node].given))
 
     delays, waiting = cheapest_delays(graph, visits, ready), {}
+    for node in graph.nodes:
+        if isinstance(node.op, Fork) and all(
+            len(each.inputs) > 1 for name in node.outputs for each in graph.readers(name)
+        ):
+            latest = as_late_as_possible(graph, node, visits, delays, groups, period)
+            visits[node] = Visit([latest - PIPELINE_CYCLES], latest)
+            for name in node.outputs:
+                given[name], ready[name] = latest, in_whole_beats(latest, groups[name])
+
     lead = {INPUT: float(PIPELINE_CYCLES)}  # how much sooner than `given` a stream's pixels may come
     for node in graph.nodes:
         passed_on = 0.0
@@ -48,6 +58,28 @@ def make_schedule(graph: Graph, bus: Bus, period: float) -> Schedule:
                 waiting[name], passed_on = 0, lead[name] + (departures - given[name]).max()
         lead.update(dict.fromkeys(node.outputs, passed_on + PIPELINE_CYCLES))
     return Schedule(waiting, {node.name: visit.queues for node, visit in visits.items()})
+
+
+def in_whole_beats(times: Times, group: int) -> Times:
+    return np.repeat(times[group - 1 :: group], group)
+
+
+def as_late_as_possible(
+    graph: Graph,
+    fork: Node,
+    visits: dict[Node, Visit],
+    delays: dict[Node | None, float],
+    groups: dict[str, int],
+    period: float,
+) -> Times:
+    """When a fork must give each pixel. What all its readers wait for is then held once, before it."""
+    deadlines = []
+    for name in fork.outputs:
+        (reader,) = graph.readers(name)
+        taken = visits[reader].taken[reader.inputs.index(name)] + delays[reader] - delays[fork]
+        deadlines.append(np.repeat(taken[:: groups[name]], groups[name]) - reader.op.cycles / len(taken))
+    backwards = spaced_out(-np.min(deadlines, axis=0)[::-1], fork.op.cycles / len(deadlines[0]), period)
+    return np.maximum(-backwards[::-1], visits[fork].given)
 
 
 def pixels_moved_together(graph: Graph, bus: Bus) -> dict[str, int]:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from sonoflow.board.simulated_core import SimulatedCore, StreamState
-from sonoflow.board.tiling import Frame
 from sonoflow.hw.ops.core.graph import Graph, Wire
 from sonoflow.hw.ops.core.tensor import Values
 from sonoflow.hw.ops.stream.converter import Converter
@@ -14,9 +13,9 @@ from sonoflow.hw.sim.integer import IntegerModel
 from sonoflow.hw.sim.verilator import recorded_wires
 
 
-def locate_mismatch(graph: Graph, core: SimulatedCore, frame: Frame, index: int) -> str:
-    """The core has recorded its streams since a reset, and `frame` was the one of this index."""
-    expected_streams, places = IntegerModel(graph).streams(frame), [wire.name for wire in graph.wires]
+def locate_mismatch(graph: Graph, core: SimulatedCore, words: Values, index: int) -> str:
+    """The core has recorded its streams since a reset, and `words` were the frame of this index."""
+    expected_streams, places = IntegerModel(graph).streams_from(words), [wire.name for wire in graph.wires]
     for wire in recorded_wires(graph):
         expected = expected_streams[wire.name]
         carried = unpack(core.record(places.index(wire.name)), wire, frame=index)

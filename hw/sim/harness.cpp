@@ -26,7 +26,7 @@ namespace {
 
 enum Command : uint64_t {
     RESET, READ, WRITE, SEND, DROP, RUN, STALL, STREAMS, RECORD, PORTS, PACE, WRITE_MANY, IGNORE_READY,
-    RASTER
+    RASTER, MASK
 };
 
 constexpr uint64_t kWaveformCycles = 100000;  // a whole frame would take gigabytes
@@ -100,9 +100,15 @@ public:
     void send(uint64_t beats, bool tuser) {
         const std::string bytes = read_payload(beats * core_.input_bytes);
         for (uint64_t i = 0; i < beats; i++) {
-            input_.push_back({{}, tuser && i == 0, i + 1 == beats});
+            input_.push_back({{}, tuser && i == 0, i + 1 == beats, 0});
             memcpy(input_.back().data.data(), &bytes[i * core_.input_bytes], core_.input_bytes);
         }
+    }
+
+    // Gives the beats that were sent last a byte each, for the bits of tuser above the start of frame.
+    void mask(uint64_t beats) {
+        const std::string bytes = read_payload(beats);
+        for (uint64_t i = 0; i < beats; i++) input_[input_.size() - beats + i].mask = bytes[i];
     }
 
     void drop_input() {
@@ -162,6 +168,7 @@ private:
     struct Beat {
         VlWide<4> data;
         bool tuser, tlast;
+        uint8_t mask;
     };
 
     // `packets` begin in every `cycles`, evenly spaced from `first_cycle`. Between two frames of video, the
@@ -189,7 +196,7 @@ private:
             last_movement_ = cycle_;  // a core that waits for its source is not stuck
         } else if (!chance(idle_percent_)) {
             core_.s_axis_tdata = input_.front().data;
-            core_.s_axis_tuser = input_.front().tuser;
+            core_.s_axis_tuser = input_.front().mask << 1 | input_.front().tuser;
             core_.s_axis_tlast = input_.front().tlast;
             core_.s_axis_tvalid = 1;
         }
@@ -232,8 +239,9 @@ private:
     }
 
     void finish_sending() {
-        if (core_.video ? core_.s_axis_tuser : !in_packet_) frame_starts_.push_back(cycle_);
-        pace_.count(core_.s_axis_tuser, core_.s_axis_tlast);
+        const bool starts_frame = core_.s_axis_tuser & 1;
+        if (core_.video ? starts_frame : !in_packet_) frame_starts_.push_back(cycle_);
+        pace_.count(starts_frame, core_.s_axis_tlast);
         in_packet_ = !core_.s_axis_tlast;
         last_movement_ = cycle_;
         input_.pop_front();
@@ -294,6 +302,7 @@ int main(int argc, char** argv) {
             case READ: append(reply, {bench.read(first)}); break;
             case WRITE: bench.write(first, second); break;
             case SEND: bench.send(first, second); break;
+            case MASK: bench.mask(first); break;
             case DROP: bench.drop_input(); break;
             case RUN: reply = bench.run(first, second); break;
             case STALL: bench.stall(first, second); break;

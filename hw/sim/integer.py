@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sonoflow.board.depth import top_bits
 from sonoflow.board.strength import FULL, blend
 from sonoflow.board.tiling import Frame, Geometry, as_frame, round_up, tiled
 from sonoflow.hw.ops.core.graph import INPUT, Graph
@@ -19,8 +20,14 @@ class IntegerModel:
         self._graph = graph
 
     def streams(self, frame: Frame) -> dict[str, Values]:
-        """All that each stream carries, at full strength."""
-        carried: dict[str, Values] = {INPUT: np.atleast_3d(frame)}
+        """All that each stream carries, at full strength. `frame` has the bits that the network sees."""
+        unseen_bits = self._graph.tensors[INPUT].bits - 8
+        words = frame.astype(np.int32) << unseen_bits if unseen_bits else frame
+        return self.streams_from(words)
+
+    def streams_from(self, words: Values) -> dict[str, Values]:
+        """`words` are as the shell gives them: whole pixels, each with any mask's bit below it."""
+        carried: dict[str, Values] = {INPUT: np.atleast_3d(words)}
         for node in self._graph.nodes:
             inputs = [carried[name] for name in node.inputs]
             if not node.op.takes_views:
@@ -29,7 +36,7 @@ class IntegerModel:
         return carried
 
     def __call__(self, frame: Frame, strength: int = FULL) -> Frame:
-        values = self.streams(frame)[self._graph.output].astype(np.uint8)
+        values = top_bits(self.streams(frame)[self._graph.output], self._graph.pixel_bits)
         result = values[..., 0] if values.shape[-1] == 1 else values
         return result if strength == FULL else blend(frame, result, strength)
 

@@ -48,7 +48,10 @@ def build_simulator(
     verilator = tools.verilator()
     large = max(node.op.cycles for node in graph.nodes) * len(graph.nodes) > WORTH_OPTIMISING
     probe = TEMPLATES.get_template("probe.sv.j2").render(
-        wires=graph.wires, recorded=recorded_wires(graph), video=shell.video, top=shell.top
+        wires=graph.wires,
+        recorded=recorded_wires(graph),
+        shell=shell,
+        beat_bytes=shell.beat_bytes(graph.geometry),
     )
     # make cannot work in a folder whose name has a space, as the user's may.
     with tempfile.TemporaryDirectory() as scratch:

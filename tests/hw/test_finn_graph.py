@@ -25,9 +25,10 @@ from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.emit.nodes import write_nodes
 from sonoflow.hw.lowering.passes import lower
 from sonoflow.hw.ops.core.graph import INPUT
-from sonoflow.hw.plan.compiler import Compiler, prepare
+from sonoflow.hw.plan.compiler import Compiler
 from sonoflow.hw.plan.design import Design
 from sonoflow.hw.plan.folding_file import FoldingFile
+from sonoflow.hw.plan.preparation import prepare
 from sonoflow.hw.sim.integer import IntegerModel
 from sonoflow.hw.sim.simulation import prove
 

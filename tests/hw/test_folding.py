@@ -16,8 +16,9 @@ from sonoflow.hw.ops.stream.fifo import Fifo
 from sonoflow.hw.ops.window.window import WideWindow, Window
 from sonoflow.hw.plan.bus import Bus
 from sonoflow.hw.plan.capacity import check_weights_fit
-from sonoflow.hw.plan.compiler import Compiler, prepare
+from sonoflow.hw.plan.compiler import Compiler
 from sonoflow.hw.plan.folding import Solver, area_prices
+from sonoflow.hw.plan.preparation import prepare
 from sonoflow.hw.plan.schedule import make_schedule
 from sonoflow.hw.plan.units import solved
 

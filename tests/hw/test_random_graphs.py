@@ -6,12 +6,14 @@ from support.cores import build_core
 from support.graphs import noise
 from support.random_graphs import RandomGraph, random_design
 from support.strict import StrictComparison
+from support.video import as_sizes_change
 
 from sonoflow.board.simulated_core import SimulatedCore
 from sonoflow.board.tiling import round_up, tiled
+from sonoflow.hw.emit.shell import Shell, in_video_order
 from sonoflow.hw.lowering.passes import lower
 from sonoflow.hw.sim.integer import IntegerModel
-from sonoflow.hw.sim.simulation import Simulation
+from sonoflow.hw.sim.simulation import Simulation, expected_output
 
 
 def test_the_compiled_graph_computes_what_qonnx_does(graph_seed):
@@ -58,3 +60,23 @@ def test_the_rtl_is_exact_under_stalls(simulation_seed, tmp_path):
             core.stall(idle_percent=idle, blocked_percent=blocked)
             assert simulation.prove(frames).mismatched_pixels == 0
     assert unstalled.cycles_per_frame <= 1.03 * design.cycles
+
+
+def test_a_video_core_is_exact_as_its_size_changes_under_stalls(simulation_seed, tmp_path):
+    random = RandomGraph(2000 + simulation_seed)
+    lowered = lower(random.model(most_steps=4))
+    geometry, rng = lowered.geometry, np.random.default_rng(simulation_seed)
+    shell = Shell("video", mask=geometry.blends)
+    built = build_core(random_design(lowered, simulation_seed, bus=shell.bus(geometry)), tmp_path, shell)
+    sizes = [
+        (geometry.height, geometry.width),
+        (1, 1),
+        *rng.integers(1, [geometry.height, geometry.width], (6, 2)),
+    ]
+    frames = shell.test_frames([random.frame(n)[:rows, :columns] for n, (rows, columns) in enumerate(sizes)])
+    with SimulatedCore(built.simulator, built.rtl) as core:
+        simulation = Simulation(built.graph, core)
+        for idle, blocked in ((0, 0), (random.pick(0, 50), 90)):
+            core.stall(idle_percent=idle, blocked_percent=blocked)
+            expected = (in_video_order(expected_output(built.graph, frame)).tobytes() for frame in frames)
+            assert as_sizes_change(core, simulation, frames) == b"".join(expected)

@@ -10,8 +10,9 @@ from sonoflow.hw.emit.shell import DMA
 from sonoflow.hw.emit.stitch import write_rtl
 from sonoflow.hw.lowering.passes import lower
 from sonoflow.hw.ops.activation.threshold import NEVER
-from sonoflow.hw.plan.compiler import Compiler, prepare
+from sonoflow.hw.plan.compiler import Compiler
 from sonoflow.hw.plan.folding_file import FoldingFile
+from sonoflow.hw.plan.preparation import prepare
 from sonoflow.hw.sim.simulation import prove
 from sonoflow.hw.sim.verilator import build_simulator
 

@@ -5,9 +5,8 @@ from fractions import Fraction
 import numpy as np
 from support.graphs import Graph, noise, same_pads
 
-from sonoflow.hw.plan.bus import Bus
-from sonoflow.hw.plan.compiler import prepare
 from sonoflow.hw.plan.design import realise
+from sonoflow.hw.plan.preparation import prepare
 
 RISING = ("Sigmoid", "Tanh", "HardSigmoid", "Elu", "Softplus")
 TURNING = ("HardSwish", "Gelu", "Mish", "Abs")
@@ -184,9 +183,9 @@ class RandomGraph:
         return g.model(self.quantize(y) if ending == "quantized" else y)
 
 
-def random_design(lowered, seed, family="zynq7"):
+def random_design(lowered, seed, family="zynq7", bus=None):
     """Foldings that are neither large nor slow, where there are any, so that a simulation is quick."""
-    rng, graph = np.random.default_rng(seed), prepare(lowered)
+    rng, graph = np.random.default_rng(seed), prepare(lowered, bus)
 
     def excess(op):
         cost = op.cost(family)
@@ -200,4 +199,4 @@ def random_design(lowered, seed, family="zynq7"):
         kind = rng.choice(sorted({each.kind for each in foldings}))
         return rng.choice([each for each in foldings if each.kind == kind])
 
-    return realise(graph.with_ops(folded(node.op) for node in graph.nodes), family, Bus())
+    return realise(graph.with_ops(folded(node.op) for node in graph.nodes), family, bus)

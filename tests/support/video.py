@@ -1,9 +1,11 @@
 """Video with every kind of framing fault, and what a core should make of it."""
 
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 
+from sonoflow.board.registers import Register
 from sonoflow.board.strength import FULL
 from sonoflow.hw.emit.shell import in_video_order
 from sonoflow.hw.sim.simulation import expected_output
@@ -38,6 +40,40 @@ def drain(core, cycles):
         if received.data:
             frames[-1] += received.data
     return frames
+
+
+def as_sizes_change(core, simulation, frames):
+    """All that comes out, when each frame follows the one before at once, with a size of its own."""
+    output, first = b"", core.read(Register.FRAMES_IN)
+
+    def run_until(register, count):
+        nonlocal output
+        while core.read(register) < count:
+            received = core.run(50, accept=10**6)
+            assert received.quiet_cycles < 20_000, "The core is stuck."
+            output += received.data
+
+    for count, frame in enumerate(frames, first + 1):
+        simulation.set_size(frame)
+        simulation.send(frame)
+        run_until(Register.FRAMES_IN, count)
+    run_until(Register.FRAMES_OUT, first + len(frames))
+    return output
+
+
+def from_a_beamformer(core, simulation, frames, periods):
+    """All that comes out for a source that cannot wait. Each frame has its own period, with 10% blanking."""
+    output, due = b"", core.run(0, accept=0).cycle
+    core.ignore_ready()
+    for frame, period in [*zip(frames, periods, strict=True), (None, max(periods))]:
+        if frame is not None:
+            simulation.set_size(frame)
+            core.pace(cycles=period, packets=ceil(1.1 * len(frame)))
+            simulation.send(frame)
+        due += period
+        while (left := due - core.run(0, accept=0).cycle) > 0:
+            output += core.run(left, accept=10**6).data
+    return output
 
 
 def troubled_video(graph, core):

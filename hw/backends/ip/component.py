@@ -39,7 +39,7 @@ def interfaces(core: Core) -> list[Interface]:
     def stream(bus: str, role: str) -> Interface:
         widths = {
             "TDATA_NUM_BYTES": _port(core, bus, "tdata").width // 8,
-            "TUSER_WIDTH": int(core.shell.video),
+            "TUSER_WIDTH": _port(core, bus, "tuser").width if core.shell.video else 0,
         }
         return Interface(bus, ("interface", "axis"), role, ports(bus), {**widths})
 

@@ -8,6 +8,7 @@ module sonoflow_control
     bit [31:0] INPUT_SIZE,
     bit [31:0] OUTPUT_SIZE,
     int unsigned PIXELS_PER_BEAT,
+    int unsigned PIXEL_BITS,
     int unsigned PRESET_WORDS
 ) (
     input  logic aclk,
@@ -151,6 +152,7 @@ module sonoflow_control
                 PRESET_CRC_OFFSET: s_axil_rdata <= preset_crc;
                 LOAD_STATUS_OFFSET: s_axil_rdata <= load_status;
                 FRAME_CRC_OFFSET: s_axil_rdata <= frame_crc;
+                PIXEL_BITS_OFFSET: s_axil_rdata <= PIXEL_BITS;
                 default: s_axil_rdata <= '0;
             endcase
         end

@@ -8,28 +8,35 @@ module sonoflow_shell
     bit [31:0] FEATURES,
     int unsigned WIDTH,  // the input frame at the ports
     int unsigned HEIGHT,
-    int unsigned NETWORK_WIDTH,  // video is padded to this size
+    int unsigned NETWORK_WIDTH,  // video is padded to this size, less as many whole steps as it can spare
     int unsigned NETWORK_HEIGHT,
+    int unsigned WIDTH_STEP,
+    int unsigned HEIGHT_STEP,
+    int unsigned LEAST_WIDTH,  // but to no less than this
+    int unsigned LEAST_HEIGHT,
     int unsigned SCALE,
     int unsigned CHANNELS_IN,
     int unsigned CHANNELS_OUT,
     int unsigned PIXELS_PER_BEAT,  // of video
+    int unsigned PIXEL_BITS,
     int unsigned BUFFER_BEATS,  // of video, for the lines that wait for the network
     int unsigned PRESET_WORDS,
     parameter CRC_FILE = "",
-    localparam int unsigned IN_BITS = FEATURES[VIDEO_BIT] ? 8 * CHANNELS_IN * PIXELS_PER_BEAT : 64,
-    localparam int unsigned OUT_BITS = FEATURES[VIDEO_BIT] ? 8 * CHANNELS_OUT * PIXELS_PER_BEAT : 64
+    localparam int unsigned IN_LANES = FEATURES[VIDEO_BIT] ? CHANNELS_IN * PIXELS_PER_BEAT : 8,
+    localparam int unsigned OUT_LANES = FEATURES[VIDEO_BIT] ? CHANNELS_OUT * PIXELS_PER_BEAT : 8,
+    localparam int unsigned LANE_BITS = PIXEL_BITS > 8 ? 16 : 8,  // at the ports
+    localparam int unsigned MASK = 32'(FEATURES[MASK_BIT])  // the network has it below each value
 ) (
     input  logic aclk,
     input  logic aresetn,
 
-    input  logic [IN_BITS-1:0] s_axis_tdata,
+    input  logic [IN_LANES*LANE_BITS-1:0] s_axis_tdata,
     input  logic s_axis_tvalid,
     output logic s_axis_tready,
-    input  logic s_axis_tuser,
+    input  logic [MASK*PIXELS_PER_BEAT:0] s_axis_tuser,
     input  logic s_axis_tlast,
 
-    output logic [OUT_BITS-1:0] m_axis_tdata,
+    output logic [OUT_LANES*LANE_BITS-1:0] m_axis_tdata,
     output logic m_axis_tvalid,
     input  logic m_axis_tready,
     output logic m_axis_tuser,
@@ -56,13 +63,16 @@ module sonoflow_shell
     // The rest goes to the network.
     output logic rst,
 
-    output logic [IN_BITS-1:0] pixels_data,
+    output logic [IN_LANES*(PIXEL_BITS+MASK)-1:0] pixels_data,
     output logic pixels_valid,
     input  logic pixels_ready,
 
-    input  logic [OUT_BITS-1:0] result_data,
+    input  logic [OUT_LANES*PIXEL_BITS-1:0] result_data,
     input  logic result_valid,
     output logic result_ready,
+
+    output logic [1:0][15:0] size_data,  // as sonoflow_raster takes it
+    output logic size_valid,
 
     output logic [8:0] strength_data,
     output logic strength_valid,
@@ -78,9 +88,16 @@ module sonoflow_shell
 
     if (WIDTH * SCALE >= 1 << 16 || HEIGHT * SCALE >= 1 << 16) $error("A side must be under 65,536 pixels");
 
-    // Where a byte of the network's beat lies in video's. The network has R, G, B, and UG934 has G, B, R.
+    // Where a lane of the network's beat lies in video's. The network has R, G, B, and UG934 has G, B, R.
     function automatic int unsigned in_video(int unsigned place, int unsigned channels);
         return channels == 3 ? place - place % 3 + (place + 2) % 3 : place;
+    endfunction
+
+    // The whole steps in what a side can spare. A product with the reciprocal is exact here, and needs no divider.
+    function automatic logic [15:0] steps_in(logic [15:0] spare, int unsigned step, int unsigned most);
+        longint unsigned reciprocal = ((64'd1 << 32) + 64'(step) - 1) / 64'(step);
+        logic [15:0] steps = 16'(64'(spare) * reciprocal >> 32);
+        return steps > 16'(most / step) ? 16'(most / step) : steps;
     endfunction
 
     wire clk = aclk;
@@ -95,10 +112,10 @@ module sonoflow_shell
 
     sonoflow_control #(
         .BUILD_ID(BUILD_ID), .FEATURES(FEATURES), .INPUT_SIZE(INPUT_SIZE), .OUTPUT_SIZE(INPUT_SIZE * SCALE),
-        .PIXELS_PER_BEAT(PIXELS_PER_BEAT), .PRESET_WORDS(PRESET_WORDS)
+        .PIXELS_PER_BEAT(PIXELS_PER_BEAT), .PIXEL_BITS(PIXEL_BITS), .PRESET_WORDS(PRESET_WORDS)
     ) control (.*);
 
-    sonoflow_crc #(.WIDTH(OUT_BITS)) checksum (
+    sonoflow_crc #(.WIDTH($bits(m_axis_tdata))) checksum (
         .clk, .restart(rst || frame_out), .step(m_axis_tvalid && m_axis_tready), .word(m_axis_tdata),
         .crc(), .next_crc(output_crc)
     );
@@ -122,15 +139,19 @@ module sonoflow_shell
         if (WIDTH > NETWORK_WIDTH || HEIGHT > NETWORK_HEIGHT || NETWORK_WIDTH % PIXELS_PER_BEAT != 0)
             $error("The network's frame must be whole beats wide, and no smaller than the ports'");
 
+        localparam int unsigned IN_BITS = $bits(pixels_data), OUT_BITS = $bits(result_data);
+        localparam int unsigned BEAT_STEP = WIDTH_STEP / PIXELS_PER_BEAT;
+
         typedef struct packed {
             logic starts_frame, ends_line, ends_frame;
             logic [IN_BITS-1:0] data;
         } beat_t;
 
-        beat_t checked, buffered;
-        logic [IN_BITS-1:0] padded;
-        logic [OUT_BITS-1:0] uncropped;
-        logic push, room_for_beat, buffered_valid, buffered_ready, backlog;
+        beat_t checked, queued, buffered;
+        logic [IN_LANES-1:0][PIXEL_BITS+MASK-1:0] arriving;
+        logic [OUT_LANES-1:0][PIXEL_BITS-1:0] leaving;
+        logic [1:0][15:0] spare, announced_spare;  // the lines and the beats that a frame lacks
+        logic announcing, push, room_for_beat, is_queued, room_in_lines, buffered_valid, buffered_ready, backlog;
 
         wire [BEAT_BITS-1:0] active_beats = BEAT_BITS'(32'(active_width) / PIXELS_PER_BEAT);
         wire [LINE_BITS-1:0] active_lines = LINE_BITS'(active_height);
@@ -139,29 +160,52 @@ module sonoflow_shell
 
         always_ff @(posedge clk) s_axis_tready <= !rst && room_for_beat && room_for_frame;
 
+        always_ff @(posedge clk) begin
+            spare <= {16'(LINE_BITS'(NETWORK_HEIGHT - 32'(active_lines))), 16'(BEAT_BITS'(BEATS - 32'(active_beats)))};
+            announcing <= !rst && frame_start;
+
+            size_data[1] <= steps_in(spare[1], HEIGHT_STEP, NETWORK_HEIGHT - LEAST_HEIGHT);
+            size_data[0] <= steps_in(spare[0], BEAT_STEP, (NETWORK_WIDTH - LEAST_WIDTH) / PIXELS_PER_BEAT);
+            {announced_spare, size_valid} <= {spare, !rst && announcing};
+        end
+
+        for (genvar i = 0; i < IN_LANES; i++) begin : input_lanes
+            wire [PIXEL_BITS-1:0] value = s_axis_tdata[LANE_BITS*in_video(i, CHANNELS_IN)+:PIXEL_BITS];
+            assign arriving[i] = (PIXEL_BITS + MASK)'({value, s_axis_tuser[MASK*(1+i/CHANNELS_IN)]} >> 1 - MASK);
+        end
+
+        for (genvar i = 0; i < OUT_LANES; i++)
+            assign m_axis_tdata[LANE_BITS*in_video(i, CHANNELS_OUT)+:LANE_BITS] = LANE_BITS'(leaving[i]);
+
         sonoflow_video_check #(.WIDTH(IN_BITS), .BEAT_BITS(BEAT_BITS), .LINE_BITS(LINE_BITS)) check (
-            .wanted(frame_can_pass), .odat(checked.data),
+            .s_axis_tdata(arriving), .s_axis_tuser(s_axis_tuser[0]), .wanted(frame_can_pass), .odat(checked.data),
             .starts_frame(checked.starts_frame), .ends_line(checked.ends_line), .ends_frame(checked.ends_frame), .*
         );
 
         // The late pushes are for the register on tready, the check's two stages, and the end of an overrun frame.
-        sonoflow_queue #(.WIDTH(IN_BITS + 3), .DEPTH(BUFFER_BEATS), .LATE_PUSHES(4), .STYLE("block")) lines (
-            .clk, .rst, .idat(checked), .push, .room(room_for_beat),
+        // With these spare beats apart, a line of a power of two does not double its block RAM.
+        sonoflow_queue #(.WIDTH(IN_BITS + 3), .DEPTH(32), .LATE_PUSHES(4)) spare_beats (
+            .clk, .rst, .idat(checked), .push, .room(room_for_beat), .odat(queued), .ovld(is_queued), .ordy(room_in_lines)
+        );
+        sonoflow_queue #(.WIDTH(IN_BITS + 3), .DEPTH(BUFFER_BEATS), .STYLE("block")) lines (
+            .clk, .rst, .idat(queued), .push(is_queued && room_in_lines), .room(room_in_lines),
             .odat(buffered), .ovld(buffered_valid), .ordy(buffered_ready)
         );
 
-        sonoflow_video_pad #(.WIDTH(IN_BITS), .BEATS(BEATS), .LINES(NETWORK_HEIGHT)) pad (
-            .clk, .rst, .idat(buffered.data), .ivld(buffered_valid), .irdy(buffered_ready),
+        sonoflow_video_pad #(
+            .WIDTH(IN_BITS), .BEATS(BEATS), .LINES(NETWORK_HEIGHT), .BEAT_STEP(BEAT_STEP), .LINE_STEP(HEIGHT_STEP)
+        ) pad (
+            .clk, .rst, .size_data, .size_valid, .idat(buffered.data), .ivld(buffered_valid), .irdy(buffered_ready),
             .starts_frame(buffered.starts_frame), .ends_line(buffered.ends_line), .ends_frame(buffered.ends_frame),
-            .odat(padded), .ovld(pixels_valid), .ordy(pixels_ready), .busy(backlog)
+            .odat(pixels_data), .ovld(pixels_valid), .ordy(pixels_ready), .busy(backlog)
         );
 
-        for (genvar i = 0; i < IN_BITS / 8; i++) assign pixels_data[8*i+:8] = padded[8*in_video(i, CHANNELS_IN)+:8];
-        for (genvar i = 0; i < OUT_BITS / 8; i++) assign uncropped[8*in_video(i, CHANNELS_OUT)+:8] = result_data[8*i+:8];
-
         sonoflow_video_crop #(
-            .WIDTH(OUT_BITS), .BEATS(BEATS), .LINES(NETWORK_HEIGHT), .SCALE(SCALE), .MOST_FRAMES(MOST_FRAMES)
-        ) crop (.idat(uncropped), .ivld(result_valid), .irdy(result_ready), .*);
+            .WIDTH(OUT_BITS), .BEATS(BEATS), .LINES(NETWORK_HEIGHT), .BEAT_STEP(BEAT_STEP), .LINE_STEP(HEIGHT_STEP),
+            .SCALE(SCALE)
+        ) crop (
+            .spare(announced_spare), .idat(result_data), .ivld(result_valid), .irdy(result_ready), .m_axis_tdata(leaving), .*
+        );
     end else begin : dma
         localparam longint unsigned IN_BYTES = WIDTH * HEIGHT * CHANNELS_IN;
         localparam longint unsigned OUT_BYTES = WIDTH * HEIGHT * SCALE * SCALE * CHANNELS_OUT;
@@ -169,7 +213,7 @@ module sonoflow_shell
         if (WIDTH != NETWORK_WIDTH || HEIGHT != NETWORK_HEIGHT || IN_BYTES % 8 != 0 || OUT_BYTES % 8 != 0)
             $error("A DMA's frame must be the network's, and whole beats of 8 bytes");
 
-        assign m_axis_tuser = 0;
+        assign {m_axis_tuser, size_data, size_valid} = '0;
 
         sonoflow_framing #(.INPUT_BEATS(32'(IN_BYTES / 8)), .OUTPUT_BEATS(32'(OUT_BYTES / 8))) framing (
             .may_start(room_for_frame && frame_can_pass), .*

@@ -1,13 +1,18 @@
 // SPDX-License-Identifier: MIT
-// Puts each frame from sonoflow_video_check at the top left of a black one of BEATS by LINES, which is
-// the only size that the network takes. No frame may be larger than that.
+// Puts each frame from sonoflow_video_check at the top left of a black one of the size that the network
+// has been told of, as in sonoflow_raster. No frame may be larger than that.
 module sonoflow_video_pad #(
     int unsigned WIDTH,
     int unsigned BEATS,
-    int unsigned LINES
+    int unsigned LINES,
+    int unsigned BEAT_STEP,
+    int unsigned LINE_STEP
 ) (
     input  logic clk,
     input  logic rst,
+
+    input  logic [31:0] size_data,
+    input  logic size_valid,
 
     input  logic [WIDTH-1:0] idat,
     input  logic starts_frame,
@@ -25,14 +30,14 @@ module sonoflow_video_pad #(
     if (BEATS == 0 || LINES == 0) $error("A frame of %0d beats by %0d lines is empty", BEATS, LINES);
 
     enum logic [1:0] { BETWEEN, PASS, FILL_LINE, FILL_FRAME } state;
-    logic room, last_beat, last_line;
+    logic known, room, last_beat, last_line;
 
     wire filling = state == FILL_LINE || state == FILL_FRAME;
     wire cut_short = state == PASS && ivld && starts_frame;
     wire passed = ivld && irdy;
     wire push = passed || (filling && room);
 
-    assign irdy = room && !filling && !cut_short;
+    assign irdy = room && known && !filling && !cut_short;
     assign busy = state != BETWEEN || ivld;
 
     always_ff @(posedge clk) begin
@@ -42,8 +47,9 @@ module sonoflow_video_pad #(
         else if (push && last_beat && state == FILL_LINE) state <= PASS;
     end
 
-    sonoflow_counter #(.N(BEATS)) beat (.clk, .rst, .step(push), .count(), .last(last_beat));
-    sonoflow_counter #(.N(LINES)) line (.clk, .rst, .step(push && last_beat), .count(), .last(last_line));
+    sonoflow_raster #(.COLUMNS(BEATS), .ROWS(LINES), .COLUMN_STEP(BEAT_STEP), .ROW_STEP(LINE_STEP)) beats (
+        .step(push), .last_x(last_beat), .last_y(last_line), .x(), .y(), .first_x(), .first_y(), .missing_columns(), .missing_rows(), .*
+    );
     sonoflow_queue #(.WIDTH(WIDTH)) queue (
         .clk, .rst, .idat(filling ? WIDTH'(0) : idat), .push, .room, .odat, .ovld, .ordy
     );

@@ -16,6 +16,7 @@ from sonoflow.hw.ops.core.tensor import Tensor
 from sonoflow.hw.ops.core.trained import Trained
 
 INPUT = "pixels"
+LEAST_SIDE = 8  # of a network's frame, which is also at least two of its alignments
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +106,49 @@ class Graph:
             channels_out=last.channels,
             classes=self.classes,
         )
+
+    @property
+    def pixel_bits(self) -> int:
+        return max(8, self.tensors[self.output].bits)
+
+    @property
+    def steps(self) -> tuple[int, int]:
+        """The rows and the columns by which a frame may shrink at a time. Zeros, if its size is fixed."""
+        return self.tensors[INPUT].steps
+
+    @cached_property
+    def least_frame(self) -> tuple[int, int]:
+        """Its rows and columns: those of the smallest build, unless a layer needs more."""
+        first = self.tensors[INPUT]
+        needs = [(first, (max(2 * self.alignment, LEAST_SIDE),) * 2)]
+        needs += [(node.op.inputs[0], node.op.least_input) for node in self.nodes]
+        spare = (
+            min(
+                ((each.height, each.width)[axis] - least[axis]) // (each.steps[axis] or 1)
+                for each, least in needs
+            )
+            for axis in (0, 1)
+        )
+        smallest = first.less(*(max(0, steps) for steps in spare))
+        return smallest.height, smallest.width
+
+    def padded_size(self, height: int, width: int) -> tuple[int, int]:
+        """To which its core pads such a frame."""
+        padded = self.tensors[INPUT].less(*self._spare_steps(height, width))
+        return padded.height, padded.width
+
+    def for_frame(self, height: int, width: int) -> "Graph":
+        """The graph as it works on such a frame."""
+        spare = self._spare_steps(height, width)
+        return self.with_ops(
+            replace(op, inputs=tuple(each.less(*spare) for each in op.inputs), output=op.output.less(*spare))
+            for op in (node.op for node in self.nodes)
+        )
+
+    def _spare_steps(self, height: int, width: int) -> tuple[int, int]:
+        first, least = self.tensors[INPUT], self.least_frame
+        rows, columns = first.height - max(height, least[0]), first.width - max(width, least[1])
+        return rows // (first.steps[0] or 1), columns // (first.steps[1] or 1)
 
     @property
     def cycles(self) -> int:

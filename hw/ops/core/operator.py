@@ -57,6 +57,7 @@ class Operator(ABC):
     only_moves_values: ClassVar[bool] = False
     takes_views: ClassVar[bool] = False  # `compute` accepts channels that are split over several axes
     takes_several_pixels: ClassVar[bool] = False  # in one beat
+    rasters: ClassVar[int] = 0  # its instances of sonoflow_raster, which must be told the size of each frame
     # Its folding is those of these fields that it has. FINN's graph and folding.json use the second names.
     folding_names: ClassVar[dict[str, str]] = {
         "pe": "PE",
@@ -90,6 +91,20 @@ class Operator(ABC):
     def logic(self) -> Resources:
         return price(self.kind, self.terms())
 
+    @property
+    def size_queues(self) -> int:
+        return self.rasters if any(self.output.steps) else 0
+
+    @property
+    def output_steps(self) -> tuple[int, int]:
+        """The output's `steps`, which follow from the input's."""
+        return self.inputs[0].steps
+
+    @property
+    def least_input(self) -> tuple[int, int]:
+        """The fewest rows and columns that it can work on, in a frame that has shrunk."""
+        return 2, 2
+
     def foldings(self) -> Iterator["Operator"]:
         """All that the solver may put in its place, which may include operators of another class."""
         return (replace(self, lanes=lanes) for lanes in self.lane_choices())
@@ -119,7 +134,9 @@ class Operator(ABC):
 
     def pixel_lanes(self) -> list[int]:
         """The lanes of each number of whole pixels, above one, that a beat may have."""
-        return [pixels * self.output.channels for pixels in SEVERAL_PIXELS if self.output.width % pixels == 0]
+        return [
+            pixels * self.output.channels for pixels in SEVERAL_PIXELS if self.output.rows_divide_by(pixels)
+        ]
 
     @property
     def input_lanes(self) -> tuple[int, ...]:
@@ -190,12 +207,13 @@ class Operator(ABC):
     @property
     def side_ports(self) -> dict[str, tuple[str, int]]:
         """The direction and width of each port by which the shell reaches it."""
-        return {}
+        return {"size_data": ("input", 32), "size_valid": ("input", 1)} if self.size_queues else {}
 
     @property
     def side_connections(self) -> dict[str, str]:
         """What its module's further ports are wired to, within the node."""
-        return {name: name for name in self.side_ports}
+        unused = dict.fromkeys(("size_data", "size_valid") if self.rasters else (), "'0")
+        return unused | {name: name for name in self.side_ports}
 
     def memory_files(self) -> dict[str, str]:
         """The text of each, by the end of its name. The module's FILES parameter has the start."""

@@ -1,6 +1,6 @@
 """What a stream carries: the integers of a frame, in (row, column, channel) order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from numpy.typing import NDArray
@@ -23,6 +23,28 @@ class Tensor:
     channels: int
     bits: int = 8
     signed: bool = False
+    # The rows and the columns that it loses with each step by which a video frame shrinks.
+    steps: tuple[int, int] = (0, 0)
+
+    def rows_divide_by(self, pixels: int) -> bool:
+        """Whether they do in a frame of every size."""
+        return self.width % pixels == self.steps[1] % pixels == 0
+
+    def less(self, rows: int, columns: int) -> "Tensor":
+        """In a frame that lacks so many steps."""
+        return replace(
+            self, height=self.height - rows * self.steps[0], width=self.width - columns * self.steps[1]
+        )
+
+    def raster(self, columns: int | None = None) -> dict[str, int]:
+        """The parameters of sonoflow_raster, for a row of its pixels or of so many `columns`."""
+        columns = columns or self.width
+        return {
+            "ROWS": self.height,
+            "COLUMNS": columns,
+            "ROW_STEP": self.steps[0],
+            "COLUMN_STEP": self.steps[1] * columns // self.width,
+        }
 
     @property
     def datatype(self) -> BaseDataType:

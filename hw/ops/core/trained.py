@@ -33,11 +33,12 @@ class Trained(Operator):
     @property
     def side_ports(self) -> dict[str, tuple[str, int]]:
         bus = {"load_valid": ("input", 1), "load_address": ("input", 24), "load_data": ("input", 32)}
-        return bus if self.loadable else {}
+        return super().side_ports | (bus if self.loadable else {})
 
     @property
     def side_connections(self) -> dict[str, str]:
-        return {name: name if self.loadable else "'0" for name in ("load_restart", "load_write", "load_word")}
+        port = {name: name if self.loadable else "'0" for name in ("load_restart", "load_write", "load_word")}
+        return {name: wire for name, wire in super().side_connections.items() if "load" not in name} | port
 
     def build_parameters(self, family: Family) -> Parameters:
         return {"LOADABLE": int(self.loadable)}

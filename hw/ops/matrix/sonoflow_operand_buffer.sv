@@ -13,7 +13,6 @@ module sonoflow_operand_buffer #(
     int unsigned GROUP,
     int unsigned PASSES,
     int unsigned PIXELS,
-    int unsigned FRAME_PIXELS,
     int unsigned BANKS  // each holds PIXELS vectors
 ) (
     input  logic clk,
@@ -22,6 +21,10 @@ module sonoflow_operand_buffer #(
     input  logic [LANES-1:0][WIDTH-1:0] idat,
     input  logic ivld,
     output logic irdy,
+
+    output logic ends_vector,
+    input  logic is_second,  // these two are of the vector that is coming in, as sonoflow_pairing gives them
+    input  logic is_alone,
 
     output logic can_read,  // once high, it stays so until the vector's last pass has ended
     input  logic read,
@@ -37,15 +40,15 @@ module sonoflow_operand_buffer #(
 
     // Writing.
     logic [(COLUMNS > 1 ? $clog2(COLUMNS) : 1)-1:0] column;
-    logic last_column, last_beat, is_second, is_alone;
+    logic last_column, last_beat;
     address_t written;
     wire write = ivld && irdy;
-    wire ends_vector = write && last_beat;
     wire fills_bank = PIXELS == 1 || is_second || is_alone;
+
+    assign ends_vector = write && last_beat;
 
     sonoflow_counter #(.N(LENGTH / LANES)) beats (.clk, .rst, .step(write), .count(), .last(last_beat));
     sonoflow_counter #(.N(COLUMNS)) columns (.clk, .rst(rst || ends_vector), .step(write), .count(column), .last(last_column));
-    sonoflow_pairing #(.PIXELS(PIXELS), .FRAME_PIXELS(FRAME_PIXELS)) pairing (.clk, .rst, .step(ends_vector), .is_second, .is_alone);
     sonoflow_ring_walk #(.DEPTH(DEPTH)) writer (
         .clk, .rst, .step(write && (last_column || last_beat)), .ends_pass(last_beat), .last_pass(fills_bank), .address(written)
     );

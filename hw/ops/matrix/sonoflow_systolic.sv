@@ -8,7 +8,10 @@ module sonoflow_systolic #(
     int unsigned DSP_VERSION,  // 1 for the DSP48E1, and 2 for the DSP48E2
     int unsigned INPUTS,
     int unsigned OUTPUTS,
-    int unsigned FRAME_PIXELS,
+    int unsigned COLUMNS,  // these four are as in sonoflow_raster
+    int unsigned ROWS,
+    int unsigned COLUMN_STEP = 0,
+    int unsigned ROW_STEP = 0,
     int unsigned LANES,
     int unsigned STEPS,
     int unsigned GROUP,
@@ -32,6 +35,9 @@ module sonoflow_systolic #(
     input  logic clk,
     input  logic rst,
 
+    input  logic [31:0] size_data,
+    input  logic size_valid,
+
     input  logic load_restart,
     input  logic load_write,
     input  logic [31:0] load_word,
@@ -53,12 +59,18 @@ module sonoflow_systolic #(
     logic [STEPS-1:0][PE*GROUP*WEIGHT_WIDTH-1:0] weights;
     logic [PIXELS-1:0][PE-1:0][SUM_WIDTH-1:0] partial;
     logic can_read, has_place, last_fold, goes_on, is_whole;
+    logic input_known, has_bank, ends_vector, comes_second, comes_alone;
     wire read = can_read && has_place;
 
+    assign irdy = has_bank && input_known;
+
+    sonoflow_pairing #(
+        .PIXELS(PIXELS), .COLUMNS(COLUMNS), .ROWS(ROWS), .COLUMN_STEP(COLUMN_STEP), .ROW_STEP(ROW_STEP)
+    ) input_pairs (.known(input_known), .step(ends_vector), .is_second(comes_second), .is_alone(comes_alone), .*);
     sonoflow_operand_buffer #(
         .WIDTH(WIDTH), .LENGTH(INPUTS), .LANES(LANES), .STEPS(STEPS), .GROUP(GROUP), .PASSES(PASSES),
-        .PIXELS(PIXELS), .FRAME_PIXELS(FRAME_PIXELS), .BANKS(BANKS)
-    ) operands (.clk, .rst, .idat, .ivld, .irdy, .can_read, .read, .last_fold, .values);
+        .PIXELS(PIXELS), .BANKS(BANKS)
+    ) operands (.ivld(ivld && input_known), .irdy(has_bank), .is_second(comes_second), .is_alone(comes_alone), .*);
 
     sonoflow_stepped_weights #(
         .STEPS(STEPS), .DEPTH(FOLDS * PASSES), .WIDTH(PE * GROUP * WEIGHT_WIDTH), .FILES(FILES),
@@ -80,14 +92,16 @@ module sonoflow_systolic #(
     // The second pixel's sums wait in a queue of their own. Those beside a pixel that is alone are dropped.
     logic [PIXELS-1:0][PE*SUM_WIDTH-1:0] queued;
     logic [PIXELS-1:0] is_queued, has_room, is_due;
-    logic last_beat, is_second, is_alone;
+    logic known, last_beat, is_second, is_alone;
     wire give = ovld && ordy;
 
-    assign ovld = (is_queued & is_due) == is_due;
+    assign ovld = (is_queued & is_due) == is_due && known;
     assign odat = is_second ? queued[PIXELS-1] : queued[0];
 
     sonoflow_counter #(.N(PASSES)) beats (.clk, .rst, .step(give), .count(), .last(last_beat));
-    sonoflow_pairing #(.PIXELS(PIXELS), .FRAME_PIXELS(FRAME_PIXELS)) pairing (.clk, .rst, .step(give && last_beat), .is_second, .is_alone);
+    sonoflow_pairing #(
+        .PIXELS(PIXELS), .COLUMNS(COLUMNS), .ROWS(ROWS), .COLUMN_STEP(COLUMN_STEP), .ROW_STEP(ROW_STEP)
+    ) output_pairs (.step(give && last_beat), .*);
     sonoflow_credits #(.MOST(QUEUE_DEPTH), .START(QUEUE_DEPTH)) places (
         .clk, .rst, .up(give && is_due[PIXELS-1]), .down(read && last_fold), .any(has_place)
     );

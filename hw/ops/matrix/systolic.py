@@ -56,6 +56,7 @@ class Systolic(MatrixProduct):
     kind = "systolic"
     module = "sonoflow_systolic"
     takes_lanes = True
+    rasters = 2
     folding_names = MatrixProduct.folding_names | {"steps": "steps", "in_dsps": "in_dsps"}
 
     steps: int = 1
@@ -131,7 +132,9 @@ class Systolic(MatrixProduct):
 
     @property
     def _has_odd_pixel(self) -> bool:
-        return self.output.pixels % self.pixels > 0
+        """Whether a frame of some size has."""
+        (row_step, column_step), frame = self.output.steps, self.output
+        return (frame.height | row_step) * (frame.width | column_step) % self.pixels > 0
 
     @property
     def _lut_chains(self) -> int:
@@ -201,6 +204,7 @@ class Systolic(MatrixProduct):
             "control": 1,
             "address bits": log2(self._banks * self.input_folds) + log2(self.input_folds * self.output_folds),
             "pixel counter bits": self._has_odd_pixel * log2(self.output.pixels),
+            "size queues": self._has_odd_pixel * self.size_queues,
             "columns": self.pixels * self.simd // self.lanes,
             "chosen bits": self.steps * (planes * bits + outputs * self.weight_bits * (in_luts // 2)),
             "grown bits, signed" if self.inputs[0].signed else "grown bits": grown_bits,
@@ -219,7 +223,7 @@ class Systolic(MatrixProduct):
 
     def parameters(self) -> Parameters:
         return super().parameters() | {
-            "FRAME_PIXELS": self.output.pixels,
+            **self.output.raster(),
             "LANES": self.lanes,
             "STEPS": self.steps,
             "GROUP": self.group,

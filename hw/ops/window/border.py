@@ -23,6 +23,7 @@ class Border(Operator):
     module = "sonoflow_border"
     only_moves_values = True
     passes_ready = False
+    rasters = 2
 
     pads: tuple[int, int, int, int]  # top, left, bottom, right
     reflect: bool
@@ -40,6 +41,11 @@ class Border(Operator):
             yield replace(self, lanes=lanes, style=style)
 
     @property
+    def least_input(self) -> tuple[int, int]:
+        top, left, bottom, right = self.pads
+        return (1 + max(1, top, bottom), 1 + max(1, left, right)) if self.reflect else super().least_input
+
+    @property
     def _rows(self) -> int:
         return self.rows_held or 3 + self.pads[0] + self.pads[2]
 
@@ -51,7 +57,7 @@ class Border(Operator):
         return self.logic() + ram(self._depth, self.lanes * self.output.bits, self.style, family)
 
     def terms(self) -> dict[str, float]:
-        return {"control": 1, "address bits": self._depth.bit_length()}
+        return {"control": 1, "address bits": self._depth.bit_length(), "size queues": self.size_queues}
 
     def visit(self, arrivals: list[Times], period: float) -> Visit:
         source, (top, _, bottom, _) = self.inputs[0], self.pads
@@ -75,8 +81,7 @@ class Border(Operator):
         return {
             **super().parameters(),
             "FOLD": self.output.channels // self.lanes,
-            "ROWS": self.inputs[0].height,
-            "COLUMNS": self.inputs[0].width,
+            **self.inputs[0].raster(),
             **dict(zip(("TOP", "LEFT", "BOTTOM", "RIGHT"), self.pads, strict=True)),
             "REFLECT": int(self.reflect),
             "SLOTS": self._rows,

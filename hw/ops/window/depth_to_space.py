@@ -22,6 +22,7 @@ class DepthToSpace(Operator):
     takes_steadily = True
     holds_input = True
     passes_ready = False
+    rasters = 2
 
     block: int
     crop: int = 0
@@ -32,6 +33,11 @@ class DepthToSpace(Operator):
         rows = inputs[0].reshape(height, width, block, channels // block).swapaxes(1, 2)
         spread = rows.reshape(height * block, width * block, -1)
         return spread[crop : height * block - crop, crop : width * block - crop]
+
+    @property
+    def output_steps(self) -> tuple[int, int]:
+        rows, columns = self.inputs[0].steps
+        return self.block * rows, self.block * columns
 
     def lane_choices(self) -> list[int]:
         return [*divisors(self.output.channels), self.block * self.output.channels]
@@ -53,6 +59,7 @@ class DepthToSpace(Operator):
             "control": 1,
             "bits": self.lanes * self.output.bits * (self.block - 1),
             "address bits": address_bits,
+            "size queues": self.size_queues * (1 + self.crop) / 2,
         }
 
     def visit(self, arrivals: list[Times], period: float) -> Visit:
@@ -78,8 +85,7 @@ class DepthToSpace(Operator):
             **super().parameters(),
             "BLOCK": self.block,
             "CROP": self.crop,
-            "ROWS": self.inputs[0].height,
-            "COLUMNS": self.inputs[0].width,
+            **self.inputs[0].raster(),
             "FOLD": max(1, self.output.channels // self.lanes),
             "WHOLE_ROWS": int(self.lanes > self.output.channels),
             "DEPTHS": packed(self._sized_depths, 32),

@@ -11,6 +11,8 @@ module sonoflow_border #(
     int FOLD,
     int ROWS,
     int COLUMNS,
+    int COLUMN_STEP = 0,  // as in sonoflow_raster
+    int ROW_STEP = 0,
     int TOP,
     int LEFT,
     int BOTTOM,
@@ -21,6 +23,9 @@ module sonoflow_border #(
 ) (
     input  logic clk,
     input  logic rst,
+
+    input  logic [31:0] size_data,
+    input  logic size_valid,
 
     input  logic [LANES*WIDTH-1:0] idat,
     input  logic ivld,
@@ -44,42 +49,54 @@ module sonoflow_border #(
 
     (* ram_style = STYLE *) logic [LANES*WIDTH-1:0] ring[DEPTH];
 
-    // The writer.
+    // The writer. A shorter row leaves the end of its slot empty.
     address_t write_address;
-    logic last_of_row;
+    logic [(COLUMNS > 1 ? $clog2(COLUMNS) : 1)-1:0] unwritten;
+    logic input_known, last_of_pixel, last_of_row, last_slot;
     rows_t free_slots, freed;
 
     wire take = ivld && irdy;
-    wire row_written = take && last_of_row;
+    wire row_written = take && last_of_pixel && last_of_row;
 
-    assign irdy = free_slots != 0;
+    assign irdy = free_slots != 0 && input_known;
 
-    sonoflow_counter #(.N(DEPTH)) addresses (.clk, .rst, .step(take), .count(write_address), .last());
-    sonoflow_counter #(.N(ROW_BEATS)) row_beats (.clk, .rst, .step(take), .count(), .last(last_of_row));
+    sonoflow_counter #(.N(FOLD)) input_beats (.clk, .rst, .step(take), .count(), .last(last_of_pixel));
+    sonoflow_counter #(.N(SLOTS)) slots (.clk, .rst, .step(row_written), .count(), .last(last_slot));
+    sonoflow_raster #(.COLUMNS(COLUMNS), .ROWS(ROWS), .COLUMN_STEP(COLUMN_STEP), .ROW_STEP(ROW_STEP)) input_pixels (
+        .known(input_known), .step(take && last_of_pixel), .last_x(last_of_row), .missing_columns(unwritten),
+        .x(), .y(), .first_x(), .first_y(), .last_y(), .missing_rows(), .*
+    );
+
+    wire address_t skipped = last_of_pixel && last_of_row ? address_t'(unwritten) * address_t'(FOLD) : '0;
 
     always_ff @(posedge clk) begin
         if (take) ring[write_address] <= idat;
+        if (rst || (row_written && last_slot)) write_address <= 0;
+        else if (take) write_address <= write_address + skipped + 1'b1;
         free_slots <= rst ? rows_t'(SLOTS) : free_slots + freed - rows_t'(row_written);
     end
 
-    // The walk.
-    logic [(OUT_COLUMNS > 1 ? $clog2(OUT_COLUMNS) : 1)-1:0] column;
-    logic [(OUT_ROWS > 1 ? $clog2(OUT_ROWS) : 1)-1:0] row;
-    logic last_beat, last_column, last_row;
+    // The walk. Towards a frame's end, places count as they would in a frame of the full size.
+    logic [(OUT_COLUMNS > 1 ? $clog2(OUT_COLUMNS) : 1)-1:0] column, missing_columns;
+    logic [(OUT_ROWS > 1 ? $clog2(OUT_ROWS) : 1)-1:0] row, missing_rows;
+    logic known, last_beat, last_column, last_row;
     address_t row_start, offset;
     rows_t lead;  // the complete rows beyond the one that is read, which is itself incomplete if this is negative
 
     wire advance = !ovld || ordy;
-    wire step = advance && lead >= 0;
+    wire step = advance && lead >= 0 && known;
     wire row_read = step && last_beat && last_column;
-    wire column_forward = int'(column) >= LEFT && int'(column) < LEFT + COLUMNS - 1;
-    wire row_forward = int'(row) >= TOP && int'(row) < TOP + ROWS - 1;
+    wire [$bits(column)-1:0] full_column = column + missing_columns;
+    wire [$bits(row)-1:0] full_row = row + missing_rows;
+    wire column_forward = int'(column) >= LEFT && int'(full_column) < LEFT + COLUMNS - 1;
+    wire row_forward = int'(row) >= TOP && int'(full_row) < TOP + ROWS - 1;
     wire rows_t row_move = rows_t'(last_row ? ROWS - LAST_ROW + FIRST_ROW : row_forward ? 1 : -REFLECT);
-    wire rows_t row_frees = rows_t'(last_row ? ROWS - LAST_ROW : int'(int'(row) >= TOP && int'(row) < TOP + LAST_ROW));
+    wire rows_t row_frees = rows_t'(last_row ? ROWS - LAST_ROW : int'(int'(row) >= TOP && int'(full_row) < TOP + LAST_ROW));
 
     sonoflow_counter #(.N(FOLD)) beats (.clk, .rst, .step, .count(), .last(last_beat));
-    sonoflow_counter #(.N(OUT_COLUMNS)) columns (.clk, .rst, .step(step && last_beat), .count(column), .last(last_column));
-    sonoflow_counter #(.N(OUT_ROWS)) rows (.clk, .rst, .step(row_read), .count(row), .last(last_row));
+    sonoflow_raster #(.COLUMNS(OUT_COLUMNS), .ROWS(OUT_ROWS), .COLUMN_STEP(COLUMN_STEP), .ROW_STEP(ROW_STEP)) pixels (
+        .step(step && last_beat), .x(column), .y(row), .first_x(), .first_y(), .last_x(last_column), .last_y(last_row), .*
+    );
 
     // The start of the row that lies `rows` further on in the ring.
     function automatic address_t moved(address_t start, int rows);

@@ -10,6 +10,8 @@ module sonoflow_depth_to_space #(
     int unsigned CROP,
     int unsigned ROWS,
     int unsigned COLUMNS,
+    int unsigned COLUMN_STEP = 0,  // of the input, as in sonoflow_raster
+    int unsigned ROW_STEP = 0,
     int unsigned FOLD,
     bit WHOLE_ROWS,
     bit [BLOCK-1:0][31:0] DEPTHS,
@@ -17,6 +19,9 @@ module sonoflow_depth_to_space #(
 ) (
     input  logic clk,
     input  logic rst,
+
+    input  logic [31:0] size_data,
+    input  logic size_valid,
 
     input  logic [LANES*WIDTH-1:0] idat,
     input  logic ivld,
@@ -32,7 +37,7 @@ module sonoflow_depth_to_space #(
     localparam int unsigned BEAT = LANES * WIDTH, PIXELS = WHOLE_ROWS ? BLOCK : 1;
 
     logic [$clog2(BLOCK)-1:0] i;
-    logic last_beat, last_j, last_i, last_x, last_y, first_x, first_y;
+    logic known, last_beat, last_j, last_i, last_x, last_y, first_x, first_y;
     logic [BLOCK-1:0] has_room;
 
     wire take = ivld && irdy;
@@ -53,18 +58,14 @@ module sonoflow_depth_to_space #(
     end
 
     // The schedule leaves every FIFO some room, so waiting for all of them loses nothing, and is a short path.
-    assign irdy = &has_room;
+    assign irdy = &has_room && known;
 
     sonoflow_counter #(.N(FOLD)) beats (.clk, .rst, .step(take), .count(), .last(last_beat));
     sonoflow_counter #(.N(BLOCK / PIXELS)) js (.clk, .rst, .step(pixel_done), .count(), .last(last_j));
     sonoflow_counter #(.N(BLOCK)) is (.clk, .rst, .step(pixel_done && last_j), .count(i), .last(last_i));
-    sonoflow_counter #(.N(COLUMNS)) xs (.clk, .rst, .step(block_done), .count(), .last(last_x));
-    sonoflow_counter #(.N(ROWS)) ys (.clk, .rst, .step(block_done && last_x), .count(), .last(last_y));
-
-    always_ff @(posedge clk) begin
-        if (rst || block_done) first_x <= rst || last_x;
-        if (rst || (block_done && last_x)) first_y <= rst || last_y;
-    end
+    sonoflow_raster #(
+        .COLUMNS(COLUMNS), .ROWS(ROWS), .COLUMN_STEP(CROP * COLUMN_STEP), .ROW_STEP(CROP * ROW_STEP)
+    ) blocks (.step(block_done), .x(), .y(), .missing_columns(), .missing_rows(), .*);
 
     logic [BLOCK-1:0][BEAT-1:0] row_data;
     logic [BLOCK-1:0] row_valid, row_ready;
@@ -79,16 +80,21 @@ module sonoflow_depth_to_space #(
     end
 
     logic [$clog2(BLOCK)-1:0] turn;
-    logic row_ends;
+    logic output_known, pixel_ends, row_ends;
 
     wire give = ovld && ordy;
 
     assign odat = row_data[turn];
-    assign ovld = row_valid[turn];
-    assign row_ready = BLOCK'(ordy) << turn;
+    assign ovld = row_valid[turn] && output_known;
+    assign row_ready = BLOCK'(ordy && output_known) << turn;
 
-    sonoflow_counter #(.N((BLOCK * COLUMNS - 2 * CROP) * FOLD / PIXELS)) row_beats (
-        .clk, .rst, .step(give), .count(), .last(row_ends)
+    sonoflow_counter #(.N(FOLD)) output_beats (.clk, .rst, .step(give), .count(), .last(pixel_ends));
+    sonoflow_raster #(
+        .COLUMNS((BLOCK * COLUMNS - 2 * CROP) / PIXELS), .ROWS(BLOCK * ROWS - 2 * CROP),
+        .COLUMN_STEP(BLOCK * COLUMN_STEP / PIXELS), .ROW_STEP(BLOCK * ROW_STEP), .MAY_BE_ONE(WHOLE_ROWS)
+    ) output_pixels (
+        .known(output_known), .step(give && pixel_ends), .last_x(row_ends), .last_y(),
+        .x(), .y(), .first_x(), .first_y(), .missing_columns(), .missing_rows(), .*
     );
-    sonoflow_counter #(.N(BLOCK)) turns (.clk, .rst, .step(give && row_ends), .count(turn), .last());
+    sonoflow_counter #(.N(BLOCK)) turns (.clk, .rst, .step(give && pixel_ends && row_ends), .count(turn), .last());
 endmodule

@@ -10,7 +10,9 @@ module sonoflow_real_taps #(
     localparam int BITS = WINDOWS > 1 ? $clog2(WINDOWS) : 1
 ) (
     input  logic [BITS-1:0] window,
-    input  logic last_window,
+    input  logic [BITS-1:0] missing,  // of the WINDOWS, in a smaller frame
+    input  logic first,
+    input  logic last,
     output logic [KERNEL-1:0] is_real
 );
     if (STRIDE < 1 || DILATION < 1) $error("STRIDE %0d and DILATION %0d must be positive", STRIDE, DILATION);
@@ -24,8 +26,8 @@ module sonoflow_real_taps #(
         localparam int BEYOND = windows_before(LENGTH + BEFORE - k * DILATION);
 
         // The common cases are spelt out, as they need no comparator.
-        wire has_begun = FIRST == 0 ? 1 : FIRST == 1 ? window != 0 : int'(window) >= FIRST;
-        wire has_ended = BEYOND >= WINDOWS ? 0 : BEYOND == WINDOWS - 1 ? last_window : int'(window) >= BEYOND;
+        wire has_begun = FIRST == 0 ? 1 : FIRST == 1 ? !first : int'(window) >= FIRST;
+        wire has_ended = BEYOND >= WINDOWS ? 0 : BEYOND == WINDOWS - 1 ? last : int'(window) + int'(missing) >= BEYOND;
 
         assign is_real[k] = has_begun && !has_ended;
     end

@@ -16,12 +16,17 @@ module sonoflow_wide_window #(
     int LEFT,
     int WINDOW_ROWS,
     int WINDOW_COLUMNS,
+    int COLUMN_STEP = 0,
+    int ROW_STEP = 0,
     int DEPTH,
     parameter STYLE = "block",
     localparam int PIXELS = WINDOWS * COLUMN_STRIDE
 ) (
     input  logic clk,
     input  logic rst,
+
+    input  logic [31:0] size_data,
+    input  logic size_valid,
 
     input  logic [PIXELS*WIDTH-1:0] idat,
     input  logic ivld,
@@ -32,7 +37,8 @@ module sonoflow_wide_window #(
     input  logic ordy
 );
     if (COLUMNS % PIXELS != 0) $error("%0d pixels a beat do not divide %0d columns", PIXELS, COLUMNS);
-    if (WINDOW_COLUMNS % WINDOWS != 0) $error("%0d windows a beat do not divide %0d", WINDOWS, WINDOW_COLUMNS);
+    if (WINDOW_COLUMNS % WINDOWS != 0 || COLUMN_STEP % WINDOWS != 0)
+        $error("%0d windows a beat do not divide %0d", WINDOWS, WINDOW_COLUMNS);
 
     localparam int LEFT_BEATS = (LEFT + PIXELS - 1) / PIXELS;
     localparam int FIRST_PIXEL = LEFT_BEATS * PIXELS - LEFT;
@@ -52,10 +58,9 @@ module sonoflow_wide_window #(
         .WIDTH(PIXELS * WIDTH), .FOLD(1), .ROWS(ROWS), .COLUMNS(COLUMNS / PIXELS),
         .KERNEL_ROWS(KERNEL_ROWS), .KERNEL_COLUMNS(1), .ROW_STRIDE(ROW_STRIDE), .COLUMN_STRIDE(1),
         .ROW_DILATION(ROW_DILATION), .COLUMN_DILATION(1), .TOP(TOP), .LEFT(LEFT_BEATS),
-        .WINDOW_ROWS(WINDOW_ROWS), .WINDOW_COLUMNS(COLUMNS_IN_ROW), .DEPTH(DEPTH), .STYLE(STYLE), .BY_COLUMNS(1)
-    ) lines (.clk, .rst, .idat, .ivld, .irdy, .odat(column), .ovld(column_valid), .ordy(advance));
-
-    sonoflow_counter #(.N(COLUMNS_IN_ROW)) columns (.clk, .rst, .step(take), .count(), .last(ends_row));
+        .WINDOW_ROWS(WINDOW_ROWS), .WINDOW_COLUMNS(COLUMNS_IN_ROW), .COLUMN_STEP(COLUMN_STEP / WINDOWS),
+        .ROW_STEP(ROW_STEP), .DEPTH(DEPTH), .STYLE(STYLE), .BY_COLUMNS(1)
+    ) lines (.odat(column), .ovld(column_valid), .ordy(advance), .*);
 
     always_ff @(posedge clk) begin
         if (take) recent <= (SPAN * $bits(column_t))'({column, recent} >> $bits(column_t));

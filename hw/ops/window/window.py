@@ -60,6 +60,7 @@ class Window(Operator):
     takes_steadily = True
     holds_input = True
     passes_ready = False
+    rasters = 1
     folding_names = Operator.folding_names | {"lanes": "SIMD"}
 
     shape: WindowShape
@@ -77,8 +78,18 @@ class Window(Operator):
                 yield Window(lanes=lanes, **common)  # type: ignore[arg-type]
             for windows in (1, *SEVERAL_PIXELS):
                 pixels = windows * self.shape.columns.stride
-                if source.width % pixels == self.output.width % windows == 0 and pixels * self.shape.taps > 1:
+                whole_beats = source.rows_divide_by(pixels) and self.output.rows_divide_by(windows)
+                if whole_beats and pixels * self.shape.taps > 1:
                     yield WideWindow(lanes=pixels * source.channels, **common)  # type: ignore[arg-type]
+
+    @property
+    def output_steps(self) -> tuple[int, int]:
+        rows, columns = self.inputs[0].steps
+        return rows // self.shape.rows.stride, columns // self.shape.columns.stride
+
+    @property
+    def side_connections(self) -> dict[str, str]:
+        return super().side_connections | ({"ends_row": ""} if self.module == Window.module else {})
 
     @property
     def pixels_in_a_word(self) -> int:
@@ -100,6 +111,7 @@ class Window(Operator):
             "counter bits": (self.output.size // self.lanes).bit_length(),
             "bits": self.lanes * self.output.bits,
             "taps": sum(self.shape.kernel),
+            "size queues": self.size_queues,
         }
 
     def visit(self, arrivals: list[Times], period: float) -> Visit:
@@ -129,6 +141,8 @@ class Window(Operator):
             "LEFT": columns.before,
             "WINDOW_ROWS": self.output.height,
             "WINDOW_COLUMNS": self.output.width,
+            "ROW_STEP": self.output.steps[0],
+            "COLUMN_STEP": self.output.steps[1],
             "DEPTH": self.depth,
             "STYLE": f'"{self.style}"',
         }
@@ -176,6 +190,7 @@ class WideWindow(Window):
             "counter bits": self.output.pixels.bit_length(),
             "bits": rows * self.lanes * self.output.bits,
             "held bits": self.words_spanned * rows * self.lanes * self.output.bits,
+            "size queues": self.size_queues * rows,
         }
 
     def parameters(self) -> Parameters:

@@ -1,5 +1,5 @@
 import torch
-from support.block_bench import Case, complaints, on_the_bench
+from support.block_bench import Case, complaints, on_the_bench, resizing
 
 from sonoflow.hw.ops.core.tensor import Tensor
 from sonoflow.hw.ops.window.border import Border
@@ -11,7 +11,7 @@ def border(size, pads, reflect, lanes=1):
     return Border(inputs=(Tensor(*size, 6),), output=output, pads=pads, reflect=reflect, lanes=lanes)
 
 
-@on_the_bench(
+FIXED = [
     Case(border(size, pads, reflect, lanes))
     for reflect in (False, True)
     for size, pads, lanes in [
@@ -20,7 +20,18 @@ def border(size, pads, reflect, lanes=1):
         ((12, 4, 2), (0, 2, 3, 0), 2),
         ((4, 4, 2), (3, 3, 3, 3), 1),
     ]
-)
+]
+RESIZING = [
+    resizing(border(size, pads, reflect), steps, spare_steps)
+    for reflect in (False, True)
+    for size, pads, steps, spare_steps in [
+        ((6, 8, 3), (1, 1, 1, 1), (1, 1), [(4, 6), (0, 0), (1, 3), (4, 0)]),
+        ((9, 10, 1), (2, 0, 1, 3), (3, 2), [(0, 0), (2, 3), (1, 0), (0, 2)]),
+    ]
+]
+
+
+@on_the_bench(FIXED + RESIZING)
 def test_the_border_is_pytorchs(case, bench):
     (top, left, bottom, right), mode = case.op.pads, "reflect" if case.op.reflect else "replicate"
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support.block_bench import Case, complaints, on_the_bench
+from support.block_bench import Case, complaints, on_the_bench, resizing
 
 from sonoflow.hw.ops.core.tensor import Tensor
 from sonoflow.hw.ops.window.depth_to_space import DepthToSpace
@@ -12,24 +12,30 @@ def spreader(rows, columns, channels, *, block, crop=0, lanes=1):
     return DepthToSpace(inputs=(source,), output=result, block=block, crop=crop, lanes=lanes)
 
 
+SIZES = [(1, 3), (0, 0), (1, 1), (0, 3)]
+
+
 @on_the_bench(
-    Case(op)
-    for op in [
-        spreader(3, 40, 2, block=2),
-        spreader(1, 1, 3, block=2, lanes=3),
-        spreader(3, 5, 4, block=3, lanes=2),
-        spreader(2, 12, 1, block=4),
-        spreader(3, 20, 2, block=3, lanes=6),
-        spreader(4, 21, 1, block=2, crop=1, lanes=2),
-        spreader(4, 24, 2, block=2, crop=1),
-        spreader(2, 3, 2, block=2, crop=1, lanes=2),
+    [
+        Case(spreader(3, 40, 2, block=2)),
+        Case(spreader(1, 1, 3, block=2, lanes=3)),
+        Case(spreader(3, 5, 4, block=3, lanes=2)),
+        Case(spreader(2, 12, 1, block=4)),
+        Case(spreader(3, 20, 2, block=3, lanes=6)),
+        Case(spreader(4, 21, 1, block=2, crop=1, lanes=2)),
+        Case(spreader(4, 24, 2, block=2, crop=1)),
+        Case(spreader(2, 3, 2, block=2, crop=1, lanes=2)),
+        resizing(spreader(3, 5, 4, block=3, lanes=2), (1, 1), SIZES),
+        resizing(spreader(4, 6, 3, block=2, crop=1), (1, 1), SIZES),
+        resizing(spreader(7, 21, 1, block=2, crop=1, lanes=2), (2, 4), SIZES),
     ]
 )
 def test_a_pixels_channels_fill_its_block(case, bench):
-    block, crop, (_, height, width, channels) = case.op.block, case.op.crop, case.op.output.shape
+    block, crop, channels = case.op.block, case.op.crop, case.op.output.channels
 
     def spread(x):
-        row, column, channel = np.mgrid[crop : crop + height, crop : crop + width, :channels]
+        bottom, right = (block * side - crop for side in x.shape[:2])
+        row, column, channel = np.mgrid[crop:bottom, crop:right, :channels]
         return x[row // block, column // block, (row % block * block + column % block) * channels + channel]
 
     bench.check(case, spread)

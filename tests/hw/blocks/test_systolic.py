@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
-from support.block_bench import Case, complaints, on_the_bench
+from support.block_bench import Case, complaints, on_the_bench, resizing
 from support.matrices import extreme_frames, systolic
 
 CASES = [
@@ -28,6 +28,11 @@ CASES = [
 
 @on_the_bench(Case(op, draw=extreme_frames(op)) for op in CASES)
 def test_each_pixel_is_multiplied_by_the_weights(case, bench):
+    bench.check(case, lambda x: x @ case.op.weights.astype(int))
+
+
+@on_the_bench(resizing(op, (1, 1), [(0, 1), (1, 2), (0, 0), (0, 4)]) for op in CASES[6:8])
+def test_pixels_pair_off_in_frames_of_any_size(case, bench):
     bench.check(case, lambda x: x @ case.op.weights.astype(int))
 
 

@@ -1,6 +1,6 @@
 import pytest
 import torch
-from support.block_bench import Case, complaints, on_the_bench
+from support.block_bench import Case, complaints, on_the_bench, resizing
 from torch.nn import functional
 
 from sonoflow.hw.ops.core.tensor import Tensor
@@ -25,7 +25,7 @@ def unfold(op, x):
     top, left, bottom, right = op.shape.pads
     planes = functional.pad(torch.tensor(x).permute(2, 0, 1).float(), (left, right, top, bottom))
     taps = functional.unfold(planes, op.shape.kernel, dilation=op.shape.dilation, stride=op.shape.stride)
-    return taps.reshape(len(planes), op.shape.taps, -1).permute(2, 1, 0).reshape(op.output.shape[1:]).numpy()
+    return taps.reshape(len(planes), op.shape.taps, -1).permute(2, 1, 0).numpy()
 
 
 @on_the_bench(
@@ -62,6 +62,25 @@ def test_a_line_buffer_gives_each_window_in_parts(case, bench):
     ]
 )
 def test_a_wide_window_gives_whole_windows(case, bench):
+    bench.check(case, lambda x: unfold(case.op, x))
+
+
+@on_the_bench(
+    resizing(window(kind, *settings), steps, spare_steps)
+    for kind, settings, steps, spare_steps in [
+        (Window, (SAME, 5, 8, 3, 1), (1, 1), [(3, 6), (0, 0), (3, 2), (1, 6)]),
+        (Window, (STRIDED, 8, 16, 2, 2), (2, 2), [(0, 0), (2, 6), (1, 2), (0, 5)]),
+        (Window, (DILATED, 8, 12, 2, 1), (2, 3), [(2, 3), (0, 0), (3, 1), (1, 2)]),
+        (Window, (TRANSPOSED, 4, 8, 2, 1), (1, 1), [(0, 3), (3, 7), (0, 0), (2, 1)]),
+        (Window, (SKIPPING, 6, 40, 1, 1), (2, 4), [(1, 9), (0, 4), (1, 1), (0, 0)]),
+        (Window, (BORDER, 4, 9, 1, 1), (1, 1), [(3, 8), (0, 0), (1, 4), (2, 0)]),
+        (WideWindow, (SAME, 6, 32, 2, 8), (1, 4), [(5, 7), (0, 0), (2, 3), (0, 7)]),
+        (WideWindow, (STRIDED, 8, 32, 1, 4), (2, 8), [(0, 0), (3, 3), (1, 2), (3, 0)]),
+        (WideWindow, (POOLING, 8, 12, 2, 4), (2, 2), [(3, 5), (0, 5), (3, 0), (1, 2)]),
+        (WideWindow, (DILATED, 9, 20, 1, 2), (3, 2), [(1, 4), (2, 9), (0, 0), (0, 3)]),
+    ]
+)
+def test_each_frame_has_the_windows_of_its_own_size(case, bench):
     bench.check(case, lambda x: unfold(case.op, x))
 
 

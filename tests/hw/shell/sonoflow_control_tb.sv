@@ -21,7 +21,7 @@ module sonoflow_control_case #(bit [31:0] FEATURES, int PIXELS_PER_BEAT);
 
     sonoflow_control #(
         .BUILD_ID(77), .FEATURES(FEATURES), .INPUT_SIZE(SIZE), .OUTPUT_SIZE(2 * SIZE),
-        .PIXELS_PER_BEAT(PIXELS_PER_BEAT), .PRESET_WORDS(99)
+        .PIXELS_PER_BEAT(PIXELS_PER_BEAT), .PIXEL_BITS(12), .PRESET_WORDS(99)
     ) control (.*);
 
     always @(posedge aclk) begin
@@ -136,6 +136,7 @@ module sonoflow_control_case #(bit [31:0] FEATURES, int PIXELS_PER_BEAT);
         tick();
         {frame_out, output_crc} = '0;
         reads_as(FRAME_CRC_OFFSET, 11);
+        reads_as(PIXEL_BITS_OFFSET, 12);
         reads_as(FRAMES_IN_OFFSET, 10);
         reads_as(FRAMES_OUT_OFFSET, 2);
         reads_as(FRAME_CYCLES_OFFSET, 10);

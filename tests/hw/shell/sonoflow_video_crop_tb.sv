@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Each frame is cut to its own size, while the sizes of later frames wait.
-module sonoflow_video_crop_case #(int WIDTH, int BEATS, int LINES, int SCALE);
+module sonoflow_video_crop_case #(int WIDTH, int BEATS, int LINES, int SCALE, int STEP);
     bit clk, rst, offer, accept, flat_out, calm, over;
     traffic #("sonoflow_video_crop") traffic (.*);
 
@@ -8,15 +8,18 @@ module sonoflow_video_crop_case #(int WIDTH, int BEATS, int LINES, int SCALE);
     logic [WIDTH-1:0] idat, m_axis_tdata, stream[$];
     logic [$clog2(BEATS + 1)-1:0] active_beats;
     logic [$clog2(LINES + 1)-1:0] active_lines;
+    wire [1:0][15:0] size_data = {16'((LINES - active_lines) / STEP), 16'((BEATS - active_beats) / STEP)};
+    wire [31:0] spare = {16'(LINES - active_lines), 16'(BEATS - active_beats)};
+    int refused = 0;
     logic frame_start, ivld, irdy, m_axis_tvalid, m_axis_tuser, m_axis_tlast, frame_out;
 
-    sonoflow_video_crop #(.WIDTH(WIDTH), .BEATS(BEATS), .LINES(LINES), .SCALE(SCALE), .MOST_FRAMES(8)) crop (
-        .m_axis_tready(accept), .*
-    );
+    sonoflow_video_crop #(
+        .WIDTH(WIDTH), .BEATS(BEATS), .LINES(LINES), .BEAT_STEP(STEP), .LINE_STEP(STEP), .SCALE(SCALE)
+    ) crop (.m_axis_tready(accept), .size_valid(frame_start), .*);
 
     function automatic void make_frame(int beats, int lines);
-        for (int line = 0; line < LINES * SCALE; line++) begin
-            for (int column = 0; column < BEATS * SCALE; column++) begin
+        for (int line = 0; line < (LINES - STEP * size_data[1]) * SCALE; line++) begin
+            for (int column = 0; column < (BEATS - STEP * size_data[0]) * SCALE; column++) begin
                 bit [WIDTH-1:0] data = WIDTH'($urandom);
                 bit first = line == 0 && column == 0, line_end = column == beats - 1;
                 stream.push_back(data);
@@ -29,7 +32,7 @@ module sonoflow_video_crop_case #(int WIDTH, int BEATS, int LINES, int SCALE);
     always @(posedge clk) begin
         active_beats <= $urandom_range(1, BEATS);
         active_lines <= $urandom_range(1, LINES);
-        frame_start <= !rst && !calm && stream.size() < 4 * BEATS * LINES * SCALE * SCALE;
+        frame_start <= !rst && !calm && stream.size() < 3 * SCALE * SCALE;
         if (rst) begin
             stream.delete();
             expected.delete();
@@ -47,14 +50,15 @@ module sonoflow_video_crop_case #(int WIDTH, int BEATS, int LINES, int SCALE);
             end
             `CHECK(frame_out == (m_axis_tvalid && accept && expected[0][WIDTH]));
             if (m_axis_tvalid && accept) void'(expected.pop_front());
-            if (flat_out) `CHECK(irdy);
+            refused <= ivld && !irdy ? refused + 1 : 0;
+            if (flat_out) `CHECK(refused <= 3);  // only between two frames
             if (over) `CHECK(expected.size() == 0 && stream.size() == 0);
         end
     end
 endmodule
 
 module sonoflow_video_crop_tb;
-    sonoflow_video_crop_case #(8, 1, 1, 1) single_beat ();
-    sonoflow_video_crop_case #(32, 8, 4, 1) powers_of_two ();
-    sonoflow_video_crop_case #(16, 5, 3, 3) enlarging ();
+    sonoflow_video_crop_case #(8, 1, 1, 1, 1) single_beat ();
+    sonoflow_video_crop_case #(32, 8, 4, 1, 2) powers_of_two ();
+    sonoflow_video_crop_case #(16, 5, 3, 3, 1) enlarging ();
 endmodule

@@ -6,20 +6,21 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.rtl_checks.blocks import FILES
 
-from sonoflow.hw import ops, tools
+from sonoflow.hw import tools
 from sonoflow.hw.emit import shell_files
 from sonoflow.hw.sim.verilator import VERILATOR_FLAGS
 
 HERE = Path(__file__).parent
 BENCHES = sorted(HERE.glob("*_tb.sv"))
-COUNTER = Path(ops.__file__).parent / "primitives/sonoflow_counter.sv"
+PRIMITIVES = [FILES[f"sonoflow_{name}"] for name in ("counter", "short_counter", "raster", "queue")]
 CASES_IN_A_BENCH = 3
 
 
 def verilate(folder, *arguments):
     verilator = tools.verilator()
-    sources = [COUNTER, *shell_files.write_shell_sources(folder)]
+    sources = [*PRIMITIVES, *shell_files.write_shell_sources(folder)]
     return subprocess.run(
         [verilator.path, *VERILATOR_FLAGS, *sources, *arguments],
         cwd=folder,
@@ -61,4 +62,4 @@ def test_a_block_passes_its_testbench(built, block):
 
 def test_every_block_has_a_testbench():
     blocks = {file.stem for file in shell_files.BLOCKS} - {"sonoflow_shell"}  # whole cores test the wiring
-    assert blocks == {bench.stem.removesuffix("_tb") for bench in BENCHES}
+    assert blocks <= {bench.stem.removesuffix("_tb") for bench in BENCHES}

@@ -1,6 +1,7 @@
 """Maps the shell with Yosys, round a stand-in for the graph. `pytest -s` prints the manual's figures."""
 
 import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -19,17 +20,20 @@ from sonoflow.hw.ops.core.graph import INPUT
 GEOMETRY = Geometry(640, 480, scale=1, alignment=8, halo=0)
 LONGEST_PATH_NS = 7
 SIDE_PORTS = ["strength_data", "strength_valid", "strength_ready", "load_valid", "load_address", "load_data"]
+SIDE_PORTS += ["size_data", "size_valid"]
 
 # It reads every input, so that Yosys removes nothing of the shell.
 STAND_IN = """
 module sonoflow_graph_node (
-    input clk, rst, in0_valid, out0_ready, strength_valid, load_valid,
-    input [{top}:0] in0_data, input [8:0] strength_data, input [23:0] load_address, input [31:0] load_data,
+    input clk, rst, in0_valid, out0_ready, strength_valid, load_valid, size_valid,
+    input [{top}:0] in0_data, input [8:0] strength_data, input [23:0] load_address,
+    input [31:0] load_data, size_data,
     output logic [{top}:0] out0_data, output logic in0_ready, out0_valid, strength_ready
 );
     always_ff @(posedge clk) begin
         {{out0_data, out0_valid, in0_ready}} <= {{in0_data, in0_valid, out0_ready}};
-        strength_ready <= ^{{strength_valid, strength_data, load_valid, load_address, load_data}};
+        strength_ready <= ^{{strength_valid, strength_data, load_valid, load_address, load_data}}
+            ^ ^{{size_valid, size_data}};
     end
 endmodule
 """
@@ -45,11 +49,17 @@ def test_the_shell_costs_what_the_plan_is_told_and_its_paths_are_short(shell, tm
     rtl = tmp_path / "rtl"
     rtl.mkdir()
     core = Core(0x9094A586, GEOMETRY, shell, preset_words=9000 * shell.loadable)
-    write_top(SimpleNamespace(nodes=[node], wires=wires, output="y"), core, rtl)
+    graph = SimpleNamespace(nodes=[node], wires=wires, output="y", steps=(8, 8), least_frame=(16, 16))
+    write_top(graph, core, rtl)
     (rtl / "graph.sv").write_text(STAND_IN.format(top=bits - 1))
     (rtl / CRC_FILE).write_text("c0dec0de\n")
-    shutil.copy(FILES["sonoflow_counter"], rtl)
-    names = ["sonoflow_counter.sv", *write_shell_sources(rtl), "graph.sv", f"{TOP}.v"]
+    primitives = [f"sonoflow_{name}" for name in ("counter", "short_counter", "raster", "queue")]
+    names = [
+        *(Path(shutil.copy(FILES[name], rtl)).name for name in primitives),
+        *write_shell_sources(rtl),
+        "graph.sv",
+        f"{TOP}.v",
+    ]
     (rtl / "files.f").write_text("\n".join(names))
 
     synthesis = synthesise(rtl, ["graph"], "zynq7", tmp_path)

@@ -31,6 +31,8 @@ MANUAL = Path(__file__).parents[3] / "docs/scanner.md"
             (64, 48),
             "must be 48 to 65,535, not 47",
         ),
+        ({"interface": "video", "pixel_bits": 17}, (64, 48), "8 to 16, not 17"),
+        ({"mask": True}, (64, 48), "are for --interface video"),
         ({"name": "a; b"}, (64, 48), "--name goes into"),
         ({"frame": (56, 48)}, (64, 48), "must be the network's 64×48"),
         ({}, (30, 30), "not whole beats of 8 bytes"),

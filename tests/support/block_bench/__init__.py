@@ -7,7 +7,7 @@
 All the cases that pytest has selected go into one Verilator build, and are clocked side by side.
 """
 
-from support.block_bench.cases import Case, on_the_bench
+from support.block_bench.cases import Case, on_the_bench, resizing
 from support.block_bench.checks import Bench, complaints
 
-__all__ = ["Bench", "Case", "complaints", "on_the_bench"]
+__all__ = ["Bench", "Case", "complaints", "on_the_bench", "resizing"]

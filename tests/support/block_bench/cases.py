@@ -21,6 +21,17 @@ def any_values(tensor, rng):
     )
 
 
+def joined(frames):
+    return np.concatenate([np.ravel(frame) for frame in frames])
+
+
+def resizing(op, steps, spare_steps, **options):
+    """A case whose frames each have a size of their own. `steps` are those of its inputs."""
+    op = replace(op, inputs=tuple(replace(tensor, steps=steps) for tensor in op.inputs))
+    op = replace(op, output=replace(op.output, steps=op.output_steps))
+    return Case(op, spare_steps=spare_steps, **options)
+
+
 def to_beats(values, lanes, bits):
     """A row of bytes for each beat, with the first value in the lowest bits."""
     each_bit = (np.asarray(values).astype(np.int64).reshape(-1, lanes, 1) >> np.arange(bits)) & 1
@@ -52,6 +63,7 @@ class Case:
     )
     scheduled: bool = True  # false for what is put in after the schedule, and so has no visit to keep to
     settings: dict = field(default_factory=dict)  # a value for each frame, of fields that have a side port
+    spare_steps: tuple = ((0, 0),) * FRAMES  # the rows and columns that each frame lacks, in steps
     retrained: Operator | None = None  # whose constants are loaded into `op` before the last run
     name: str = field(default="", init=False)
 
@@ -80,31 +92,34 @@ class Case:
     def frames(self):
         rng = np.random.default_rng(0)
         draw = self.draw or (lambda rng: [any_values(tensor, rng) for tensor in self.op.inputs])
-        return [draw(rng) for _ in range(FRAMES)]
+        sizes = ([tensor.less(*spare) for tensor in self.op.inputs] for spare in self.spare_steps)
+        return [
+            [values[: each.height, : each.width] for values, each in zip(draw(rng), tensors, strict=True)]
+            for tensors in sizes
+        ]
 
     @cached_property
     def feeds(self):
         feeds = []
         for port, (tensor, lanes) in enumerate(zip(self.op.inputs, self.op.input_lanes, strict=True)):
-            beats = to_beats([inputs[port] for inputs in self.frames], lanes, tensor.bits)
+            beats = to_beats(joined(inputs[port] for inputs in self.frames), lanes, tensor.bits)
             feeds.append(Feed(f"in{port}", lanes * tensor.bits, beats, tensor.pixels))
         for name, values in self.settings.items():
             _, width = self.op.side_ports[f"{name}_data"]
             feeds.append(Feed(name, width, to_beats(values, 1, width), pixels=1))
+        if self.op.size_queues:
+            feeds.append(Feed("size", 32, to_beats(np.fliplr(self.spare_steps), 2, 16), pixels=1))
         return feeds
 
     def results(self, function):
         """Of all the frames, by a function of one frame's inputs and settings."""
-        return np.stack(
-            [
-                function(*inputs, **{name: values[frame] for name, values in self.settings.items()})
-                for frame, inputs in enumerate(self.frames)
-            ]
+        return joined(
+            function(*inputs, **{name: values[frame] for name, values in self.settings.items()})
+            for frame, inputs in enumerate(self.frames)
         )
 
     def computed_by(self, op):
-        results = self.results(lambda *inputs, **settings: replace(op, **settings).compute(*inputs))
-        return results.reshape(FRAMES, *op.output.shape[1:])
+        return self.results(lambda *inputs, **settings: replace(op, **settings).compute(*inputs))
 
 
 def on_the_bench(cases):

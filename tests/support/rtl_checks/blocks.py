@@ -45,27 +45,35 @@ MATRIX = "DSP_VERSION=1 INPUTS=3 OUTPUTS=2 LANES=1 PE=1 PIXELS=1 WIDTH=4 WEIGHT_
 CHAIN = "STEPS=3 OUTPUTS=2 WIDTH=3 WEIGHT_WIDTH=3 SUM_WIDTH=9"
 PRODUCTS = "DSP_VERSION=1 OUTPUTS_IN_A_DSP=2 WIDTH=2 WEIGHT_WIDTH=2 SUM_WIDTH=3 SIGNED=0 NARROW=1"
 SYSTOLIC = (
-    f"{PRODUCTS} INPUTS=2 OUTPUTS=1 FRAME_PIXELS=3 LANES=1 STEPS=1 GROUP=1 IN_DSPS=0 PE=1 LATENCY=2 BANKS=2 "
-    "QUEUE_DEPTH=2 QUEUE_IN_BRAM=0"
+    f"{PRODUCTS} INPUTS=2 OUTPUTS=1 COLUMNS=3 ROWS=1 LANES=1 STEPS=1 GROUP=1 IN_DSPS=0 PE=1 LATENCY=2 "
+    "BANKS=2 QUEUE_DEPTH=2 QUEUE_IN_BRAM=0"
 )
-OPERANDS = "WIDTH=2 LENGTH=6 LANES=2 STEPS=2 GROUP=2 PASSES=2 PIXELS=2 FRAME_PIXELS=3 BANKS=3"
-CONTROL = "BUILD_ID=7 FEATURES=7 INPUT_SIZE=131076 OUTPUT_SIZE=131076 PIXELS_PER_BEAT=2 PRESET_WORDS=3"
+OPERANDS = "WIDTH=2 LENGTH=6 LANES=2 STEPS=2 GROUP=2 PASSES=2 PIXELS=2 BANKS=3"
+CONTROL = (
+    "BUILD_ID=7 FEATURES=7 INPUT_SIZE=131076 OUTPUT_SIZE=131076 PIXELS_PER_BEAT=2 PIXEL_BITS=8 PRESET_WORDS=3"
+)
 SHELL = (
     "BUILD_ID=7 WIDTH=4 HEIGHT=2 NETWORK_WIDTH=4 NETWORK_HEIGHT=2 SCALE=1 CHANNELS_IN=1 CHANNELS_OUT=1 "
-    "PIXELS_PER_BEAT=1 BUFFER_BEATS=8 PRESET_WORDS=0"
+    "PIXELS_PER_BEAT=1 BUFFER_BEATS=8 PRESET_WORDS=0 PIXEL_BITS=8 WIDTH_STEP=2 HEIGHT_STEP=1 "
+    "LEAST_WIDTH=2 LEAST_HEIGHT=1"
 )
+
+STEPS = "COLUMN_STEP=1 ROW_STEP=1"
+VIDEO = "WIDTH=2 BEATS=3 LINES=2 BEAT_STEP=1 LINE_STEP=1"
 
 BLOCKS = [
     # The graph's
     Block("add", "LANES=2 WIDTH=3", refuses="LANES=0"),
     Block("argmax", "LANES=3 WIDTH=2 FOLD=2", refuses="FOLD=100"),
+    Block("bit_field", "LANES=2 WIDTH=3 LOW=1 RESULT_WIDTH=2", refuses="LOW=2", passes_through=True),
     Block("border", f"{BORDER} REFLECT=1", refuses="REFLECT=2"),
+    Block("border", f"{BORDER} REFLECT=0 {STEPS}"),
     Block("concat", "LANES=1 WIDTH=2 INPUTS=2 BEATS=32'h20003", refuses="INPUTS=1", passes_through=True),
     Block("convert", "WIDTH_IN=2 WIDTH_OUT=6", refuses="WIDTH_OUT=5", passes_through=True),
     Block("convert", "WIDTH_IN=6 WIDTH_OUT=2", passes_through=True),
     Block("counter", "N=3", refuses="N=0"),
     Block("depth_to_space", f"{TO_SPACE} CROP=0 WHOLE_ROWS=0", refuses="CROP=2"),
-    Block("depth_to_space", f"{TO_SPACE} CROP=1 WHOLE_ROWS=1"),
+    Block("depth_to_space", f"{TO_SPACE} CROP=1 WHOLE_ROWS=1 {STEPS}"),
     Block("depthwise", f"{DEPTHWISE} FOLD=2 SIMD=1", refuses="SIMD=2"),
     Block("digit_product", "WIDTH=3 DIGIT_WIDTH=4 SIGNED_DIGIT=1", refuses="WIDTH=0"),
     Block("dot", "TERMS=3 A_WIDTH=3 B_WIDTH=5 WIDTH=10", refuses="WIDTH=0"),
@@ -74,6 +82,7 @@ BLOCKS = [
     Block("gate", "LANES=1", refuses="LANES=0"),
     Block("gather", "WIDTH=2 LENGTH=3 LANES=1 SIMD=2", refuses="LENGTH=4"),
     Block("line_buffer", f"{WINDOW} FOLD=2", refuses="DEPTH=12"),
+    Block("line_buffer", f"{WINDOW} FOLD=1 {STEPS}"),
     Block("load_port", "FIRST=0 COUNT=3", refuses="COUNT=0"),
     Block("local_reset", ""),
     Block("matrix", f"{MATRIX} SIMD=1", refuses="PE=3"),
@@ -81,18 +90,21 @@ BLOCKS = [
     Block("memory", "DEPTH=3 WIDTH=4", refuses="DEPTH=0"),
     Block("mix", "WHOLE=255", refuses="WHOLE=100"),
     Block("product", "LANES=2 WIDTH=2 RESULT_WIDTH=4", refuses="LANES=0"),
+    Block("raster", f"COLUMNS=5 ROWS=1 {STEPS}", refuses="ROW_STEP=0"),
     Block("real_taps", "LENGTH=5 KERNEL=3 STRIDE=1 DILATION=2 BEFORE=2 WINDOWS=5", refuses="DILATION=0"),
     Block("repeat", "LANES=1 WIDTH=2 FOLD=2 TIMES=2", refuses="TIMES=1", passes_through=True),
     Block(
         "scale", "LANES=1 WIDTH=4 FOLD=2 RESULT_WIDTH=3 MULTIPLIER_WIDTH=3 OFFSET_WIDTH=4", refuses="WIDTH=5"
     ),
+    Block("short_counter", "N=3", refuses="N=0"),
     Block("shuffle", "INPUT_LANES=2 LANES=2 WIDTH=2 ORDER=32'h1", refuses="ORDER=32'h2", passes_through=True),
-    Block("strength", "LANES=1 BEATS=3", refuses="BEATS=0"),
+    Block("strength", "LANES=1 COLUMNS=3 ROWS=1", refuses="COLUMNS=0"),
+    Block("strength", f"LANES=1 COLUMNS=3 ROWS=2 LOW_BITS=1 MASK=1 {STEPS}"),
     Block("table", "LANES=1 WIDTH=2 FOLD=2 RESULT_WIDTH=2", refuses="WIDTH=13"),
     Block("threshold", "LANES=1 WIDTH=3 CHANNELS=2 RESULT_WIDTH=2 LEAST=0 SIGNED=1 BRAM_DEPTH=0", "LANES=3"),
     Block("weights", "DEPTH=3 WIDTH=4", refuses="WIDTH=0"),
     Block("wide_concat", "LANES=4 WIDTH=2 INPUTS=2 CHANNELS=32'h10001", "LANES=3", passes_through=True),
-    Block("wide_window", f"{WINDOW} WINDOWS=2", refuses="WINDOWS=3"),
+    Block("wide_window", f"{WINDOW} WINDOWS=2 COLUMN_STEP=2 ROW_STEP=1", refuses="WINDOWS=3"),
     Block("row_loader", "DEPTH=3 WIDTH=40", refuses="DEPTH=0"),
     Block("skid", "WIDTH=2", refuses="WIDTH=0"),
     # The systolic matrix unit's
@@ -104,11 +116,12 @@ BLOCKS = [
     Block("dsp", "VERSION=2 CHAINED=1"),
     Block("dsp_chain", f"{CHAIN} DSP_VERSION=1 PIXELS=2 SIGNED=1 NARROW=0", refuses="OUTPUTS=4"),
     Block("lut_chain", f"{CHAIN} CARRY_BITS=4 SIGNED=1", refuses="OUTPUTS=0"),
-    Block("pairing", "PIXELS=2 FRAME_PIXELS=4", refuses="PIXELS=3"),
+    Block("pairing", "PIXELS=2 COLUMNS=2 ROWS=2", refuses="PIXELS=3"),
     Block("products", f"{PRODUCTS} STEPS=2 GROUP=4 IN_DSPS=1 PE=3 PIXELS=2 LATENCY=7", refuses="LATENCY=6"),
     Block("ring_walk", "DEPTH=6", refuses="DEPTH=1"),
     Block("stepped_weights", "STEPS=2 DEPTH=3 WIDTH=4 LOADABLE=1", refuses="STEPS=0"),
     Block("systolic", f"{SYSTOLIC} PIXELS=2", refuses="PE=2"),
+    Block("systolic", f"{SYSTOLIC} PIXELS=2 {STEPS}"),
     Block("credits", "MOST=3 START=3", refuses="START=4"),
     Block("operand_buffer", OPERANDS, refuses="LANES=3"),
     # The shell's
@@ -119,7 +132,8 @@ BLOCKS = [
     Block("loader", 'HARDWARE_ID=7 WORDS=3 CRC_FILE="crc.dat"', refuses="WORDS=0"),
     Block("queue", "WIDTH=2 DEPTH=4", refuses="DEPTH=6"),
     Block("shell", f"{SHELL} FEATURES=3", refuses="WIDTH=5"),
+    Block("shell", f"{SHELL} FEATURES=11 PIXEL_BITS=12"),
     Block("video_check", "WIDTH=2 BEAT_BITS=2 LINE_BITS=2", refuses="WIDTH=0"),
-    Block("video_crop", "WIDTH=2 BEATS=3 LINES=2 SCALE=2 MOST_FRAMES=8", refuses="SCALE=0"),
-    Block("video_pad", "WIDTH=2 BEATS=3 LINES=2", refuses="LINES=0"),
+    Block("video_crop", f"{VIDEO} SCALE=2", refuses="SCALE=0"),
+    Block("video_pad", VIDEO, refuses="LINES=0"),
 ]

@@ -32,9 +32,9 @@ void on_preset(const void *file, size_t bytes)
 }
 
 /* The operator has changed the depth. Call this before the beamformer starts its first frame of that size. */
-void on_depth(uint32_t lines)
+void on_depth(uint32_t samples_in_a_line)
 {
-    succeeded(sonoflow_set_size(&core, core.input.width, lines));
+    succeeded(sonoflow_set_size(&core, samples_in_a_line, core.input.height));
 }
 
 int main(void)

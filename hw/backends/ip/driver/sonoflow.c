@@ -132,6 +132,8 @@ sonoflow_result sonoflow_open_bus(sonoflow_core *core, const sonoflow_bus *bus)
     core->features = get(core, SONOFLOW_REG_FEATURES);
     core->input = get_size(core, SONOFLOW_REG_INPUT_SIZE);
     core->output = get_size(core, SONOFLOW_REG_OUTPUT_SIZE);
+    const uint32_t pixel_bits = get(core, SONOFLOW_REG_PIXEL_BITS);
+    core->pixel_bits = pixel_bits ? pixel_bits : 8; /* a core that lacks the register has bytes */
     return SONOFLOW_OK;
 }
 

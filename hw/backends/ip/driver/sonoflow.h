@@ -48,6 +48,7 @@ typedef struct {
     uint32_t features; /* SONOFLOW_FEATURE_ bits */
     sonoflow_size input, output; /* as built */
     uint32_t patience_cycles; /* the longest wait, in the core's cycles. You may change it, up to 2^31 */
+    uint32_t pixel_bits; /* above 8, a pixel takes two bytes, in test_frame.bin too */
 } sonoflow_core;
 
 typedef struct {
@@ -67,7 +68,8 @@ sonoflow_result sonoflow_open_bus(sonoflow_core *core, const sonoflow_bus *bus);
 /* From 0, an exact bypass, to SONOFLOW_FULL_STRENGTH. It applies from the next frame that starts. */
 sonoflow_result sonoflow_set_strength(const sonoflow_core *core, uint32_t strength);
 
-/* At most the built size, and whole beats wide. It applies from the next frame that starts. */
+/* At most the built size, and whole beats wide. It applies from the next frame that starts.
+ * A smaller frame takes less time. */
 sonoflow_result sonoflow_set_size(const sonoflow_core *core, uint32_t width, uint32_t height);
 
 void sonoflow_get_status(const sonoflow_core *core, sonoflow_status *status);
@@ -79,7 +81,7 @@ sonoflow_result sonoflow_reset(const sonoflow_core *core);
 /* Tests the whole core on a frame whose right output is known. Call it before live video starts.
  *
  * It resets the core and calls `send_frame`, which must send exactly one frame through your video path, with the
- * sink ready. It then compares FRAME_CRC with `expected_crc`, and puts the strength and the size back.
+ * sink ready and no pixel masked. It then compares FRAME_CRC with `expected_crc`, and puts the strength and the size back.
  * For test_frame.bin and the built weights, `expected_crc` is SONOFLOW_TEST_FRAME_CRC. */
 sonoflow_result sonoflow_self_test(const sonoflow_core *core, uint32_t expected_crc,
                                    void (*send_frame)(void *context), void *context);
