@@ -22,7 +22,7 @@ def train(
     ] = "ssc-unet",
     preset: Annotated[Preset, typer.Option(help="Ours, or the paper's layers and settings.")] = "default",
     widths: Annotated[
-        str | None, typer.Option(help="The encoders' channels, as in 18-30-60. For rdc-gan, features-growth.")
+        str | None, typer.Option(help="The encoders' channels, as in 12-24-36. For rdc-gan, features-growth.")
     ] = None,
     pretrained: Annotated[bool, typer.Option("--pretrained", help="Start from the shipped weights.")] = False,
     steps: Steps = None,
@@ -42,7 +42,7 @@ def train(
             start = shipped
         if widths is not None:
             if not all(width.isdecimal() for width in widths.split("-")):
-                raise UsageError(f"Give --widths as in 18-30-60, not {widths}.")
+                raise UsageError(f"Give --widths as in 12-24-36, not {widths}.")
             start = replace(start, widths=tuple(map(int, widths.split("-"))))
     else:
         start = checkpoint.locate(model)

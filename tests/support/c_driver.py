@@ -31,6 +31,7 @@ class Core(Structure):
         ("input", c_uint32 * 2),
         ("output", c_uint32 * 2),
         ("patience_cycles", c_uint32),
+        ("pixel_bits", c_uint32),
     )
 
 

@@ -9,6 +9,7 @@ from sonoflow.hw.sim.simulation import expected_output
 
 
 def packaged(built, folder, clock_mhz=100, board=None, **options):
+    frames = built.core.shell.test_frames(images(built, 2))
     write_ip(
         folder,
         rtl=built.rtl,
@@ -16,9 +17,7 @@ def packaged(built, folder, clock_mhz=100, board=None, **options):
         model="the test's network",
         simulated=True,
         clock_mhz=clock_mhz,
-        test_frames=[
-            TestFrame(frame, expected_output(built.graph, frame), None) for frame in images(built, 2)
-        ],
+        test_frames=[TestFrame(frame, expected_output(built.graph, frame), None) for frame in frames],
         frame_cycles=1.05 * built.design.cycles / built.design.bus.active_share,
         **options,
     )

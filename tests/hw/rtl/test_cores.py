@@ -14,7 +14,7 @@ from sonoflow.hw.emit.stitch import write_rtl
 KINDS = {
     "fixed-dma": (skip_network, Shell()),
     "loadable-dma": (skip_network, Shell(loadable=True, name="row")),
-    "fixed-video": (gated_network, Shell("video", name="wide")),
+    "fixed-video": (gated_network, Shell("video", name="wide", pixel_bits=10, mask=True)),
     "loadable-video": (gated_network, Shell("video", 4, loadable=True, frame=(28, 15), name="finn")),
 }
 

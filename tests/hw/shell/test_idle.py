@@ -17,7 +17,7 @@ MAY_SWITCH = {"clk", "aclk", "cycles", "since_frame"}  # and so the two timers, 
 
 def switching_from(cycle, vcd):
     header, changes = vcd.split("$enddefinitions")
-    names = {code: name for code, name in re.findall(r"\$var \w+ +\d+ (\S+) (\w+)", header)}
+    names = dict(re.findall(r"\$var \w+ +\d+ (\S+) (\w+)", header))
     later = changes[changes.index(f"\n#{10 * cycle}\n") :]
     return {names[code] for code in re.findall(r"^(?:[01]|b[01]+ )(\S+)$", later, re.MULTILINE)}
 

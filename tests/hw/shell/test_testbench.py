@@ -25,6 +25,13 @@ def shell_command(command, folder):
     return subprocess.run(["sh", "-ec", command], cwd=folder, env=environment, capture_output=True, text=True)
 
 
+def passes(folder):
+    readme = (folder / "README.txt").read_text()
+    commands = re.search(r"(?:^    \S.*\n(?:        .*\n)*)+", readme, re.MULTILINE)[0]
+    run = shell_command(textwrap.dedent(commands), folder)
+    assert run.returncode == 0 and "PASS: 2 frames" in run.stdout, run.stdout + run.stderr
+
+
 @pytest.fixture(scope="module")
 def testbench(tmp_path_factory):
     """Of a named core with three channels at both ports, once its commands have run."""
@@ -34,11 +41,7 @@ def testbench(tmp_path_factory):
     built = SimpleNamespace(design=design, graph=design.graph, rtl=folder / "rtl", core=core)
     moved = packaged(built, folder / "ip").rename(folder / "moved") / "testbench"
     shutil.rmtree(folder / "rtl")
-    commands = re.search(
-        r"(?:^    \S.*\n(?:        .*\n)*)+", (moved / "README.txt").read_text(), re.MULTILINE
-    )[0]
-    run = shell_command(textwrap.dedent(commands), moved)
-    assert run.returncode == 0 and "PASS: 2 frames" in run.stdout, run.stdout + run.stderr
+    passes(moved)
     return moved
 
 
@@ -68,6 +71,15 @@ def test_it_fails_when_one_weight_is_changed(work):
     first, *rest = weights.read_text().splitlines()
     weights.write_text("\n".join([f"{int(first, 16) ^ 4:0{len(first)}x}", *rest]) + "\n")
     assert re.search(r"FAIL: frame 0, line \d+, beat \d+ is \w+, not \w+", failure(work))
+
+
+def test_a_deep_core_passes_with_its_mask_and_fails_without(deep_core, tmp_path):
+    ip = packaged(deep_core, tmp_path / "ip")
+    passes(ip / "testbench")
+    assert (ip / "drivers/test_frame.bin").stat().st_size == 2 * 38 * 19
+    masks = ip / "testbench/work/mask.hex"
+    masks.write_text(re.sub("[1-3]", "0", masks.read_text()))
+    assert "FAIL: frame 1" in shell_command("obj_dir/Vsonoflow_testbench", masks.parent).stdout
 
 
 def test_it_fails_without_its_files(work):
