@@ -84,7 +84,7 @@ def evaluate(
             verdict = judge(quick, scale=quick.scale, background=background)
             found.targets, found.harm = verdict.targets, verdict.harm
             found.verdict = verdict if background else None
-            found.filters = verdict.targets and _filters_beside(verdict.targets)
+            found.filters = _filters_beside(verdict.targets) if verdict.targets else None
             if found.scores:
                 found.harm = harm_of(quick, quick.scale, background, found.scores.clean_tiles)
         if picture:

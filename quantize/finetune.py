@@ -15,6 +15,7 @@ from sonoflow.model.training.processes import is_leader
 from sonoflow.model.training.recipe import Recipe, fine_tuning_recipe
 from sonoflow.model.training.validation import Point
 from sonoflow.quantize.calibration import calibrate
+from sonoflow.quantize.inference import load_quantized
 from sonoflow.quantize.precision import Precision
 from sonoflow.quantize.twin import assign_bits, quantized_twin
 
@@ -30,20 +31,25 @@ def fine_tune(
     recipe: Recipe | None = None,
     precision: Precision | None = None,
     show_scans: bool = False,
+    carry_on: bool = False,
 ) -> list[Point]:
     """Starts from the checkpoint's float weights, and writes them to `out` beside their quantized twin's.
 
     With no `precision`, a quantized checkpoint keeps its bit widths, and a float one gets the default's.
+    With `carry_on`, a quantized checkpoint's twin is trained further as it is.
     """
     check_output(out)
     stored = describe(checkpoint)
-    parent = in_tone_of(training_set, stored.in_float())
+    parent = in_tone_of(training_set, stored if carry_on else stored.in_float())
     network = load_float(checkpoint, parent.architecture)
     recipe = suited_to(training_set, recipe or fine_tuning_recipe(parent.architecture))
     bits = assign_bits(network, precision or Precision(overrides=stored.bits or {}))
-    sample = Batches(training_set, replace(recipe, steps=1, batch=CALIBRATION_PATCHES))
-    images = sample.batch(0, rank=0, device=torch.device("cpu")).low
-    twin = quantized_twin(network, bits, calibrate(network, bits, images))
+    if carry_on:
+        twin = load_quantized(checkpoint)
+    else:
+        sample = Batches(training_set, replace(recipe, steps=1, batch=CALIBRATION_PATCHES))
+        images = sample.batch(0, rank=0, device=torch.device("cpu")).low
+        twin = quantized_twin(network, bits, calibrate(network, bits, images))
     curve = fit(
         twin,
         training_set,

@@ -9,6 +9,7 @@ it stopped. One thread and fixed seeds make the weights repeatable on one kind o
 import argparse
 import shutil
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -34,6 +35,7 @@ FOUNDATION = Recipe(
     evenness=70,
     dots=0,
     peaks=0,
+    hollows=0,
     shadows=200,
     emphasis=8,
     layer_emphasis=4,
@@ -49,6 +51,7 @@ FINISH = Recipe(
     learning_rate=3e-3,
     norm_steps=0,
     first_lessons=0,
+    hollows=0,
     twin_share=0.09,
     beam_line_share=0,
 )
@@ -70,7 +73,23 @@ POLISH = replace(
     beam_line_share=0.12,
     marked_share=0.22,
 )
-ROUNDING = replace(POLISH, steps=6000, seed=4, learning_rate=1e-3, movement=120)
+ROUNDING = replace(
+    POLISH,
+    steps=5000,
+    seed=4,
+    learning_rate=1e-3,
+    movement=120,
+    contrast=5,
+    evenness=450,
+    dots=4000,
+    hollows=400,
+    shadows=1000,
+    layer_emphasis=4,
+    keep=0.23,
+    least_texture=6.55,
+    clean_share=0.2,
+    beam_line_share=0.09,
+)
 
 
 @dataclass(frozen=True)
@@ -87,22 +106,66 @@ FIRST = Run(DEFAULT["ssc-unet"], FOUNDATION)
 FINISHED = Run(FIRST, FINISH)
 POLISHED = Run(FINISHED, POLISH)
 ENLARGER = DEFAULT["rdc-gan"]
-NARROW = replace(POLISH, learning_rate=4e-3, dots=4000, evenness=450)
-
-
-def _derived(architecture: Architecture, steps: int, recipe: Recipe = POLISH) -> Run:
-    """Another network, which starts from what the first has learned."""
-    floating = Run(POLISHED, replace(recipe, steps=steps, seed=5), architecture)
-    return Run(
-        floating, replace(recipe, steps=1800, seed=6, learning_rate=1e-3, movement=200), quantizes=True
-    )
-
-
+# The narrow network has too few channels for all the strict terms, so it goes on with milder ones.
+CUT = Run(
+    POLISHED,
+    replace(POLISH, steps=14_000, seed=5, learning_rate=4e-3, dots=4000, evenness=450),
+    Architecture("ssc-unet", (6, 12, 18), gated=True),
+)
+MILD = replace(
+    POLISH,
+    steps=13_000,
+    seed=6,
+    learning_rate=4e-3,
+    mse=1500,
+    flat=20,
+    contrast=2.5,
+    movement=40,
+    evenness=220,
+    beads=150,
+    dots=1200,
+    peaks=9000,
+    shadows=900,
+    emphasis=22,
+    layer_emphasis=2,
+    sharper_beam=0.38,
+    keep=0.22,
+    least_texture=6.4,
+    clean_share=0.24,
+    beam_line_share=0.04,
+)
+FIRM = replace(
+    MILD,
+    steps=4000,
+    seed=7,
+    learning_rate=1.5e-3,
+    movement=170,
+    evenness=400,
+    dots=3000,
+    peaks=13_000,
+    hollows=200,
+    shadows=2000,
+    emphasis=32,
+    sharper_beam=0.34,
+    clean_share=0.36,
+)
+WITHOUT_THE_SKIP = Run(
+    POLISHED, replace(ROUNDING, steps=3500, learning_rate=2e-3), DEFAULT["encoder-decoder"]
+)
+ROUNDED = Run(POLISHED, ROUNDING, quantizes=True)
+# Larger batches and a low rate settle the rounded weights.
+SETTLING = replace(
+    ROUNDING, steps=900, seed=8, batch=32, learning_rate=3e-4, dots=5500, emphasis=19, least_texture=6.9
+)
 MODELS = {
-    "ssc-unet": Run(POLISHED, ROUNDING, quantizes=True),
-    "ssc-unet-small": _derived(Architecture("ssc-unet", (6, 12, 18), gated=True), 14_000, NARROW),
-    "unet": _derived(DEFAULT["unet"], 3000),
-    "encoder-decoder": _derived(DEFAULT["encoder-decoder"], 4000),
+    "ssc-unet": Run(ROUNDED, SETTLING, quantizes=True),
+    "ssc-unet-small": Run(Run(CUT, MILD), FIRM, quantizes=True),
+    "unet": Run(
+        POLISHED, replace(ROUNDING, steps=2500, seed=5, movement=170), DEFAULT["unet"], quantizes=True
+    ),
+    "encoder-decoder": Run(
+        WITHOUT_THE_SKIP, replace(ROUNDING, steps=2000, seed=5, movement=190), quantizes=True
+    ),
     "rdc-gan": Run(
         Run(ENLARGER, replace(default_recipe(ENLARGER), steps=2000)),
         replace(fine_tuning_recipe(ENLARGER), steps=2000, movement=0),
@@ -121,7 +184,7 @@ def make(run: Run, scans: Path, work: Path) -> Path:
         checkpoint.write(child, start := out.with_suffix(".start.safetensors"))
     parent = checkpoint.describe(start) if isinstance(start, Path) else checkpoint.Description(start)
     training_set = load_training_set([scans], scale=parent.scale, parent=parent)
-    learn = fine_tune if run.quantizes else train
+    learn = partial(fine_tune, carry_on=parent.quantized) if run.quantizes else train
     learn(start, training_set, out, workdir=out.with_suffix(".run"), recipe=run.recipe)
     return out
 

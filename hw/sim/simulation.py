@@ -61,15 +61,11 @@ class Run:
         return int(np.diff(self.ends).max())
 
 
-def padded_with_black(frame: Frame, height: int, width: int) -> Frame:
-    padded = np.zeros((height, width, *frame.shape[2:]), frame.dtype)
+def network_input(graph: Graph, frame: Values) -> Values:
+    """What the network gets when this frame comes to the ports."""
+    padded = np.zeros((*graph.padded_size(frame.shape[0], frame.shape[1]), *frame.shape[2:]), frame.dtype)
     padded[: frame.shape[0], : frame.shape[1]] = frame
     return padded
-
-
-def network_input(graph: Graph, frame: Frame) -> Frame:
-    """What the network gets when this frame comes to the ports."""
-    return padded_with_black(frame, *graph.padded_size(frame.shape[0], frame.shape[1]))
 
 
 def expected_output(graph: Graph, frame: Frame, strength: int = FULL) -> Frame:

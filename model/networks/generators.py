@@ -1,8 +1,9 @@
 """The generators. Each maps pixels / 255 to pixels / 255, and pads with black as the hardware does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import pairwise
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -78,7 +79,7 @@ class Stage(nn.Sequential):
     """A convolution, its batch norm and a ReLU."""
 
     def forward(self, x: Tensor) -> Tensor:
-        layer, norm, activation = self
+        layer, norm, activation = cast(Iterable[Any], self)
         if norm.training or not self.training or type(layer) not in (nn.Conv2d, nn.ConvTranspose2d):
             return super().forward(x)
         # A fixed norm only scales the kernel and adds a bias. Folded in, it saves a fifth of a training step.

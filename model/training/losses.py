@@ -16,6 +16,7 @@ NEGLIGIBLE_MSE = (3 / 255) ** 2
 UNSEEN_PEAK = 12 / 255  # a brighter error stands out from the texture that is kept
 UNSEEN_BEAD = 18 / 255  # likewise in uneven tissue, whose own shape cannot be known so well
 UNSEEN_SHADOW = 3 / 255
+HOLLOW_DEPTH = 20 / 255  # below the 36×36 pixels round it
 WIDE_OPEN = 1.15  # the gate before its clip at one
 WORST_PIXELS = 8
 GATE_LESSON = 0.2  # the weight of the gate's first lesson, beside the estimate's
@@ -117,6 +118,13 @@ def peak_loss(output: Tensor, batch: Batch) -> Tensor:
     return ((max_pool2d(output, 3, 1, 1) - high).abs() * peaks).mean()
 
 
+def hollow_loss(output: Tensor, batch: Batch) -> Tensor:
+    """The error inside cysts, which the other terms would rather fill in a little than draw falsely."""
+    near = avg_pool2d(batch.high, 4)
+    hollow = near < avg_pool2d(near, 9, 1, 4, count_include_pad=False) - HOLLOW_DEPTH
+    return ((avg_pool2d(output, 4) - near).abs() * hollow * avg_pool2d(batch.scattering, 4)).mean()
+
+
 def shadow_loss(output: Tensor, batch: Batch) -> Tensor:
     """How far the mean grey of a neighbourhood is from the target's, where that would show."""
     drift = avg_pool2d(avg_pool2d(output - batch.high, 4), 4, stride=1)
@@ -146,6 +154,7 @@ def reconstruction_loss(output: Tensor, batch: Batch, recipe: Recipe) -> Tensor:
         (recipe.beads, bead_loss),
         (recipe.peaks, peak_loss),
         (recipe.dots, dot_loss),
+        (recipe.hollows, hollow_loss),
         (recipe.shadows, shadow_loss),
     ]
     return sum((weight * loss(output, batch) for weight, loss in terms if weight), output.new_zeros(()))

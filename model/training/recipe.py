@@ -46,6 +46,7 @@ class Recipe:
     beads: float = 300  # of grains that are too bright, in layers and streaks
     dots: float = 8000  # of sharp dots there
     peaks: float = 16_000  # of reflectors that lose their height
+    hollows: float = 300  # of cysts that lose their depth
     shadows: float = 350  # of local brightness that is wrong
     emphasis: float = 14  # a wire has few pixels, so each counts this many times more in l1 and differential
     layer_emphasis: float = 3  # likewise for a layer's, and for the bright parts of streaks
@@ -108,6 +109,7 @@ _PIXEL_LOSSES_ALONE = Recipe(
     beads=0,
     dots=0,
     peaks=0,
+    hollows=0,
     shadows=0,
     emphasis=0,
     layer_emphasis=0,

@@ -79,8 +79,18 @@ class ByteOutput(Transformation):
     def apply(self, model: ModelWrapper) -> tuple[ModelWrapper, bool]:
         result = model.graph.output[0].name
         greys = add(model, "Mul", add(model, "Sub", result, self.black), 255 / (self.white - self.black))
-        rounding = {"signed": 0, "narrow": 0, "rounding_mode": "ROUND"}
-        levels = add(model, "Quant", greys, 1, 0, 8, domain="qonnx.custom_op.general", **rounding)
+        levels = add(
+            model,
+            "Quant",
+            greys,
+            1,
+            0,
+            8,
+            domain="qonnx.custom_op.general",
+            signed=0,
+            narrow=0,
+            rounding_mode="ROUND",
+        )
         set_output(model, add(model, "Transpose", levels, perm=TO_NHWC), _nhwc_shape(model, result))
         return model.transform(InferShapes()), False
 

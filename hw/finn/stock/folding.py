@@ -5,7 +5,7 @@ DSP's lanes, and it passes over Shuffle and Crop.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
 from math import gcd, prod
@@ -20,7 +20,7 @@ from sonoflow.hw.ops.core.operator import divisors
 from sonoflow.hw.ops.core.tensor import Tensor
 from sonoflow.hw.ops.matrix.matrix import Matrix
 
-Settings = dict[str, int | str]
+Settings = Mapping[str, int | str]
 
 DEEPEST_IN_LUTS = 128  # words of a memory. Every style is set, as FINN's own choice may be URAM
 THRESHOLDS_IN_BRAM = 512  # from this depth
@@ -71,7 +71,9 @@ class StockFolder:
         for settings in _settings_of(op):
             for name, value in settings.items():
                 op.set_nodeattr(name, value)
-            yield Option(settings | _memory_styles(op), cycles_of(op), dsps_of(op, self._model, self._board))
+            yield Option(
+                dict(settings) | _memory_styles(op), cycles_of(op), dsps_of(op, self._model, self._board)
+            )
 
 
 def _settings_of(op: HWCustomOp) -> Iterator[Settings]:

@@ -67,7 +67,7 @@ def plan(stock: ModelWrapper, board: Board, fps: float | None = None) -> StockPl
     """The smallest folding that makes `fps` at the board's clock, or the fastest that its DSPs allow."""
     model = specialised(stock, board)
     chosen = _fold(StockFolder(model, board), board, fps)
-    folding = {"Defaults": {}} | {name: option.settings for name, option in chosen.items()}
+    folding = {"Defaults": {}, **{name: option.settings for name, option in chosen.items()}}
     model = _with_fifos(applied(model, ApplyConfig(folding), *narrowing()), board)
 
     ops = {node.name: getCustomOp(node) for node in model.graph.node}

@@ -3,6 +3,8 @@
 FINN's own way inserts zeros between the pixels, so at stride 2 it makes four products for each useful one.
 """
 
+from typing import Any
+
 import numpy as np
 from onnx import NodeProto
 from qonnx.core.modelwrapper import ModelWrapper
@@ -57,7 +59,7 @@ def _rewrite(model: ModelWrapper, node: NodeProto, weights: NodeProto, activatio
     phases = Phases.of(kernel.swapaxes(0, 1), stride, (top, left))
     scales = np.tile(np.broadcast_to(scale.ravel(), channels), stride**2).reshape(-1, 1, 1, 1)
     weights.input[:2] = constant(model, phases.filters), constant(model, scales)
-    window = {
+    window: dict[str, Any] = {
         "kernel_shape": phases.shape.kernel,
         "pads": phases.shape.pads,
         "strides": [1, 1],
