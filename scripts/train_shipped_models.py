@@ -3,7 +3,8 @@
     python scripts/train_shipped_models.py SCANS WORK [MODEL...]
 
 Each run's checkpoint stays in WORK under a digest of the recipes that led to it, so the script resumes where
-it stopped. One thread and fixed seeds make the weights repeatable on one kind of processor.
+it stopped. One thread and fixed seeds make the weights repeatable on one kind of processor. The shipped
+rdc-gan is older than its recipe here.
 """
 
 import argparse
@@ -149,6 +150,19 @@ FIRM = replace(
     sharper_beam=0.34,
     clean_share=0.36,
 )
+STEADY = replace(
+    FIRM,
+    steps=450,
+    seed=8,
+    batch=32,
+    learning_rate=2e-4,
+    flat=100,
+    movement=290,
+    dots=3500,
+    peaks=16_000,
+    keep=0.25,
+    clean_share=0.4,
+)
 WITHOUT_THE_SKIP = Run(
     POLISHED, replace(ROUNDING, steps=3500, learning_rate=2e-3), DEFAULT["encoder-decoder"]
 )
@@ -157,14 +171,26 @@ ROUNDED = Run(POLISHED, ROUNDING, quantizes=True)
 SETTLING = replace(
     ROUNDING, steps=900, seed=8, batch=32, learning_rate=3e-4, dots=5500, emphasis=19, least_texture=6.9
 )
+
+
+def _keeping_spots(run: Run, **changes: float) -> Run:
+    """The term against false dots also fades true spots. A short last run gives those their contrast back."""
+    recipe = replace(run.recipe, steps=450, seed=9, batch=32, learning_rate=3e-4, contrast=9, twin_share=0.16)
+    return Run(run, replace(recipe, **changes), quantizes=True)
+
+
 MODELS = {
     "ssc-unet": Run(ROUNDED, SETTLING, quantizes=True),
-    "ssc-unet-small": Run(Run(CUT, MILD), FIRM, quantizes=True),
-    "unet": Run(
-        POLISHED, replace(ROUNDING, steps=2500, seed=5, movement=170), DEFAULT["unet"], quantizes=True
+    "ssc-unet-small": Run(Run(Run(CUT, MILD), FIRM, quantizes=True), STEADY, quantizes=True),
+    "unet": _keeping_spots(
+        Run(POLISHED, replace(ROUNDING, steps=2500, seed=5, movement=170), DEFAULT["unet"], quantizes=True),
+        dots=2000,
+        movement=220,
     ),
-    "encoder-decoder": Run(
-        WITHOUT_THE_SKIP, replace(ROUNDING, steps=2000, seed=5, movement=190), quantizes=True
+    "encoder-decoder": _keeping_spots(
+        Run(WITHOUT_THE_SKIP, replace(ROUNDING, steps=2000, seed=5, movement=190), quantizes=True),
+        dots=2000,
+        movement=240,
     ),
     "rdc-gan": Run(
         Run(ENLARGER, replace(default_recipe(ENLARGER), steps=2000)),

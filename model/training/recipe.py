@@ -155,7 +155,9 @@ def further_recipe(network: Architecture) -> Recipe:
     recipe = default_recipe(network)
     if network.paper or network.scale > 1:
         return recipe
-    return replace(recipe, steps=4000, plain_share=0.75, seed=2, learning_rate=2e-3, first_lessons=0)
+    return _keeping_spots(
+        replace(recipe, steps=4000, plain_share=0.75, seed=2, learning_rate=2e-3, first_lessons=0)
+    )
 
 
 def fine_tuning_recipe(network: Architecture) -> Recipe:
@@ -164,7 +166,13 @@ def fine_tuning_recipe(network: Architecture) -> Recipe:
     if network.paper:
         return replace(recipe, steps=2000)
     # Rounding flickers, since it falls differently on each phase of the strides.
-    return replace(recipe, steps=recipe.steps // 3, learning_rate=1e-3, movement=2.5 * recipe.movement)
+    recipe = replace(recipe, steps=recipe.steps // 3, learning_rate=1e-3, movement=2.5 * recipe.movement)
+    return recipe if network.scale > 1 else _keeping_spots(recipe)
+
+
+def _keeping_spots(recipe: Recipe) -> Recipe:
+    """Trained weights already draw few false dots, and more of that term only fades true spots."""
+    return replace(recipe, dots=3000, contrast=5, evenness=400)
 
 
 def preset(name: str, kind: Preset = "default") -> tuple[Architecture, Recipe]:

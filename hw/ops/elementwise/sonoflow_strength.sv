@@ -37,12 +37,11 @@ module sonoflow_strength #(
     localparam int unsigned STAGES = 4;  // of sonoflow_mix
 
     logic [STAGES-1:0] valid;
-    logic known, last_x, last_y;
-    wire advance = !ovld || ordy;
+    logic [LANES-1:0][8+LOW_BITS-1:0] mixed;
+    logic advance, known, last_x, last_y;
     wire offered = &ivld && strength_valid && known;
     wire take = advance && offered;
 
-    assign ovld = valid[STAGES-1];
     assign irdy = {INPUTS{take}};
     assign strength_ready = take && last_x && last_y;
 
@@ -55,6 +54,14 @@ module sonoflow_strength #(
         else if (advance) valid <= STAGES'({valid, offered});
     end
 
+    // A third input makes the handshake too long a path to begin at `ordy`.
+    if (INPUTS == 3) begin : registered
+        sonoflow_skid #(.WIDTH($bits(odat))) skid (.idat(mixed), .ivld(valid[STAGES-1]), .irdy(advance), .*);
+    end else begin : direct
+        assign {odat, ovld} = {mixed, valid[STAGES-1]};
+        assign advance = !ovld || ordy;
+    end
+
     for (genvar i = 0; i < LANES; i++) begin : lanes
         logic [15:0] sum;
         wire [8:0] unseen = 9'(idat >> 16 * LANES + UNSEEN * i);
@@ -63,11 +70,11 @@ module sonoflow_strength #(
         sonoflow_mix #(.WHOLE(256)) mix (.clk, .enable(advance), .a(idat[8*(LANES+i)+:8]), .b(idat[8*i+:8]), .share, .sum);
 
         if (LOW_BITS == 0) begin : shallow
-            assign odat[i] = sum[15:8];
+            assign mixed[i] = sum[15:8];
         end else begin : deep
             logic [STAGES-1:0][LOW_BITS-1:0] low;
             always_ff @(posedge clk) if (advance) low <= {low[STAGES-2:0], unseen[MASK+:LOW_BITS]};
-            assign odat[i] = {sum[15:8], low[STAGES-1]};
+            assign mixed[i] = {sum[15:8], low[STAGES-1]};
         end
     end
 endmodule
