@@ -72,7 +72,7 @@ class StockFolder:
             for name, value in settings.items():
                 op.set_nodeattr(name, value)
             yield Option(
-                dict(settings) | _memory_styles(op), cycles_of(op), dsps_of(op, self._model, self._board)
+                {**settings, **_memory_styles(op)}, cycles_of(op), dsps_of(op, self._model, self._board)
             )
 
 
