@@ -163,6 +163,7 @@ STEADY = replace(
     keep=0.25,
     clean_share=0.4,
 )
+STEADIED = Run(Run(Run(CUT, MILD), FIRM, quantizes=True), STEADY, quantizes=True)
 WITHOUT_THE_SKIP = Run(
     POLISHED, replace(ROUNDING, steps=3500, learning_rate=2e-3), DEFAULT["encoder-decoder"]
 )
@@ -170,6 +171,17 @@ ROUNDED = Run(POLISHED, ROUNDING, quantizes=True)
 # Larger batches and a low rate settle the rounded weights.
 SETTLING = replace(
     ROUNDING, steps=900, seed=8, batch=32, learning_rate=3e-4, dots=5500, emphasis=19, least_texture=6.9
+)
+# Small grey lettering looks like speckle, so the last steps see more of it.
+LETTERING = replace(
+    SETTLING,
+    steps=250,
+    seed=10,
+    learning_rate=1.2e-4,
+    marked_share=0.6,
+    least_texture=6.35,
+    emphasis=24,
+    clean_share=0.1,
 )
 
 
@@ -180,8 +192,12 @@ def _keeping_spots(run: Run, **changes: float) -> Run:
 
 
 MODELS = {
-    "ssc-unet": Run(ROUNDED, SETTLING, quantizes=True),
-    "ssc-unet-small": Run(Run(Run(CUT, MILD), FIRM, quantizes=True), STEADY, quantizes=True),
+    "ssc-unet": Run(Run(ROUNDED, SETTLING, quantizes=True), LETTERING, quantizes=True),
+    "ssc-unet-small": Run(
+        STEADIED,
+        replace(STEADY, steps=200, seed=10, learning_rate=6e-5, marked_share=0.7, movement=380),
+        quantizes=True,
+    ),
     "unet": _keeping_spots(
         Run(POLISHED, replace(ROUNDING, steps=2500, seed=5, movement=170), DEFAULT["unet"], quantizes=True),
         dots=2000,
@@ -191,6 +207,8 @@ MODELS = {
         Run(WITHOUT_THE_SKIP, replace(ROUNDING, steps=2000, seed=5, movement=190), quantizes=True),
         dots=2000,
         movement=240,
+        flat=60,
+        marked_share=0.4,
     ),
     "rdc-gan": Run(
         Run(ENLARGER, replace(default_recipe(ENLARGER), steps=2000)),

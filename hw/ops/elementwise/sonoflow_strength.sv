@@ -43,7 +43,10 @@ module sonoflow_strength #(
     wire take = advance && offered;
 
     assign irdy = {INPUTS{take}};
-    assign strength_ready = take && last_x && last_y;
+
+    // A varying size leaves a pause between frames, in which a late answer keeps the path to the shell short.
+    if (COLUMN_STEP == 0) assign strength_ready = take && last_x && last_y;
+    else always_ff @(posedge clk) strength_ready <= !rst && take && last_x && last_y;
 
     sonoflow_raster #(
         .COLUMNS(COLUMNS), .ROWS(ROWS), .COLUMN_STEP(COLUMN_STEP), .ROW_STEP(ROW_STEP), .MAY_BE_ONE(LANES > 1)
