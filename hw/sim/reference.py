@@ -1,22 +1,45 @@
 """Runs a QONNX graph in QONNX's own executor, in floating point."""
 
 from collections.abc import Callable
+from copy import deepcopy
+from functools import cache
 
+import numpy as np
 from qonnx.core.modelwrapper import ModelWrapper
 from qonnx.core.onnx_exec import execute_onnx
+from qonnx.transformation.infer_shapes import InferShapes
 
 from sonoflow.board.tiling import Frame
 from sonoflow.hw.lowering.original import Planes, on_frames
 from sonoflow.hw.lowering.ranges import Range
 from sonoflow.hw.lowering.tidy import tidy
 
+NAME_SIZES = ("Resize", "Reshape")  # operators whose constants may hold the frame's size
+
 
 def qonnx_enhancer(model: ModelWrapper, pixel_range: Range = (0, 1)) -> Callable[[Frame], Frame]:
     """A graph that ends in an ArgMax gives class numbers. A graph with no quantizers runs too."""
     tidied = tidy(model)
+    image = tidied.graph.input[0].name
+    _, _, height, width = tidied.get_tensor_shape(image)
+
+    @cache
+    def of_shape(shape: tuple[int, ...]) -> ModelWrapper:
+        resized = ModelWrapper(deepcopy(tidied.model))
+        for info in (*resized.graph.value_info, *resized.graph.output):
+            if resized.get_initializer(info.name) is None:
+                info.type.tensor_type.ClearField("shape")
+        resized.set_tensor_shape(image, [1, *shape])
+        return resized.transform(InferShapes())
 
     def run(planes: Planes) -> Planes:
-        (result,) = execute_onnx(tidied, {tidied.graph.input[0].name: planes[None]}).values()
+        """A video core takes a smaller frame at its own size. A graph that names sizes gets it padded."""
+        _, rows, columns = planes.shape
+        if (rows, columns) != (height, width) and not any(map(tidied.get_nodes_by_op_type, NAME_SIZES)):
+            (result,) = execute_onnx(of_shape(planes.shape), {image: planes[None]}).values()
+            return result[0]
+        padded = np.pad(planes, ((0, 0), (0, height - rows), (0, width - columns)))
+        (result,) = execute_onnx(tidied, {image: padded[None]}).values()
         return result[0]
 
     return on_frames(run, tidied, pixel_range)

@@ -87,6 +87,9 @@ REPORT = {
         "with_any": {"fps": 75.5, "resources": amounts(28_000, 45_000, 95, 200)},
     },
     "cascades": {},
+    "pixel_bits": 8,
+    "mask": False,
+    "power": {"core_mw": 500, "static_mw": 144, "mj_per_frame": 8, "idle_mw": 80, "fps": 62.5},
     "rtl": {
         "frames": 3,
         "mismatched_pixels": 0,
