@@ -88,7 +88,7 @@ def test_a_finalist_gives_way_if_it_outgrows_the_board_or_fails_its_verdict(tmp_
 
 
 def test_a_shipped_network_is_offered_only_where_it_fits():
-    assert contest.shipped_that_fits([replace(GOAL, fps=20_000)]) == "ssc-unet-small"
+    assert contest.shipped_that_fits([replace(GOAL, fps=40_000)]) == "ssc-unet-small"
     assert contest.shipped_that_fits([replace(GOAL, fps=1e6)]) is None
 
 
