@@ -12,7 +12,7 @@ ROOT = Path(__file__).parent.parent
 
 OWN = {
     "board": ["board"],
-    "model": ["model", "board.display", "board.errors", "board.metrics", "board.tiling"],
+    "model": ["model", "board.depth", "board.display", "board.errors", "board.metrics", "board.tiling"],
     "quantize": ["quantize", "model", "hw.lowering", "board.errors", "board.metrics", "board.tiling"],
     "hw": ["hw", "board"],
     "flow": ["flow", "hw", "quantize", "model", "board"],

@@ -110,7 +110,7 @@ def test_pretrained_starts_from_the_shipped_weights(tmp_path, data):
     ("arguments", "message"),
     [
         (["--model", "resnet"], "neither a file nor a shipped model"),
-        (["--widths", "wide"], "as in 18-30-60"),
+        (["--widths", "wide"], "as in 12-24-36"),
         (["--pretrained", "--widths", "3-6-9"], "cannot change it"),
         (["--steps", "0"], "steps must be positive"),
         (["--set", "speed=2"], "no setting speed"),

@@ -70,9 +70,13 @@ def test_the_solver_finds_the_area_that_exhaustive_search_does():
     def area(folded):
         return solver.cost(folded).amounts() @ area_prices(budget)[:-1]
 
-    queues = make_schedule(graph, Bus(), graph.cycles).queues
+    schedule = make_schedule(graph, Bus(), graph.cycles)
     options = [
-        [op.with_room(0, queues[node.name]) for op in node.op.foldings() if op.cycles <= 256]
+        [
+            op.with_room(max(map(schedule.waiting.get, node.inputs)), schedule.queues[node.name])
+            for op in node.op.foldings()
+            if op.cycles <= 256
+        ]
         for node in graph.nodes
     ]
     plans = (graph.with_ops(ops) for ops in product(*options))
