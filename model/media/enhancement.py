@@ -76,16 +76,16 @@ class _Run:
         with self.outputs.writing(path, target) as out:
             pictures = _enhanced(source, self.enhancer)
             if suffix in FORMATS and holds(FORMATS[suffix], source):
-                first = next(pictures)
-                write_image(out, FORMATS[suffix], source, chain([first], pictures), signature)
-                if first.depth:
-                    _tell_of_depth(source, first.depth, image_bits(FORMATS[suffix], source))
+                depth, pictures = _with_depth(pictures)
+                write_image(out, FORMATS[suffix], source, pictures, signature)
+                if depth:
+                    _tell_of_depth(source, depth, image_bits(FORMATS[suffix], source))
                 _tell_of_aspect(source, out)
             elif suffix in CONTAINERS and (source.count > 1 or isinstance(source, VideoFile)):
-                first = next(pictures)
-                write_video(out, CONTAINERS[suffix], source, chain([first], pictures), signature)
-                if first.depth:
-                    _tell_of_depth(source, first.depth, video_bits(CONTAINERS[suffix], source, first.depth))
+                depth, pictures = _with_depth(pictures)
+                write_video(out, CONTAINERS[suffix], source, pictures, signature)
+                if depth:
+                    _tell_of_depth(source, depth, video_bits(CONTAINERS[suffix], source, depth))
                 _tell_of_aspect(source, out)
             elif isinstance(source, SequenceFile) and suffix in source.suffixes and in_grey:
                 source.write(out, pictures, scale=scale, signature=signature)
@@ -126,6 +126,12 @@ def _depth_for(enhancer: Enhancer, depth: int | None) -> DepthOption:
         return CoreBits(stated, stated=True)
     built = getattr(enhancer, "core_bits", 8)
     return CoreBits(built, stated=False) if built > 8 and not depth else depth
+
+
+def _with_depth(pictures: Iterator[Picture]) -> tuple[Depth | None, Iterator[Picture]]:
+    """The first picture's depth. The picture is let go once it has been given, as a clip's are."""
+    first = next(pictures)
+    return first.depth, chain(iter([first]), pictures)
 
 
 def _tell_of_depth(source: Source, depth: Depth, written: int) -> None:
