@@ -8,8 +8,8 @@ from typing import Any
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.simulated_core import Waveform
-from sonoflow.flow.engines import ENGINES, Enhancer, on_build, on_model
-from sonoflow.flow.models import ModelFile
+from sonoflow.flow.engines.engine import ENGINES, Enhancer, on_build, on_model
+from sonoflow.flow.engines.models import ModelFile
 from sonoflow.flow.request import Request, choose_clock, choose_frames
 from sonoflow.hw.boards import load_board
 from sonoflow.hw.boards.reserve import parse_reserve, read_reserve

@@ -19,7 +19,7 @@ def bench(
 ) -> None:
     """Compare the default design with the same network in stock FINN nodes, on the same DSPs."""
     from sonoflow.cli import api
-    from sonoflow.flow.bench import compare, time_host
+    from sonoflow.flow.engines.bench import compare, time_host
 
     out = out or Path(f"{api.default_out(board)}-bench")
     report = api.build_accelerator(board, model=model, out=out, until="simulate")

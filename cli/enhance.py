@@ -36,8 +36,8 @@ def enhance(
 ) -> None:
     """Enhance images, DICOM files and videos. Inputs are never overwritten."""
     from sonoflow.cli.api import open_enhancer
-    from sonoflow.flow.known_failures import known_failure
-    from sonoflow.flow.models import ModelFile
+    from sonoflow.flow.engines.models import ModelFile
+    from sonoflow.flow.scoring.known_failures import known_failure
     from sonoflow.model.console import printable, tell, tell_lines
     from sonoflow.model.media.enhancement import enhance_file, enhance_folder, output_name
     from sonoflow.model.media.problems import Skipped

@@ -13,7 +13,7 @@ from sonoflow.board.errors import UsageError
 from sonoflow.cli.options import Build, Model, On, Preset, Range, Strength, Virtual
 
 if TYPE_CHECKING:
-    from sonoflow.flow.engines import Enhancer
+    from sonoflow.flow.engines.engine import Enhancer
     from sonoflow.model.evaluation.folder import Evaluation
     from sonoflow.model.evaluation.harm import Harm
     from sonoflow.model.evaluation.targets import Reading, Targets
@@ -57,8 +57,8 @@ def evaluate(
     """Measure how much sharper a model makes an image, and what it invents and harms."""
     from sonoflow.cli.api import open_enhancer
     from sonoflow.flow import layout
-    from sonoflow.flow.models import ModelFile
-    from sonoflow.flow.verdicts import background_in
+    from sonoflow.flow.engines.models import ModelFile
+    from sonoflow.flow.scoring.verdicts import background_in
     from sonoflow.model.console import tell
     from sonoflow.model.evaluation.folder import evaluate_folder
     from sonoflow.model.evaluation.verdict import harm_of, judge
@@ -119,7 +119,7 @@ def _check(enhancer: "Enhancer", picture: Path | None) -> None:
 def _filters_beside(targets: "Targets") -> "dict[str, Reading]":
     from pydantic import TypeAdapter
 
-    from sonoflow.flow.cache import cached
+    from sonoflow.flow.runner.cache import cached
     from sonoflow.model.evaluation import filters
     from sonoflow.model.evaluation.targets import Reading
 

@@ -21,7 +21,7 @@ def finn(
     accept_harm: AcceptHarm = False,
 ) -> None:
     """Write a model as stock FINN nodes, with a script for FINN's own builder. Needs no Vivado."""
-    from sonoflow.flow.models import ModelFile
+    from sonoflow.flow.engines.models import ModelFile
     from sonoflow.flow.stock_finn import write_for_finn
     from sonoflow.hw.boards import load_board
     from sonoflow.model.console import printable

@@ -18,9 +18,9 @@ def pack(
     accept_harm: AcceptHarm = False,
 ) -> None:
     """Make a preset file, which a running core loads in place of its own weights. Needs no Vivado."""
-    from sonoflow.flow.models import ModelFile
-    from sonoflow.flow.networks import BuildFolder
-    from sonoflow.flow.pack import pack_preset
+    from sonoflow.flow.deploy.pack import pack_preset
+    from sonoflow.flow.engines.models import ModelFile
+    from sonoflow.flow.engines.networks import BuildFolder
     from sonoflow.model.console import printable, tell_lines
 
     source = ModelFile.find(model, pixel_range)

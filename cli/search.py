@@ -40,9 +40,9 @@ def search(
     accept_harm: AcceptHarm = False,
 ) -> None:
     """Find and train the best network for a board and a rate. Run the same command again to resume."""
-    from sonoflow.flow.acceptance import admit
-    from sonoflow.flow.models import ModelFile
+    from sonoflow.flow.engines.models import ModelFile
     from sonoflow.flow.request import choose_clock
+    from sonoflow.flow.scoring.acceptance import admit
     from sonoflow.flow.search import results
     from sonoflow.flow.search.ancestry import ancestry
     from sonoflow.flow.search.contest import Contest, choose_finalists
@@ -92,7 +92,7 @@ def _no_winner(goals: "list[Goal]", *, any_fitted: bool) -> SonoflowError:
 
 
 def _further_goal(text: str, first: "Goal") -> "Goal":
-    from sonoflow.flow.models import ModelFile
+    from sonoflow.flow.engines.models import ModelFile
 
     found = re.fullmatch(r"([^@]+)@(\d+(?:\.\d+)?)((?:,(?:lut|ff|bram36|uram|dsp)=\d{1,9})*)", text, re.ASCII)
     if not found:

@@ -20,7 +20,7 @@ def virtual(
     ] = None,
 ) -> None:
     """Run a script or a notebook on a simulated board, through the real driver and the real pynq."""
-    from sonoflow.flow.on_board import board_environment
+    from sonoflow.flow.engines.on_board import board_environment
 
     arguments = program or ["-m", "sonoflow.board"]
     if arguments[0].endswith(".ipynb"):

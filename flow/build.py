@@ -6,10 +6,10 @@ from typing import Any
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.flow import layout
-from sonoflow.flow.acceptance import Unfit
 from sonoflow.flow.data import UserData
 from sonoflow.flow.request import Request
-from sonoflow.flow.runner import Runner
+from sonoflow.flow.runner.running import Runner
+from sonoflow.flow.scoring.acceptance import Unfit
 from sonoflow.flow.stages.bitstream import Bitstream
 from sonoflow.flow.stages.compile import Compile
 from sonoflow.flow.stages.deploy import Deploy

@@ -4,7 +4,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sonoflow.flow.digests import folder_digest
+from sonoflow.flow.runner.digests import folder_digest
 from sonoflow.model.data.scans import Data
 from sonoflow.model.media.files import input_files
 from sonoflow.model.media.problems import Skipped

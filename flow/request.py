@@ -8,7 +8,7 @@ from typing import get_args
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.simulated_core import Waveform
 from sonoflow.flow import layout
-from sonoflow.flow.models import ModelFile, Size
+from sonoflow.flow.engines.models import ModelFile, Size
 from sonoflow.hw import tools
 from sonoflow.hw.boards import Board
 from sonoflow.hw.boards.resources import Resources

@@ -11,13 +11,13 @@ from qonnx.core.modelwrapper import ModelWrapper
 
 from sonoflow.board.errors import UsageError
 from sonoflow.flow import layout
-from sonoflow.flow.acceptance import admit, mark
-from sonoflow.flow.demo import demo_inputs
-from sonoflow.flow.exports import export_quickly
-from sonoflow.flow.models import ModelFile, Size
-from sonoflow.flow.runner import Runner, Stage, Workspace
-from sonoflow.flow.verdicts import failure_of
-from sonoflow.flow.wheel import licence_of
+from sonoflow.flow.deploy.wheel import licence_of
+from sonoflow.flow.engines.exports import export_quickly
+from sonoflow.flow.engines.models import ModelFile, Size
+from sonoflow.flow.runner.running import Runner, Stage, Workspace
+from sonoflow.flow.scoring.acceptance import admit, mark
+from sonoflow.flow.scoring.demo import demo_inputs
+from sonoflow.flow.scoring.verdicts import failure_of
 from sonoflow.hw.boards import Board
 from sonoflow.hw.emit import shell_files
 from sonoflow.hw.finn.stock import folder

@@ -1,7 +1,7 @@
 """Renews the shipped QONNX of the default model, with which `sonoflow enhance` starts without torch."""
 
-from sonoflow.flow.exports import SHIPPED, export_name
-from sonoflow.flow.models import ModelFile
+from sonoflow.flow.engines.exports import SHIPPED, export_name
+from sonoflow.flow.engines.models import ModelFile
 from sonoflow.quantize.export import export
 
 model = ModelFile.find(None)

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import torch
 
-from sonoflow.flow.digests import digest
+from sonoflow.flow.runner.digests import digest
 from sonoflow.model.data.training_set import load_training_set
 from sonoflow.model.networks import checkpoint
 from sonoflow.model.networks.architecture import DEFAULT, Architecture

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sonoflow.flow.acceptance import ACCEPTED
+from sonoflow.flow.scoring.acceptance import ACCEPTED
 from sonoflow.hw.boards.resources import LABELS
 from sonoflow.model.evaluation.harm import Harm
 from sonoflow.model.evaluation.limits import Check, checks_of

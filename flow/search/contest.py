@@ -7,12 +7,12 @@ from math import ceil
 from pathlib import Path
 
 from sonoflow.board.errors import SonoflowError
-from sonoflow.flow.models import ModelFile
+from sonoflow.flow.engines.models import ModelFile
+from sonoflow.flow.scoring.verdicts import failure_of
 from sonoflow.flow.search.ancestry import inherited, parent_of
 from sonoflow.flow.search.candidates import LANES, SHIPPED, Candidate, ladder
 from sonoflow.flow.search.costing import Costing, largest_that_fit, meets
 from sonoflow.flow.search.goal import Goal
-from sonoflow.flow.verdicts import failure_of
 from sonoflow.model.console import tell, tell_lines
 from sonoflow.model.data.training_set import TrainingSet
 from sonoflow.model.evaluation.background import Background

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import torch
 
-from sonoflow.flow.digests import digest
+from sonoflow.flow.runner.digests import digest
 from sonoflow.flow.search.candidates import Candidate
 from sonoflow.flow.search.goal import Goal
 from sonoflow.model.console import tell

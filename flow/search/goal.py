@@ -6,7 +6,7 @@ from math import inf
 from pathlib import Path
 
 from sonoflow.board.errors import SonoflowError, UsageError
-from sonoflow.flow.models import Size
+from sonoflow.flow.engines.models import Size
 from sonoflow.hw.boards import Board
 from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.emit.shell import DMA

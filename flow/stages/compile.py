@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sonoflow.flow import layout
-from sonoflow.flow.digests import digest, file_digest
-from sonoflow.flow.runner import Workspace
+from sonoflow.flow.runner.digests import digest, file_digest
+from sonoflow.flow.runner.running import Workspace
 from sonoflow.flow.stages.stage import BuildStage, save_results
 from sonoflow.model.networks.checkpoint import WEIGHTS
 

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 from sonoflow.board.deployment import TestFrame
 from sonoflow.board.tiling import Tiling
 from sonoflow.flow import layout
-from sonoflow.flow.acceptance import accepted_harm, mark
 from sonoflow.flow.data import UserData
-from sonoflow.flow.deploy import write_deploy
-from sonoflow.flow.digests import file_digest
-from sonoflow.flow.provenance import provenance
-from sonoflow.flow.runner import Workspace
+from sonoflow.flow.deploy.folder import write_deploy
+from sonoflow.flow.deploy.wheel import driver_version
+from sonoflow.flow.report.provenance import provenance
+from sonoflow.flow.runner.digests import file_digest
+from sonoflow.flow.runner.running import Workspace
+from sonoflow.flow.scoring.acceptance import accepted_harm, mark
 from sonoflow.flow.stages.bitstream import vivado_results
 from sonoflow.flow.stages.stage import BuildStage
-from sonoflow.flow.wheel import driver_version
 
 if TYPE_CHECKING:
     from sonoflow.flow.request import Request
@@ -43,9 +43,9 @@ class Deploy(BuildStage):
         ]
 
     def run(self, workspace: Workspace) -> None:
-        from sonoflow.flow.demo import cine_inputs, origin_of_pictures, still_inputs
-        from sonoflow.flow.networks import BuildFolder
-        from sonoflow.flow.samples import user_samples
+        from sonoflow.flow.engines.networks import BuildFolder
+        from sonoflow.flow.scoring.demo import cine_inputs, origin_of_pictures, still_inputs
+        from sonoflow.flow.scoring.samples import user_samples
 
         request, built = self.request, BuildFolder(self.folder)
         geometry, exact, floating = built.geometry, built.integer(), built.floating()

@@ -3,7 +3,7 @@
 import onnx
 
 from sonoflow.flow import layout
-from sonoflow.flow.runner import Workspace, check_free
+from sonoflow.flow.runner.running import Workspace, check_free
 from sonoflow.flow.stages.stage import BuildStage
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from sonoflow.flow import layout
 from sonoflow.flow.data import UserData
-from sonoflow.flow.runner import Workspace
+from sonoflow.flow.runner.running import Workspace
 from sonoflow.flow.stages.stage import BuildStage
 from sonoflow.hw.plan.capacity import check_weights_fit
 from sonoflow.model.console import tell

@@ -2,11 +2,11 @@
 
 from sonoflow.board.deployment import TestFrame
 from sonoflow.flow import layout
-from sonoflow.flow.acceptance import accepted_harm, mark
-from sonoflow.flow.provenance import provenance
-from sonoflow.flow.runner import Workspace
+from sonoflow.flow.deploy.wheel import licence_of
+from sonoflow.flow.report.provenance import provenance
+from sonoflow.flow.runner.running import Workspace
+from sonoflow.flow.scoring.acceptance import accepted_harm, mark
 from sonoflow.flow.stages.stage import BuildStage
-from sonoflow.flow.wheel import licence_of
 from sonoflow.hw.plan.design import Design
 
 TEST_FRAMES = 2
@@ -20,8 +20,8 @@ class Ip(BuildStage):
     outputs = (layout.IP,)
 
     def _test_frames(self) -> list[TestFrame]:
-        from sonoflow.flow.demo import demo_inputs
-        from sonoflow.flow.networks import BuildFolder
+        from sonoflow.flow.engines.networks import BuildFolder
+        from sonoflow.flow.scoring.demo import demo_inputs
         from sonoflow.hw.sim.simulation import expected_output
 
         built = BuildFolder(self.folder)
@@ -44,7 +44,7 @@ class Ip(BuildStage):
         return [request.board, request.clock_mhz, self._weights(), accepted_harm(request)]
 
     def run(self, workspace: Workspace) -> None:
-        from sonoflow.flow.networks import BuildFolder
+        from sonoflow.flow.engines.networks import BuildFolder
         from sonoflow.hw.backends.ip import write_ip
 
         request, note = self.request, accepted_harm(self.request)

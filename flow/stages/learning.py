@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from sonoflow.flow import layout
 from sonoflow.flow.data import UserData
-from sonoflow.flow.runner import Workspace
+from sonoflow.flow.runner.running import Workspace
 from sonoflow.flow.stages.stage import BuildStage
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import shutil
 from dataclasses import replace
 
 from sonoflow.flow import layout
-from sonoflow.flow.runner import Workspace
+from sonoflow.flow.runner.running import Workspace
 from sonoflow.flow.stages.learning import LearningStage
 
 FINE_TUNING_SHARE = 3  # a step for every three of training

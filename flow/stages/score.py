@@ -4,9 +4,9 @@ from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 from sonoflow.flow import layout
-from sonoflow.flow.acceptance import admit, failure_of_build
 from sonoflow.flow.data import UserData
-from sonoflow.flow.runner import Workspace
+from sonoflow.flow.runner.running import Workspace
+from sonoflow.flow.scoring.acceptance import admit, failure_of_build
 from sonoflow.flow.stages.stage import BuildStage, save_results
 from sonoflow.model.console import tell_lines
 
@@ -28,10 +28,10 @@ class Score(BuildStage):
         return self.data and [self.data.digest, self.request.show_scans]
 
     def run(self, workspace: Workspace) -> None:
-        from sonoflow.flow.networks import BuildFolder
-        from sonoflow.flow.quality import Scorer
-        from sonoflow.flow.samples import demo_samples, is_grey, user_samples
-        from sonoflow.flow.verdicts import background_in
+        from sonoflow.flow.engines.networks import BuildFolder
+        from sonoflow.flow.scoring.quality import Scorer
+        from sonoflow.flow.scoring.samples import demo_samples, is_grey, user_samples
+        from sonoflow.flow.scoring.verdicts import background_in
         from sonoflow.model.evaluation.target_picture import draw_targets
         from sonoflow.model.evaluation.verdict import judge
         from sonoflow.model.simulation.fit_picture import draw_fit

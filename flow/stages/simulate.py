@@ -4,8 +4,8 @@ from dataclasses import asdict, replace
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.flow import layout
-from sonoflow.flow.demo import demo_inputs
-from sonoflow.flow.runner import Workspace
+from sonoflow.flow.runner.running import Workspace
+from sonoflow.flow.scoring.demo import demo_inputs
 from sonoflow.flow.stages.stage import BuildStage, save_results
 from sonoflow.hw import tools
 from sonoflow.hw.emit.core import sources

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sonoflow.flow.runner import Stage
+from sonoflow.flow.runner.running import Stage
 
 if TYPE_CHECKING:  # a request counts by the values that `options` takes from it, and not by its code
     from sonoflow.flow.request import Request

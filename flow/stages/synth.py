@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.flow import layout
-from sonoflow.flow.runner import Workspace
+from sonoflow.flow.runner.running import Workspace
 from sonoflow.flow.stages.stage import BuildStage, save_results
 from sonoflow.hw.backends.synthesis import synthesise
 from sonoflow.hw.boards.resources import Resources

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from sonoflow.flow import layout
-from sonoflow.flow.runner import Workspace
+from sonoflow.flow.runner.running import Workspace
 from sonoflow.flow.stages.learning import LearningStage
 
 

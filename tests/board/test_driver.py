@@ -8,8 +8,8 @@ from support.on_pynq import run_checks
 from sonoflow.board.deployment import Manifest
 from sonoflow.board.errors import SonoflowError
 from sonoflow.board.tiling import tiled
-from sonoflow.flow import on_board
-from sonoflow.flow.on_board import open_board
+from sonoflow.flow.engines import on_board
+from sonoflow.flow.engines.on_board import open_board
 
 PYNQ = {"pynq-z2": "3.1.2", "kv260": "3.0.1"}  # Kria-PYNQ pins the older one
 

@@ -15,7 +15,7 @@ from sonoflow.board.deployment import TestFrame, save_frames
 from sonoflow.board.errors import SonoflowError
 from sonoflow.board.strength import blend
 from sonoflow.board.tiling import tiled
-from sonoflow.flow.on_board import open_board
+from sonoflow.flow.engines.on_board import open_board
 from sonoflow.hw.emit.shell import Shell
 from sonoflow.hw.sim.integer import IntegerModel
 

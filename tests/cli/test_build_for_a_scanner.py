@@ -17,7 +17,7 @@ from sonoflow.board.registers import Register, size_word
 from sonoflow.board.simulated_core import SimulatedCore
 from sonoflow.cli.api import SonoflowError, UsageError, build_accelerator, open_enhancer
 from sonoflow.cli.main import app
-from sonoflow.flow.models import ModelFile
+from sonoflow.flow.engines.models import ModelFile
 
 FPS = 5000
 WIDTH, HEIGHT = 30, 21  # which the network, at 32×24 and with a stride of 2, does not divide

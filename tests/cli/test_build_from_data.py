@@ -13,7 +13,7 @@ from support.training import quick_recipe, smooth_scans
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.cli.api import build_accelerator
-from sonoflow.flow.models import ModelFile
+from sonoflow.flow.engines.models import ModelFile
 from sonoflow.model.data.demo import demo_frames
 from sonoflow.model.data.training_set import TrainingSet
 from sonoflow.model.networks import checkpoint

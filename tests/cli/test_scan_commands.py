@@ -80,7 +80,9 @@ def test_a_dicom_file_is_enlarged_into_a_new_folder(tmp_path):
 
 
 def test_a_bad_file_is_named_before_the_model_is_compiled(tmp_path, monkeypatch):
-    monkeypatch.setattr("sonoflow.flow.networks.export_quickly", lambda *_, **__: pytest.fail("it compiled"))
+    monkeypatch.setattr(
+        "sonoflow.flow.engines.networks.export_quickly", lambda *_, **__: pytest.fail("it compiled")
+    )
     (tmp_path / "empty.png").touch()
     assert "empty.png is empty" in str(run(enhance, tmp_path / "empty.png", tmp_path / "out.png").exception)
 

@@ -12,7 +12,7 @@ from support.deployed import deployed
 
 from sonoflow.board.deployment import Deployment
 from sonoflow.cli.virtual import virtual
-from sonoflow.flow.on_board import board_environment
+from sonoflow.flow.engines.on_board import board_environment
 
 MANUAL = Path(__file__).parents[2] / "docs/driver.md"
 

@@ -15,9 +15,9 @@ from typer.testing import CliRunner
 from sonoflow.board.deployment import Deployment
 from sonoflow.board.preset import Preset
 from sonoflow.cli.main import app
-from sonoflow.flow import verdicts
-from sonoflow.flow.acceptance import Unfit
-from sonoflow.flow.models import ModelFile
+from sonoflow.flow.engines.models import ModelFile
+from sonoflow.flow.scoring import verdicts
+from sonoflow.flow.scoring.acceptance import Unfit
 from sonoflow.flow.search import costing
 from sonoflow.flow.search.candidates import Candidate
 from sonoflow.model.networks import checkpoint

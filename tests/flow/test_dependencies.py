@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from sonoflow.flow import dependencies
+from sonoflow.flow.runner import dependencies
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = ("board", "cli", "flow", "hw", "model", "quantize")
@@ -58,7 +58,9 @@ def test_the_fingerprint_follows_the_files_and_not_their_place(tmp_path):
     for package in PACKAGES:
         shutil.copytree(ROOT / package, tmp_path / "sonoflow" / package)
     (tmp_path / "sonoflow/__init__.py").touch()  # so that the installed copy is not found first
-    script = "from sonoflow.flow.dependencies import *; print(fingerprint('sonoflow.flow.stages.simulate'))"
+    script = (
+        "from sonoflow.flow.runner.dependencies import *; print(fingerprint('sonoflow.flow.stages.simulate'))"
+    )
 
     def of_the_copy():
         return subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).strip()

@@ -8,8 +8,9 @@ import onnx
 import pytest
 from support.media import save_image
 
-from sonoflow.flow import cache, exports
-from sonoflow.flow.models import ModelFile
+from sonoflow.flow.engines import exports
+from sonoflow.flow.engines.models import ModelFile
+from sonoflow.flow.runner import cache
 from sonoflow.model.networks import checkpoint
 from sonoflow.quantize import export as exporter
 

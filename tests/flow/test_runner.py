@@ -4,7 +4,7 @@ from threading import Barrier
 import pytest
 
 from sonoflow.board.errors import SonoflowError
-from sonoflow.flow.runner import Runner, Stage
+from sonoflow.flow.runner.running import Runner, Stage
 
 
 class Link(Stage):

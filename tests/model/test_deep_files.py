@@ -12,7 +12,7 @@ from support.media import SCAN, Negative, dicom, enlarged, save_dicom, save_imag
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.tiling import Geometry
-from sonoflow.flow.engines import Enhancer, _check_pixel_bits
+from sonoflow.flow.engines.engine import Enhancer, _check_pixel_bits
 from sonoflow.model.media.enhancement import enhance_file
 from sonoflow.model.media.problems import BadFile
 

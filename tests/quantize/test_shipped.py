@@ -9,9 +9,9 @@ from scipy.ndimage import gaussian_filter, uniform_filter
 from support.training import degrade
 
 from sonoflow.board.metrics import psnr
-from sonoflow.flow.exports import export_name
-from sonoflow.flow.models import ModelFile
-from sonoflow.flow.verdicts import verdict_on
+from sonoflow.flow.engines.exports import export_name
+from sonoflow.flow.engines.models import ModelFile
+from sonoflow.flow.scoring.verdicts import verdict_on
 from sonoflow.hw.lowering.passes import lower_file
 from sonoflow.model.data.demo import demo_scans
 from sonoflow.model.evaluation.harm import SHADOW, measure_harm

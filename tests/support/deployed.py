@@ -8,8 +8,8 @@ from math import prod
 from sonoflow.board.preset import Preset
 from sonoflow.board.registers import Register
 from sonoflow.board.simulated_core import SimulatedCore
-from sonoflow.flow.deploy import TestFrame, write_deploy
-from sonoflow.flow.on_board import board_environment
+from sonoflow.flow.deploy.folder import TestFrame, write_deploy
+from sonoflow.flow.engines.on_board import board_environment
 from sonoflow.hw.boards import load_board
 from sonoflow.model.data.demo import demo_cine
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from sonoflow.flow.on_board import board_environment
+from sonoflow.flow.engines.on_board import board_environment
 from sonoflow.hw.tools import BOARD, board_python
 
 CHECKS = Path(__file__).parents[1] / "board/on_pynq"

@@ -7,8 +7,8 @@ import onnx
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.flow import layout
-from sonoflow.flow.exports import export_quickly
-from sonoflow.flow.models import ModelFile
+from sonoflow.flow.engines.exports import export_quickly
+from sonoflow.flow.engines.models import ModelFile
 from sonoflow.hw.lowering.passes import lower
 from sonoflow.hw.lowering.source import load_qonnx
 from sonoflow.hw.sim.integer import IntegerModel

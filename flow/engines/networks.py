@@ -17,7 +17,7 @@ from sonoflow.board.simulated_core import SimulatedCore
 from sonoflow.board.strength import FULL, blend
 from sonoflow.board.tiling import Frame, Geometry, as_frame, round_up, tiled
 from sonoflow.flow import layout
-from sonoflow.flow.exports import export_quickly
+from sonoflow.flow.engines.exports import export_quickly
 from sonoflow.hw.emit.core import Core
 from sonoflow.hw.emit.shell import pixel_type
 from sonoflow.hw.lowering.original import Original
@@ -30,7 +30,7 @@ from sonoflow.hw.sim.simulation import Simulation, network_input
 from sonoflow.quantize.float_import.network import FloatNetwork
 
 if TYPE_CHECKING:
-    from sonoflow.flow.models import ModelFile
+    from sonoflow.flow.engines.models import ModelFile
 
 Enhance = Callable[[Frame], Frame]
 

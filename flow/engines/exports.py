@@ -6,8 +6,8 @@ The default model's is shipped. Run scripts/export_default_model.py when its wei
 import shutil
 from pathlib import Path
 
-from sonoflow.flow.cache import cached
-from sonoflow.flow.digests import file_digest
+from sonoflow.flow.runner.cache import cached
+from sonoflow.flow.runner.digests import file_digest
 from sonoflow.model.networks.checkpoint import WEIGHTS
 
 SHIPPED = WEIGHTS / "exported"

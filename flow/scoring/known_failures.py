@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from sonoflow.board.preset import Preset
-from sonoflow.flow.acceptance import failure_of_build
-from sonoflow.flow.cache import cached
-from sonoflow.flow.digests import digest
-from sonoflow.flow.models import ModelFile
+from sonoflow.flow.engines.models import ModelFile
+from sonoflow.flow.runner.cache import cached
+from sonoflow.flow.runner.digests import digest
+from sonoflow.flow.scoring.acceptance import failure_of_build
 
 
 def known_failure(weights: ModelFile | Path, preset: Path | None = None) -> str:
@@ -19,9 +19,9 @@ def known_failure(weights: ModelFile | Path, preset: Path | None = None) -> str:
         return ""
 
     def measure() -> bytes:
-        from sonoflow.flow.verdicts import failure_of
+        from sonoflow.flow.scoring.verdicts import failure_of
 
         return failure_of(weights).encode()
 
     name = digest([weights.digest, weights.pixel_range])[:16]
-    return cached("verdicts", f"{name}.txt", "sonoflow.flow.verdicts", measure).decode()
+    return cached("verdicts", f"{name}.txt", "sonoflow.flow.scoring.verdicts", measure).decode()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from sonoflow.board.tiling import Frame, Geometry
 from sonoflow.flow.data import UserData
-from sonoflow.flow.demo import interleave, middle
+from sonoflow.flow.scoring.demo import interleave, middle
 from sonoflow.model.data.demo import demo_scans
 from sonoflow.model.data.scans import Scan
 from sonoflow.model.data.trials import Trial

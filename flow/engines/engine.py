@@ -14,9 +14,9 @@ from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.preset import Preset
 from sonoflow.board.strength import FULL, to_register
 from sonoflow.board.tiling import Geometry
-from sonoflow.flow.models import ModelFile
-from sonoflow.flow.networks import BuildFolder, Enhance, UnbuiltModel
-from sonoflow.flow.on_board import open_board
+from sonoflow.flow.engines.models import ModelFile
+from sonoflow.flow.engines.networks import BuildFolder, Enhance, UnbuiltModel
+from sonoflow.flow.engines.on_board import open_board
 from sonoflow.flow.request import Request
 from sonoflow.hw.boards import load_board
 

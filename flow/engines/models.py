@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sonoflow.board.errors import UsageError
 from sonoflow.board.tiling import round_up
-from sonoflow.flow.digests import file_digest
+from sonoflow.flow.runner.digests import file_digest
 from sonoflow.hw.lowering.passes import range_of_file
 from sonoflow.hw.lowering.ranges import UNIT_RANGE
 from sonoflow.hw.lowering.source import frame_size, has_second_file, load_qonnx, read_onnx

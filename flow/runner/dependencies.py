@@ -15,7 +15,7 @@ from importlib.metadata import packages_distributions, version
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
-from sonoflow.flow.digests import digest, file_digest
+from sonoflow.flow.runner.digests import digest, file_digest
 
 DYNAMIC_IMPORTERS = {"importlib.import_module", "pkgutil", "pkgutil.iter_modules"}
 

@@ -12,8 +12,8 @@ from tqdm import tqdm
 from sonoflow.board.display import difference, viewable
 from sonoflow.board.metrics import agreement
 from sonoflow.board.tiling import Frame
-from sonoflow.flow.networks import Network
-from sonoflow.flow.samples import Sample, Samples
+from sonoflow.flow.engines.networks import Network
+from sonoflow.flow.scoring.samples import Sample, Samples
 from sonoflow.model.data.trials import Trial
 from sonoflow.model.evaluation.scoring import Enhance, Scores, finite_psnr
 

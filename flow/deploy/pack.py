@@ -6,10 +6,10 @@ from pathlib import Path
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.preset import Preset
 from sonoflow.flow import layout
-from sonoflow.flow.acceptance import admit
-from sonoflow.flow.models import ModelFile
-from sonoflow.flow.networks import BuildFolder
-from sonoflow.flow.verdicts import failure_of
+from sonoflow.flow.engines.models import ModelFile
+from sonoflow.flow.engines.networks import BuildFolder
+from sonoflow.flow.scoring.acceptance import admit
+from sonoflow.flow.scoring.verdicts import failure_of
 from sonoflow.hw.lowering.passes import lower_file
 from sonoflow.model.writing import replacing
 

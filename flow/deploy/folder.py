@@ -16,7 +16,7 @@ from sonoflow.board.deployment import (
 )
 from sonoflow.board.preset import Preset
 from sonoflow.board.tiling import Frame
-from sonoflow.flow.wheel import DRIVER, licence_of, write_wheel
+from sonoflow.flow.deploy.wheel import DRIVER, licence_of, write_wheel
 from sonoflow.hw.boards import Board
 from sonoflow.hw.emit.core import Core
 

@@ -5,8 +5,8 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from sonoflow.flow import layout
-from sonoflow.flow.acceptance import accepted_harm
-from sonoflow.flow.digests import file_digest
+from sonoflow.flow.runner.digests import file_digest
+from sonoflow.flow.scoring.acceptance import accepted_harm
 from sonoflow.hw.tools import VERILATOR_VERSION
 from sonoflow.model.networks import checkpoint
 

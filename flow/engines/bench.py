@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from sonoflow.flow import layout
-from sonoflow.flow.demo import demo_inputs
-from sonoflow.flow.networks import BuildFolder
+from sonoflow.flow.engines.networks import BuildFolder
+from sonoflow.flow.scoring.demo import demo_inputs
 from sonoflow.hw.boards import load_board
 from sonoflow.hw.finn.stock.conversion import quietly, to_stock_nodes
 from sonoflow.hw.finn.stock.own_folding import folded_by_finn

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from platformdirs import user_cache_path
 
-from sonoflow.flow.dependencies import files_reached
-from sonoflow.flow.digests import digest, file_digest
+from sonoflow.flow.runner.dependencies import files_reached
+from sonoflow.flow.runner.digests import digest, file_digest
 from sonoflow.model.writing import replacing
 
 MOST_KEPT = 8  # of each kind

@@ -20,9 +20,9 @@ from threading import Lock
 from filelock import FileLock, Timeout
 
 from sonoflow.board.errors import SonoflowError
-from sonoflow.flow.dependencies import fingerprint
-from sonoflow.flow.digests import digest, file_digest
 from sonoflow.flow.layout import OUTDATED, STATE
+from sonoflow.flow.runner.dependencies import fingerprint
+from sonoflow.flow.runner.digests import digest, file_digest
 from sonoflow.model.console import tell
 
 

@@ -1,0 +1,1 @@
+"""Runs stages, each only when something that it depends on has changed."""
