@@ -7,7 +7,7 @@ from pydicom import examples
 
 from sonoflow.board.tiling import Frame
 from sonoflow.model.data.scans import Scan
-from sonoflow.model.media.dicom import DicomFile
+from sonoflow.model.media.dicom.reading import DicomFile
 from sonoflow.model.media.picture import Window
 
 # The files' own regions are missing or stale. These windows leave out all text, markers and Doppler flow.

@@ -12,7 +12,7 @@ from pathlib import Path
 from sonoflow.model.console import tell
 from sonoflow.model.data.paths import NAMES_NOBODY, patient_in_path, possible_names, spelling, stated_name
 from sonoflow.model.data.split import connected, lot
-from sonoflow.model.media.dicom_patient import DicomPatient, read_patient
+from sonoflow.model.media.dicom.patient import DicomPatient, read_patient
 from sonoflow.model.media.notes import stated_patient
 
 

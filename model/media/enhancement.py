@@ -10,20 +10,21 @@ from tqdm import tqdm
 
 from sonoflow.board.errors import UsageError
 from sonoflow.model.console import printable, tell
-from sonoflow.model.media import dicom, files, sequences
+from sonoflow.model.media import files, sequences
 from sonoflow.model.media.change_meter import ChangeMeter
-from sonoflow.model.media.derived import write_dicom
-from sonoflow.model.media.dicom import DicomFile
+from sonoflow.model.media.dicom import reading as dicom
+from sonoflow.model.media.dicom.reading import DicomFile
+from sonoflow.model.media.dicom.writing import write_dicom
 from sonoflow.model.media.files import files_of, find_scans, is_inside, mark_output, open_source
-from sonoflow.model.media.image_output import FORMATS, holds, image_bits, write_image
+from sonoflow.model.media.image.writing import FORMATS, holds, image_bits, write_image
 from sonoflow.model.media.outputs import Outputs
 from sonoflow.model.media.picture import NEARLY_SQUARE, Enhancer, Picture, Source, works_in_grey
 from sonoflow.model.media.problems import BadFile, Skipped
 from sonoflow.model.media.sequences import SequenceFile, suffix_of
 from sonoflow.model.media.signature import signature_for
 from sonoflow.model.media.tone import WORD, CoreBits, Depth, DepthOption
-from sonoflow.model.media.video import VideoFile
-from sonoflow.model.media.video_output import CONTAINERS, video_bits, write_video
+from sonoflow.model.media.video.reading import VideoFile
+from sonoflow.model.media.video.writing import CONTAINERS, video_bits, write_video
 
 VISIBLE = 48  # in darker pixels a tint is too faint to tell from noise
 LEAST_TISSUE_SHARE = 0.05

@@ -7,11 +7,14 @@ from pathlib import Path
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.model.console import tell
-from sonoflow.model.media import dicom, image, notes, sequences, video
+from sonoflow.model.media import notes, sequences
+from sonoflow.model.media.dicom import reading as dicom
+from sonoflow.model.media.image import reading as image
 from sonoflow.model.media.picture import Source
 from sonoflow.model.media.problems import BadFile, decoding
 from sonoflow.model.media.sequences import suffix_of
 from sonoflow.model.media.tone import DepthOption
+from sonoflow.model.media.video import reading as video
 
 SUFFIXES = {*image.SUFFIXES, *video.SUFFIXES, *dicom.SUFFIXES, *sequences.FORMATS}
 OUTPUT_MARK = ".sonoflow-output"

@@ -16,7 +16,7 @@ from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.pixels import pack_bits
 from pydicom.valuerep import DSfloat
 
-from sonoflow.model.media.dicom import DicomFile
+from sonoflow.model.media.dicom.reading import DicomFile
 from sonoflow.model.media.picture import Picture
 from sonoflow.model.media.problems import BadFile, decoding
 

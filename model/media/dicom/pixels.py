@@ -17,8 +17,8 @@ from pydicom.filereader import data_element_generator
 from pydicom.pixels import as_pixel_options, convert_color_space, get_decoder
 from pydicom.pixels.utils import get_expected_length
 
-from sonoflow.model.media import lossless_jpeg
-from sonoflow.model.media.dicom_stream import opened
+from sonoflow.model.media.dicom import lossless_jpeg
+from sonoflow.model.media.dicom.stream import opened
 from sonoflow.model.media.problems import BadFile
 from sonoflow.model.media.tint import CHROMA_NOISE, spread
 

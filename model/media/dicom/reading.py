@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from pydicom import uid
 from pydicom.pixels import apply_color_lut
 
-from sonoflow.model.media import dicom_geometry
-from sonoflow.model.media.dicom_pixels import DECODERS, decoded_frames
-from sonoflow.model.media.dicom_stream import read_header
-from sonoflow.model.media.dicom_tone import is_inverted, windowed_tone
+from sonoflow.model.media.dicom import geometry
+from sonoflow.model.media.dicom.pixels import DECODERS, decoded_frames
+from sonoflow.model.media.dicom.stream import read_header
+from sonoflow.model.media.dicom.tone import is_inverted, windowed_tone
 from sonoflow.model.media.picture import EVERYWHERE, Picture, Window
 from sonoflow.model.media.problems import BadFile, check_size, decoding
 from sonoflow.model.media.tone import EIGHT_BITS, WORD, CoreBits, Depth, DepthOption, Tone, tone_of_depth
@@ -73,18 +73,18 @@ class DicomFile:
     @property
     def rate(self) -> Fraction | None:
         with decoding(self.path):
-            return dicom_geometry.frame_rate(self.header, self.count)
+            return geometry.frame_rate(self.header, self.count)
 
     @property
     def pixel_aspect(self) -> Fraction:
         with decoding(self.path):
             regions = self.header.get("SequenceOfUltrasoundRegions", [])
-            return dicom_geometry.pixel_aspect(self.header, list(filter(_is_b_mode, regions)))
+            return geometry.pixel_aspect(self.header, list(filter(_is_b_mode, regions)))
 
     def pictures(self, step: int = 1) -> Iterator[Picture]:
         varies = "PerFrameFunctionalGroupsSequence" in self.header
         with decoding(self.path):
-            times = dicom_geometry.frame_times(self.header, self.count)
+            times = geometry.frame_times(self.header, self.count)
             for index, pixels in zip(range(0, self.count, step), self._frames(step), strict=True):
                 yield Picture(
                     self._palette[pixels] if self.has_palette else pixels,

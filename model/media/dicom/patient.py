@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from sonoflow.model.media.dicom import begins_as_dicom
-from sonoflow.model.media.dicom_stream import read_header
+from sonoflow.model.media.dicom.reading import begins_as_dicom
+from sonoflow.model.media.dicom.stream import read_header
 from sonoflow.model.media.problems import BadFile, decoding
 
 # What anonymisers and scanners write for everybody. With a number, as in Anon^12, it is one patient's.

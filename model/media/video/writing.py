@@ -13,7 +13,7 @@ from PIL import Image
 from sonoflow.model.media.picture import Picture, Source
 from sonoflow.model.media.timing import USUAL_RATE, timed
 from sonoflow.model.media.tone import WORD, Depth
-from sonoflow.model.media.video import DEEP_GREYS, EXACT
+from sonoflow.model.media.video.reading import DEEP_GREYS, EXACT
 
 TICK = Fraction(1, 90_000)  # divides the usual frame periods
 # Speckle is the first thing that a codec throws away, so each is told to keep nearly everything.

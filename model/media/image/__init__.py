@@ -1,0 +1,1 @@
+"""The images and animations that Pillow reads and writes."""

@@ -1,0 +1,1 @@
+"""The clips that FFmpeg reads and writes."""
