@@ -27,7 +27,7 @@ FEWEST_BUFFER_BEATS = 64
 TEST_MASK_SHARE = 0.25
 BLANKING_PERCENT = 10  # of the height, unless --total-lines says otherwise. VGA's is 9.4
 
-# Yosys's counts, which tests/hw/shell/test_cost.py checks.
+# Yosys's counts, which tests/hw/emit/test_cost.py checks.
 DMA_COST = Resources(lut=598, ff=506, slices=200)
 VIDEO_COST = Resources(lut=555, ff=615, slices=210)
 VIDEO_COST_OF_A_BYTE = Resources(lut=23, ff=16, slices=6)  # of each beat, in and out

@@ -1,4 +1,4 @@
-"""A core's DMA ports and registers under cocotbext-axi. tests/hw/test_axi_ports.py runs this."""
+"""A core's DMA ports and registers under cocotbext-axi. tests/hw/emit/test_axi_ports.py runs this."""
 
 import os
 import random

@@ -1,4 +1,4 @@
-"""A core's video ports under cocotbext-axi. tests/hw/test_axi_ports.py runs this in Verilator."""
+"""A core's video ports under cocotbext-axi. tests/hw/emit/test_axi_ports.py runs this in Verilator."""
 
 import os
 import pickle

@@ -10,7 +10,7 @@ import pytest
 
 from sonoflow.flow.runner import dependencies
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 PACKAGES = ("board", "cli", "flow", "hw", "model", "quantize")
 STAGES = {path.stem for path in ROOT.glob("flow/stages/[!_]*.py")} - {"stage", "learning"}
 

@@ -31,7 +31,7 @@ COLUMNS = {
     "kv260": [96] * 13,
 }
 Z2, WIDE = load_board("pynq-z2"), (18, 30, 60)
-RELEASED_FOLDING = Path(__file__).parents[1] / "released/format-3/folding.json"
+RELEASED_FOLDING = Path(__file__).parents[2] / "released/format-3/folding.json"
 
 
 def fit_in(columns, cascades):
