@@ -10,7 +10,7 @@ from sonoflow.flow import layout
 from sonoflow.flow.data import UserData
 from sonoflow.flow.deploy.folder import write_deploy
 from sonoflow.flow.deploy.wheel import driver_version
-from sonoflow.flow.report.provenance import provenance
+from sonoflow.flow.provenance import provenance
 from sonoflow.flow.runner.digests import file_digest
 from sonoflow.flow.runner.running import Workspace
 from sonoflow.flow.scoring.acceptance import accepted_harm, mark

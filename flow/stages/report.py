@@ -6,7 +6,7 @@ from math import floor
 from typing import Any
 
 from sonoflow.flow import layout
-from sonoflow.flow.report.provenance import provenance
+from sonoflow.flow.provenance import provenance
 from sonoflow.flow.runner.running import Workspace
 from sonoflow.flow.stages.bitstream import vivado_results
 from sonoflow.flow.stages.stage import BuildStage
