@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sonoflow.board.errors import UsageError
-from sonoflow.model.training.recipe import Recipe
+from sonoflow.model.training.recipe import Recipe, RecipeName
 
 if TYPE_CHECKING:
     from sonoflow.model.data.training_set import TrainingSet
@@ -36,6 +36,18 @@ Workdir = Annotated[
         file_okay=False, help="For curves, samples and the state to resume from.", show_default="OUT.run"
     ),
 ]
+NamedRecipe = Annotated[
+    RecipeName,
+    typer.Option("--recipe", help="Train with sonoflow's layers and settings, or with the paper's."),
+]
+
+
+def refuse_preset(name: str | None) -> None:
+    if name is not None:
+        raise UsageError(f"Training's --preset is now called --recipe. Give --recipe {name}.")
+
+
+FormerPreset = Annotated[str | None, typer.Option("--preset", hidden=True, callback=refuse_preset)]
 
 
 def adjusted(recipe: Recipe, settings: list[str] | None, **options: int | None) -> Recipe:

@@ -6,8 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from sonoflow.board.errors import UsageError
-from sonoflow.cli.learning import Data, Seed, Settings, Steps, adjusted
-from sonoflow.model.training.recipe import Preset
+from sonoflow.cli.learning import Data, FormerPreset, NamedRecipe, Seed, Settings, Steps, adjusted
 
 FORMAT = 1
 PHANTOM_SEED = 2**31  # far from the seeds that people give `sonoflow phantoms` for training
@@ -18,12 +17,11 @@ def study(
     data: Data,
     out: Annotated[Path, Option(file_okay=False, help="A new folder, or that of the study to resume.")],
     folds: Annotated[int, Option(min=2, help="How many groups the patients are split into.")] = 5,
-    preset: Annotated[
-        Preset, Option(help="Minutes of training, or the paper's sizes and schedule.")
-    ] = "default",
+    recipe_name: NamedRecipe = "default",
     steps: Steps = None,
     seed: Seed = None,
     settings: Settings = None,
+    _: FormerPreset = None,
 ) -> None:
     """Compare a paper's network with its rivals and ablations. Run the same command again to resume."""
     runs = out / "study-runs"
@@ -43,7 +41,7 @@ def study(
     from sonoflow.model.study import methods, results
     from sonoflow.model.study.cross_validation import cross_validate
 
-    recipe = adjusted(methods.study_recipe(paper, preset), settings, steps=steps, seed=seed)
+    recipe = adjusted(methods.study_recipe(paper, recipe_name), settings, steps=steps, seed=seed)
     enlarges, skipped = paper == "rdc-gan", Skipped()
     scans = [
         scan for folder in data for scan in dataset.load_scans(folder, align=not enlarges, skipped=skipped)
@@ -59,7 +57,7 @@ def study(
         stale.unlink(missing_ok=True)
 
     if enlarges:
-        compared = methods.enlargement_methods(recipe, preset)
+        compared = methods.enlargement_methods(recipe, recipe_name)
         rows = cross_validate(compared, splits, scale=4, phantoms=[], workdir=runs)
     else:
         phantoms = [simulate(index, seed=PHANTOM_SEED) for index in range(2 * len(KINDS))]
@@ -73,7 +71,7 @@ def study(
         f"{recipe.steps} steps of {recipe.batch} patches of side {recipe.patch}."
     )
     table.write_text(f"{results.markdown_table(rows)}\n{caption}\n", encoding="utf-8")
-    plan = {"format": FORMAT, "paper": paper, "preset": preset, "recipe": asdict(recipe)}
+    plan = {"format": FORMAT, "paper": paper, "preset": recipe_name, "recipe": asdict(recipe)}
     record.write_text(json.dumps(plan | {"folds": {row.name: row.folds for row in rows}}, indent=1))
     rich.print(results.terminal_table(rows), caption)
     print(f"The results are in {out}.")

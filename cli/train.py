@@ -7,11 +7,22 @@ from typing import Annotated
 import typer
 
 from sonoflow.board.errors import UsageError
-from sonoflow.cli.learning import Data, Out, Seed, Settings, Steps, Workdir, adjusted, prepare, summarise
+from sonoflow.cli.learning import (
+    Data,
+    FormerPreset,
+    NamedRecipe,
+    Out,
+    Seed,
+    Settings,
+    Steps,
+    Workdir,
+    adjusted,
+    prepare,
+    summarise,
+)
 from sonoflow.cli.options import ShowScans
 from sonoflow.model.networks.architecture import NAMES, Architecture
-from sonoflow.model.training.recipe import Preset, further_recipe
-from sonoflow.model.training.recipe import preset as find_preset
+from sonoflow.model.training.recipe import further_recipe, named_recipe
 
 
 def train(
@@ -20,7 +31,7 @@ def train(
     model: Annotated[
         str, typer.Option(help=f"A network to train ({', '.join(NAMES)}), or a checkpoint to train further.")
     ] = "ssc-unet",
-    preset: Annotated[Preset, typer.Option(help="Ours, or the paper's layers and settings.")] = "default",
+    recipe_name: NamedRecipe = "default",
     widths: Annotated[
         str | None, typer.Option(help="The encoders' channels, as in 12-24-36. For rdc-gan, features-growth.")
     ] = None,
@@ -30,6 +41,7 @@ def train(
     settings: Settings = None,
     workdir: Workdir = None,
     show_scans: ShowScans = False,
+    _: FormerPreset = None,
 ) -> None:
     """Train a float network on your scans. Run the same command again to resume."""
     from sonoflow.model.networks import checkpoint
@@ -37,8 +49,8 @@ def train(
     start: Architecture | Path
     if model in checkpoint.SHIPPED and not pretrained:
         shipped = checkpoint.describe(checkpoint.locate(model)).architecture
-        start, recipe = find_preset(shipped.name, preset)
-        if model not in NAMES and preset == "default":  # a named size of one of the networks
+        start, recipe = named_recipe(shipped.name, recipe_name)
+        if model not in NAMES and recipe_name == "default":  # a named size of one of the networks
             start = shipped
         if widths is not None:
             if not all(width.isdecimal() for width in widths.split("-")):
@@ -46,8 +58,8 @@ def train(
             start = replace(start, widths=tuple(map(int, widths.split("-"))))
     else:
         start = checkpoint.locate(model)
-        if widths is not None or preset != "default":
-            raise UsageError("Trained weights fix the network, so --widths and --preset cannot change it.")
+        if widths is not None or recipe_name != "default":
+            raise UsageError("Trained weights fix the network, so --widths and --recipe cannot change it.")
         recipe = further_recipe(checkpoint.describe(start).architecture)
     recipe = adjusted(recipe, settings, steps=steps, seed=seed)
     workdir = prepare(out, workdir, data)

@@ -10,7 +10,7 @@ from torch import nn
 from sonoflow.model.networks.architecture import DEFAULT, PAPER
 from sonoflow.model.networks.generators import ResidualDenseNetwork, UNet
 from sonoflow.model.study.rivals import SRCNN, OverBicubic, SRResNet
-from sonoflow.model.training.recipe import Preset, Recipe, default_recipe
+from sonoflow.model.training.recipe import Recipe, RecipeName, default_recipe
 
 FULL = "SSC U-Net"
 NO_DIFFERENTIAL = "SSC U-Net, no differential loss"
@@ -29,10 +29,10 @@ class Method:
             return self.network()
 
 
-def study_recipe(paper: str, preset: Preset) -> Recipe:
+def study_recipe(paper: str, kind: RecipeName) -> Recipe:
     """Always the paper's objective. The default trains it in minutes on a CPU."""
     recipe = default_recipe(PAPER[paper])
-    if preset == "paper":
+    if kind == "paper":
         return recipe
     ours = default_recipe(DEFAULT[paper])
     return replace(
@@ -59,8 +59,8 @@ def enhancement_methods(recipe: Recipe) -> list[Method]:
     ]
 
 
-def enlargement_methods(recipe: Recipe, preset: Preset) -> list[Method]:
-    short = preset != "paper"
+def enlargement_methods(recipe: Recipe, kind: RecipeName) -> list[Method]:
+    short = kind != "paper"
     shape = replace((DEFAULT if short else PAPER)["rdc-gan"], paper=True)
     fused = partial(ResidualDenseNetwork, shape)
     unfused = partial(ResidualDenseNetwork, replace(shape, fusion=False))

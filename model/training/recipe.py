@@ -1,4 +1,4 @@
-"""Every setting of a training run, and the presets. Needs no torch."""
+"""Every setting of a training run, and the named recipes. Needs no torch."""
 
 from dataclasses import asdict, dataclass, replace
 from math import inf
@@ -8,7 +8,7 @@ from sonoflow.board.errors import UsageError
 from sonoflow.model.networks import architecture
 from sonoflow.model.networks.architecture import Architecture
 
-Preset = Literal["default", "paper"]
+RecipeName = Literal["default", "paper"]
 _POSITIVE = ("steps", "batch", "learning_rate", "rate_without_scans", "discriminator_width", "sharper_beam")
 
 
@@ -175,6 +175,6 @@ def _keeping_spots(recipe: Recipe) -> Recipe:
     return replace(recipe, dots=3000, contrast=5, evenness=400)
 
 
-def preset(name: str, kind: Preset = "default") -> tuple[Architecture, Recipe]:
+def named_recipe(name: str, kind: RecipeName = "default") -> tuple[Architecture, Recipe]:
     network = (architecture.PAPER if kind == "paper" else architecture.DEFAULT)[name]
     return network, default_recipe(network)

@@ -121,7 +121,7 @@ def test_the_rivals_have_their_published_sizes():
     assert kernel_weights(SRResNet(64, 16)) == pytest.approx(1.52e6, rel=0.01)
 
 
-def test_the_paper_preset_enlarges_with_no_bicubic_bypass_and_the_seed_decides_the_weights():
+def test_the_paper_recipe_enlarges_with_no_bicubic_bypass_and_the_seed_decides_the_weights():
     recipe = methods.study_recipe("rdc-gan", "paper")
     method = next(each for each in methods.enlargement_methods(recipe, "paper") if each.name == "RDC-GAN")
     network = method.untrained()

@@ -16,6 +16,7 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 from sonoflow.board import metrics
+from sonoflow.board.errors import UsageError
 from sonoflow.board.registers import Register
 from sonoflow.cli import api
 from sonoflow.cli.main import app
@@ -45,6 +46,12 @@ def test_every_option_argument_and_metric_is_still_there():
         assert set(arguments) <= set(inspect.signature(getattr(api, name)).parameters), name
     documented = {"psnr", "ssim", "mutual_information", "gcnr", "contrast_resolution", "width_at_6db", "fwhm"}
     assert documented <= set(dir(metrics))
+
+
+@pytest.mark.parametrize("command", ["train", "study ssc-unet"])
+def test_training_s_preset_is_refused_with_its_new_name(command):
+    with pytest.raises(UsageError, match="Give --recipe paper"):
+        sonoflow(f"{command} --data . --out new --preset paper")
 
 
 def test_the_registers_are_where_they_were():

@@ -16,7 +16,7 @@ from sonoflow.model.training.losses import (
     reconstruction_loss,
     shadow_loss,
 )
-from sonoflow.model.training.recipe import preset
+from sonoflow.model.training.recipe import named_recipe
 
 RAMP = (0.01 * torch.arange(8.0)[:, None] + 0.02 * torch.arange(8.0))[None, None]
 NONE = (slice(0), slice(0))
@@ -74,7 +74,7 @@ def test_the_flat_loss_asks_for_an_open_gate_over_flat_patches_alone():
 
 def test_the_papers_objectives():
     black = aiming_at(0 * RAMP)
-    ssc_unet, rdc_gan = (preset(name, "paper")[1] for name in ("ssc-unet", "rdc-gan"))
+    ssc_unet, rdc_gan = (named_recipe(name, "paper")[1] for name in ("ssc-unet", "rdc-gan"))
     assert reconstruction_loss(RAMP, black, ssc_unet) == pytest.approx(100 * 0.105 + 80 * 0.03)
     assert reconstruction_loss(RAMP, black, rdc_gan) == pytest.approx(100 * RAMP.square().mean().item())
     assert ssc_unet.adversarial == rdc_gan.adversarial == 1
