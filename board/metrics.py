@@ -72,6 +72,12 @@ def contrast_resolution(inside: Frame, outside: Frame) -> float:
     return abs(a - b) / (a + b) if a + b else 0.0
 
 
+def cnr(inside: Frame, outside: Frame) -> float:
+    """Contrast-to-noise ratio: |A - B| / sqrt(var A + var B) of two regions' grey levels."""
+    contrast, noise = abs(inside.mean() - outside.mean()), np.sqrt(inside.var() + outside.var())
+    return float(contrast / noise) if noise else float("inf") if contrast else 0.0
+
+
 def gcnr(inside: Frame, outside: Frame, *, bins: int = 64) -> float:
     """Generalised contrast-to-noise ratio: one minus the overlap of two regions' histograms.
 
@@ -97,7 +103,7 @@ def _width_above(profile: Frame, level: float) -> float:
 
 def fwhm(profile: Frame, *, background: float = 0) -> float:
     """Full width of a peak halfway up from the background's grey level, in pixels."""
-    peak = int(profile.max())
+    peak = float(profile.max())
     return _width_above(profile, (peak + min(background, peak)) / 2)
 
 

@@ -19,16 +19,16 @@ FADE = 6  # pixels over which the enhancement fades in, beside such a smear
 class Overlays:
     def __init__(self, shown: NDArray[np.uint8], grey: Frame) -> None:
         self._grey, self._colours = grey, shown.astype(np.int16)
-        self._tint = find_tint(self._colours, grey)
+        self.tint = find_tint(self._colours, grey)
         self._stray = spread(self._colours)  # how far each pixel's colour is from any that tissue has
         self._plain = self._stray > CHROMA_NOISE
-        if self._tint:
-            miss = spread(self._colours - self._tint.colours[grey])
-            self._tinted = miss <= self._stray + 1
+        if self.tint:
+            miss = spread(self._colours - self.tint.colours[grey])
+            self.tinted = miss <= self._stray + 1
             # Codecs keep colour at half the resolution, so a pixel may have its neighbourhood's.
             around = scipy.ndimage.uniform_filter(grey, 3)
-            miss = np.minimum(miss, spread(self._colours - self._tint.colours[around]))
-            self._plain &= miss > self._tint.tolerance
+            miss = np.minimum(miss, spread(self._colours - self.tint.colours[around]))
+            self._plain &= miss > self.tint.tolerance
             self._stray = np.minimum(self._stray, miss)
 
     @cached_property
@@ -52,18 +52,22 @@ class Overlays:
         return filled
 
     def painted(self, result: Frame) -> NDArray[np.uint8]:
-        """The picture with its tissue at the brightness of `result`, which may be a multiple of its size."""
+        """The picture with its tissue at the brightness of `result`, which may be a multiple of its size.
+
+        flow/compare/page/pixels.js does the same sum, for its strength slider.
+        """
         scale = len(result) // len(self._grey)
         before, grey = enlarged(self._colours, scale), enlarged(self._grey, scale)
         change = result[..., None].astype(np.int16) - before
-        if self._tint:
-            along_tint = self._tint.colours[result] - self._tint.colours[grey]
+        if self.tint:
+            along_tint = self.tint.colours[result] - self.tint.colours[grey]
             along_grey = (result.astype(np.int16) - grey)[..., None]
-            change = np.where(enlarged(self._tinted, scale)[..., None], along_tint, along_grey)
-        share = enlarged(self._share(), scale) * (result != grey)
+            change = np.where(enlarged(self.tinted, scale)[..., None], along_tint, along_grey)
+        share = enlarged(self.share, scale) * (result != grey)
         return (before + change * share[..., None]).round().clip(0, 255).astype(np.uint8)
 
-    def _share(self) -> NDArray[np.float32]:
+    @cached_property
+    def share(self) -> NDArray[np.float32]:
         """Of the change. Smeared colour ends at the edges of a codec's blocks, which would show as seams."""
         compressed = (self._stray[~self.mask] > 0).any()
         if compressed and self.mask.any():

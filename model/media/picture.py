@@ -64,6 +64,14 @@ class Picture:
         return _spanning(rows, height), _spanning(columns, width)
 
     @cached_property
+    def inside(self) -> NDArray[np.bool_]:
+        """Which pixels lie in a region."""
+        inside = np.zeros(self.pixels.shape[:2], bool)
+        for region in self.regions:
+            inside[region] = True
+        return inside
+
+    @cached_property
     def grey(self) -> Frame:
         return _converted(self.shown, 1)
 
@@ -113,9 +121,6 @@ class Picture:
         return replace(picture, channels=channels)
 
     def _with(self, result: Frame, scale: int) -> "Picture":
-        inside = np.zeros(self.pixels.shape[:2], bool)
-        for region in self.regions:
-            inside[region] = True
         before, after = np.atleast_3d(enlarged(self.shown[self.window], scale), result)
         pixels, tone = enlarged(self.pixels, scale), self.tone
         if self.depth and scale != 1:
@@ -127,10 +132,25 @@ class Picture:
         np.copyto(
             np.atleast_3d(pixels[_scaled(self.window, scale)]),
             stored.astype(pixels.dtype),
-            where=np.atleast_3d(enlarged(inside[self.window], scale)) & (after != before),
+            where=np.atleast_3d(enlarged(self.inside[self.window], scale)) & (after != before),
         )
         regions = tuple(_scaled(region, scale) for region in self.regions)
         return replace(self, pixels=pixels, tone=tone, regions=regions, channels=None)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The size of a pixel in a part of the picture. Each half of a split screen has its own."""
+
+    width_mm: float
+    height_mm: float
+    window: Window = EVERYWHERE
+
+    @property
+    def is_plausible(self) -> bool:
+        """Programs write a spacing of 1 where they know none."""
+        sides = self.width_mm, self.height_mm
+        return sides != (1, 1) and all(0 < side < np.inf for side in sides)
 
 
 class Source(Protocol):
@@ -146,6 +166,10 @@ class Source(Protocol):
     @property
     def pixel_aspect(self) -> Fraction:
         """A pixel's width over its height."""
+
+    @property
+    def calibrations(self) -> tuple[Calibration, ...]:
+        """None, if the file has no scale."""
 
     def pictures(self, step: int = 1) -> Iterator[Picture]: ...
 

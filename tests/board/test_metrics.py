@@ -64,6 +64,11 @@ def test_contrast_resolution():
     assert metrics.contrast_resolution(grey([0]), grey([0])) == 0
 
 
+def test_cnr():
+    assert metrics.cnr(grey([47, 53]), grey([96, 104])) == 10
+    assert (metrics.cnr(grey([9]), grey([9])), metrics.cnr(grey([9]), grey([10]))) == (0, np.inf)
+
+
 @pytest.mark.parametrize("distance", [0, 16, 40, 120])
 def test_gcnr_of_two_normal_distributions(distance):
     rng = np.random.default_rng(0)

@@ -1,4 +1,4 @@
-"""When a DICOM file's frames were taken, and its pixels' shape. Scanners say each in several ways."""
+"""When a DICOM file's frames were taken, and its pixels' size. Scanners say each in several ways."""
 
 from contextlib import suppress
 from fractions import Fraction
@@ -8,10 +8,11 @@ import numpy as np
 from pydicom.dataset import Dataset
 from pydicom.valuerep import DT
 
-from sonoflow.model.media.picture import aspect_of
+from sonoflow.model.media.picture import EVERYWHERE, Calibration, Window, aspect_of
 from sonoflow.model.media.timing import typical_rate
 
 FRAME_TIME = 0x0018_1063
+CENTIMETRES = 3  # as a region's Physical Units
 
 
 def frame_times(header: Dataset, count: int) -> list[float] | None:
@@ -51,15 +52,49 @@ def frame_rate(header: Dataset, count: int) -> Fraction | None:
 
 def pixel_aspect(header: Dataset, regions: list[Dataset]) -> Fraction:
     """`regions` are the B-mode ones, whose two axes are both lengths."""
-    shared = header.get("SharedFunctionalGroupsSequence") or []
-    measures = [each for group in shared for each in group.get("PixelMeasuresSequence") or []]
     sides = [
         _numbers(header, "PixelAspectRatio"),
-        *(_numbers(holder, "PixelSpacing") for holder in (header, *measures)),
+        *_spacings(header),
         *(_numbers(region, "PhysicalDeltaY") + _numbers(region, "PhysicalDeltaX") for region in regions),
     ]
     height, width = next((pair for pair in sides if len(pair) == 2 and all(pair)), (1, 1))
     return aspect_of(width, height)
+
+
+def calibrations(header: Dataset, regions: list[Dataset]) -> tuple[Calibration, ...]:
+    """The B-mode regions' own, or else the whole picture's. None if the picture has been resized since."""
+    if any(_is_stale(region, header) for region in regions):
+        return ()
+    found = [
+        Calibration(10 * abs(region.PhysicalDeltaX), 10 * abs(region.PhysicalDeltaY), window_of(region))
+        for region in regions
+        if region.get("PhysicalUnitsXDirection") == region.get("PhysicalUnitsYDirection") == CENTIMETRES
+        and region.get("PhysicalDeltaX")
+        and region.get("PhysicalDeltaY")
+    ] or [Calibration(*reversed(pair)) for pair in _spacings(header) if len(pair) == 2][:1]
+    return tuple(each for each in found if each.is_plausible)
+
+
+def window_of(region: Dataset) -> Window:
+    if not region.get("RegionLocationMaxX1"):
+        return EVERYWHERE
+    return (
+        slice(region.RegionLocationMinY0, region.RegionLocationMaxY1 + 1),
+        slice(region.RegionLocationMinX0, region.RegionLocationMaxX1 + 1),
+    )
+
+
+def _is_stale(region: Dataset, header: Dataset) -> bool:
+    """Whether it is of a larger picture. If it still ends at the right edge, rows were only cut off."""
+    right, bottom = (region.get(f"RegionLocationMax{corner}") or 0 for corner in ("X1", "Y1"))
+    return right > header.Columns or (bottom > header.Rows and right < header.Columns - 1)
+
+
+def _spacings(header: Dataset) -> list[list[float]]:
+    """Each is a pixel's height and width in mm, or empty."""
+    shared = header.get("SharedFunctionalGroupsSequence") or []
+    measures = [each for group in shared for each in group.get("PixelMeasuresSequence") or []]
+    return [_numbers(holder, "PixelSpacing") for holder in (header, *measures)]
 
 
 def _numbers(holder: Dataset, keyword: str) -> list[float]:

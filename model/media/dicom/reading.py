@@ -16,7 +16,7 @@ from sonoflow.model.media.dicom import geometry
 from sonoflow.model.media.dicom.pixels import DECODERS, decoded_frames
 from sonoflow.model.media.dicom.stream import read_header
 from sonoflow.model.media.dicom.tone import is_inverted, windowed_tone
-from sonoflow.model.media.picture import EVERYWHERE, Picture, Window
+from sonoflow.model.media.picture import EVERYWHERE, Calibration, Picture, Window
 from sonoflow.model.media.problems import BadFile, check_size, decoding
 from sonoflow.model.media.tone import EIGHT_BITS, WORD, CoreBits, Depth, DepthOption, Tone, tone_of_depth
 
@@ -81,6 +81,12 @@ class DicomFile:
             regions = self.header.get("SequenceOfUltrasoundRegions", [])
             return geometry.pixel_aspect(self.header, list(filter(_is_b_mode, regions)))
 
+    @property
+    def calibrations(self) -> tuple[Calibration, ...]:
+        with decoding(self.path):
+            regions = self.header.get("SequenceOfUltrasoundRegions", [])
+            return geometry.calibrations(self.header, list(filter(_is_b_mode, regions)))
+
     def pictures(self, step: int = 1) -> Iterator[Picture]:
         varies = "PerFrameFunctionalGroupsSequence" in self.header
         with decoding(self.path):
@@ -137,10 +143,7 @@ class DicomFile:
         if not marked:
             return (EVERYWHERE,)
         regions = tuple(
-            (
-                slice(region.RegionLocationMinY0, region.RegionLocationMaxY1 + 1),
-                slice(region.RegionLocationMinX0, region.RegionLocationMaxX1 + 1),
-            )
+            geometry.window_of(region)
             for region in marked
             if _is_b_mode(region)
             and region.RegionLocationMinY0 < min(region.RegionLocationMaxY1, self.header.Rows)

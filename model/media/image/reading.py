@@ -43,6 +43,8 @@ class NotAnImage(BadFile):
 
 
 class ImageFile:
+    calibrations = ()  # its dots per inch are of paper, not of tissue
+
     def __init__(self, path: Path, depth: DepthOption = None) -> None:
         self.path = path
         with self._opened() as image, warnings.catch_warnings():

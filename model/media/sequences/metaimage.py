@@ -14,7 +14,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sonoflow.model.media.inflating import inflated
-from sonoflow.model.media.picture import aspect_of
 from sonoflow.model.media.problems import BadFile
 from sonoflow.model.media.sequences.sequence import SIGNATURE_FIELD, SequenceFile, first_centre
 
@@ -42,7 +41,7 @@ class MetaImageFile(SequenceFile):
         width, height, *frames = self._size = self._reader.GetSize()
         channels = self._reader.GetNumberOfComponents()
         self._frame_shape = height, width, channels
-        self.pixel_aspect = aspect_of(*self._reader.GetSpacing()[:2])
+        self._spacing = self._reader.GetSpacing()[:2]
         return tuple(frames), (height, width), channels
 
     def _stored(self, step: int) -> Iterator[NDArray]:

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 from numpy.typing import NDArray
 
-from sonoflow.model.media.picture import aspect_of
 from sonoflow.model.media.problems import BadFile
 from sonoflow.model.media.sequences.sequence import SequenceFile, first_centre
 from sonoflow.model.media.signature import SIGNATURE
@@ -31,7 +30,7 @@ class NiftiFile(SequenceFile):
                 self.path, f"has {len(shape)} axes. A scan has up to three of space, and one of time."
             )
         self._frames = tuple(reversed(frames))  # the slowest first
-        self.pixel_aspect = aspect_of(*self._header.get_zooms()[:2])
+        self._spacing, self._unit = self._header.get_zooms()[:2], self._header.get_xyzt_units()[0]
         return self._frames, (height, width), len(self._header.get_data_dtype()) or 1
 
     def _image(self) -> Any:

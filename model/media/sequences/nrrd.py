@@ -15,7 +15,6 @@ import nrrd
 import numpy as np
 from numpy.typing import NDArray
 
-from sonoflow.model.media.picture import aspect_of
 from sonoflow.model.media.sequences.sequence import SIGNATURE_FIELD, SequenceFile, first_centre
 
 SPATIAL_KINDS = ("domain", "space", "???", "none")
@@ -51,7 +50,9 @@ class NrrdFile(SequenceFile):
         spacings = header.get("spacings", np.ones(len(sizes)))
         if "space directions" in header:
             spacings = np.linalg.norm(header["space directions"], axis=1)
-        self.pixel_aspect = aspect_of(spacings[self._columns], spacings[self._rows])
+        self._spacing = spacings[self._columns], spacings[self._rows]
+        units = header.get("units") or header.get("space units", [])[:1] * len(sizes)
+        self._unit = units[self._columns] if units else "mm"
         return frames, (sizes[self._rows], sizes[self._columns]), sizes[colours[0]] if colours else 1
 
     def _stored(self, step: int) -> Iterator[NDArray]:

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property
@@ -15,7 +15,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from sonoflow.model.media.picture import Picture
+from sonoflow.model.media.picture import Calibration, Picture, aspect_of
 from sonoflow.model.media.problems import BadFile, check_size, decoding
 from sonoflow.model.media.timing import typical_rate
 from sonoflow.model.media.tone import EIGHT_BITS, WORD, DepthOption, Scale, Tone, tone_of_depth
@@ -23,6 +23,7 @@ from sonoflow.model.media.tone import EIGHT_BITS, WORD, DepthOption, Scale, Tone
 SIGNATURE_FIELD = "Sonoflow"
 MOST_VALUES_AT_ONCE = 2**32  # of a file whose frames cannot be read one by one
 LEAST_PEAK = 16  # floats that pass 1 and stay below this are labels or amplitudes, and no grey levels
+MILLIMETRES = {"mm": 1, "": 1, "unknown": 1, "m": 1e3, "meter": 1e3, "cm": 10, "um": 1e-3, "micron": 1e-3}
 PIXEL_TRANSFORM = re.compile(r"(?:^|_)ImageTo\w+Transform$|ToImageTransform$")  # as PLUS names them
 
 
@@ -32,9 +33,10 @@ class SequenceFile(ABC):
     suffixes: ClassVar[tuple[str, ...]]
 
     count: int
-    pixel_aspect = Fraction(1)
     data_file: Path | None = None  # where the pixels are, if the file itself is only a header
     _fields: Mapping[str, Any] = {}
+    _spacing: Sequence[float] = (1, 1)  # a pixel's width and height
+    _unit = "mm"  # of the spacing
 
     def __init__(self, path: Path, depth: DepthOption = None) -> None:
         self.path, self._depth = path, depth
@@ -60,6 +62,15 @@ class SequenceFile(ABC):
     @property
     def rate(self) -> Fraction | None:
         return typical_rate(later - earlier for earlier, later in pairwise(self._times))
+
+    @property
+    def pixel_aspect(self) -> Fraction:
+        return aspect_of(*self._spacing)
+
+    @property
+    def calibrations(self) -> tuple[Calibration, ...]:
+        width, height = (float(side) * MILLIMETRES.get(self._unit, 0) for side in self._spacing)
+        return (found,) if (found := Calibration(width, height)).is_plausible else ()
 
     def pictures(self, step: int = 1) -> Iterator[Picture]:
         with decoding(self.path):

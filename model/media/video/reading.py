@@ -47,6 +47,8 @@ class Orientation(NamedTuple):
 
 
 class VideoFile:
+    calibrations = ()
+
     def __init__(self, path: Path, depth: DepthOption = None) -> None:
         self.path = path
         with _opened(path) as container:
