@@ -22,7 +22,7 @@ from sonoflow.hw.emit.core import Core
 from sonoflow.hw.emit.shell import pixel_type
 from sonoflow.hw.lowering.original import Original
 from sonoflow.hw.lowering.passes import lower_file
-from sonoflow.hw.lowering.source import load_qonnx
+from sonoflow.hw.lowering.source import load_graph, load_qonnx
 from sonoflow.hw.ops.core.graph import Graph
 from sonoflow.hw.plan.design import Design
 from sonoflow.hw.sim.integer import IntegerModel
@@ -71,9 +71,9 @@ class Network(ABC):
 
         from sonoflow.hw.sim.reference import qonnx_enhancer
 
-        original = Original.of_standard_file(self.qonnx)
-        enhancer = original.enhancer if original else qonnx_enhancer
-        return self._tiled(enhancer(load_qonnx(self.qonnx), self.graph.pixel_range))
+        if original := Original.of_standard_file(self.qonnx):
+            return self._tiled(original.enhancer(load_graph(self.qonnx), self.graph.pixel_range))
+        return self._tiled(qonnx_enhancer(load_qonnx(self.qonnx), self.graph.pixel_range))
 
     def integer(self, strength: int = FULL) -> Enhance:
         return _blended(self._tiled(IntegerModel(self.graph)), strength)

@@ -13,16 +13,16 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 from onnx import ModelProto, TensorProto, helper
-from qonnx.core.modelwrapper import ModelWrapper
 from qonnx.core.onnx_exec import execute_onnx
 from qonnx.util.basic import remove_by_name
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.board.tiling import Frame
-from sonoflow.hw.lowering.nodes import option, set_options
-from sonoflow.hw.lowering.ranges import Range, byte_ends, ranges_at_ends
-from sonoflow.hw.lowering.source import Source, frame_size, read_onnx
-from sonoflow.hw.lowering.tidy.draft import image_input, is_channels_last, sides
+from sonoflow.hw.lowering.image_input import image_input, is_channels_last, sides
+from sonoflow.hw.lowering.nodes import shape_of
+from sonoflow.hw.lowering.onnx_graph import OnnxGraph
+from sonoflow.hw.lowering.ranges import Range, ranges_at_ends
+from sonoflow.hw.lowering.source import read_onnx
 from sonoflow.hw.lowering.tidy.settings import same_pads
 
 Planes = NDArray  # (channel, row, column)
@@ -70,15 +70,14 @@ def to_frame(planes: Planes, pixel_range: Range = (0, 1)) -> Frame:
 
 
 def on_frames(
-    run: Callable[[Planes], Planes], tidied: ModelWrapper, pixel_range: Range
+    run: Callable[[Planes], Planes], tidied: OnnxGraph, pixel_range: Range
 ) -> Callable[[Frame], Frame]:
     """`run` computes what `tidied` does."""
-    ranges = ranges_at_ends(byte_ends(tidied.model), pixel_range)
-    gives_classes = any(node.op_type == "ArgMax" for node in tidied.graph.node[-1:])
+    ranges = ranges_at_ends(tidied.byte_ends, pixel_range)
 
     def enhance(frame: Frame) -> Frame:
         result = run(to_planes(frame, ranges.input))
-        return to_frame(result.astype(int) if gives_classes else result, ranges.output)
+        return to_frame(result.astype(int) if tidied.gives_classes else result, ranges.output)
 
     return enhance
 
@@ -105,16 +104,17 @@ class Original:
         except Exception as error:  # ONNX Runtime's exceptions have no base of their own
             raise SonoflowError(f"ONNX Runtime cannot run the network: {error}") from None
 
-    def enhancer(self, tidied: ModelWrapper, pixel_range: Range) -> Callable[[Frame], Frame]:
+    def enhancer(self, tidied: OnnxGraph, pixel_range: Range) -> Callable[[Frame], Frame]:
         return on_frames(self, tidied, pixel_range)
 
-    def check_tidy(self, tidied: ModelWrapper, pixel_range: Range) -> None:
+    def check_tidy(self, tidied: OnnxGraph, pixel_range: Range) -> None:
         """For a quantized file."""
-        (width, height), image = frame_size(tidied), tidied.graph.input[0]
-        black_and_white = ranges_at_ends(byte_ends(tidied.model), pixel_range).input
-        planes = to_planes(probe_frame(sides(image.type)[1], height, width), black_and_white)
-        tensors = execute_onnx(tidied, {image.name: planes[None]}, return_full_exec_context=True)
-        names = [node.output[0] for node in Source(tidied).nodes]
+        black_and_white = ranges_at_ends(tidied.byte_ends, pixel_range).input
+        planes = to_planes(probe_frame(*shape_of(tidied.input)[1:]), black_and_white)
+        tensors = execute_onnx(
+            tidied.to_qonnx(), {tidied.input.name: planes[None]}, return_full_exec_context=True
+        )
+        names = [node.outputs[0].name for node in tidied.image_nodes]
         self.check(planes, names, lambda wanted: [tensors[name][0] for name in wanted])
 
     def check(
@@ -171,11 +171,12 @@ class Original:
             info.type.tensor_type.ClearField("shape")
         for node in model.graph.node:
             # PyTorch writes padding="same" by name, which ONNX Runtime refuses for a dilated convolution.
-            mode, dilations = option(node, "auto_pad", ""), option(node, "dilations", [1])
-            if mode.startswith("SAME") and max(dilations) > 1 and max(option(node, "strides", [1])) == 1:
-                spans = (np.array(option(node, "kernel_shape", [])) - 1) * dilations
+            given = {each.name: helper.get_attribute_value(each) for each in node.attribute}
+            mode, dilations = given.get("auto_pad", b"").decode(), given.get("dilations", [1])
+            if mode.startswith("SAME") and max(dilations) > 1 and max(given.get("strides", [1])) == 1:
+                spans = (np.array(given.get("kernel_shape", [])) - 1) * dilations
                 remove_by_name(node.attribute, "auto_pad")
-                set_options(node, pads=same_pads(mode, spans.tolist()))
+                node.attribute.append(helper.make_attribute("pads", same_pads(mode, spans.tolist())))
         return model
 
     def _feed(self, planes: Planes) -> dict[str, NDArray]:

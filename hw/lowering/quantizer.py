@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from onnx import NodeProto
+import onnx_ir as ir
 from qonnx.custom_op.general.bipolar_quant import binary_quant
 from qonnx.custom_op.general.intquant import int_quant, max_int, min_int
 from qonnx.custom_op.general.trunc import trunc_v2
@@ -45,7 +45,7 @@ class Quantizer:
         return (self.low, self.high) == (low, high) and np.allclose(self.scale, scale, rtol=1e-6, atol=0)
 
 
-def read_quantizer(node: NodeProto, settings: Sequence[Reals]) -> Quantizer:
+def read_quantizer(node: ir.Node, settings: Sequence[Reals]) -> Quantizer:
     """`settings` are the node's inputs after the first. The arithmetic is QONNX's own.
 
     A setting whose values are all equal becomes one number, so that it suits an input of any shape.

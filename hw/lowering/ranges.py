@@ -1,14 +1,14 @@
 """What black and white are to a network, as far as its file says."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
-from onnx import ModelProto, numpy_helper
 
 from sonoflow.board.errors import UsageError
-from sonoflow.hw.lowering.nodes import BYTE_ENDS
+from sonoflow.hw.lowering.nodes import has_stored_settings, stored
+from sonoflow.hw.lowering.onnx_graph import OnnxGraph
 from sonoflow.hw.lowering.quantizer import Quantizer, read_quantizer
 from sonoflow.hw.lowering.refusal import Refusal
 
@@ -30,17 +30,13 @@ class Ranges(NamedTuple):
     output: Range
 
 
-def byte_ends(tidied: ModelProto) -> list[str]:
-    return next((entry.value.split() for entry in tidied.metadata_props if entry.key == BYTE_ENDS), [])
-
-
 def ranges_at_ends(bytes_at: Collection[str], pixel_range: Range) -> Ranges:
     """An end that is uint8 in the file holds the pixels themselves, whatever the other's range is."""
     return Ranges(*(BYTE_RANGE if end in bytes_at else pixel_range for end in Ranges._fields))
 
 
-def declared_range(model: ModelProto) -> Range | None:
-    metadata = {entry.key.lower(): entry.value.lower() for entry in model.metadata_props}
+def declared_range(metadata: Mapping[str, str]) -> Range | None:
+    metadata = {key.lower(): value.lower() for key, value in metadata.items()}
     return NOMINAL_RANGES.get(metadata.get("image.nominalpixelrange", ""))
 
 
@@ -53,11 +49,11 @@ def ask_for_range(why: str, candidates: Iterable[str]) -> UsageError:
     return UsageError("\n  ".join(lines))
 
 
-def range_of_quantized(tidied: ModelProto, *, is_qonnx: bool) -> Range:
+def range_of_quantized(tidied: OnnxGraph, *, is_qonnx: bool) -> Range:
     """For a file with no --range. QONNX is written for us, to take 0 to 1, unless its quantizer objects."""
-    ends = byte_ends(tidied)
-    has_float_end = "input" not in ends or not ("output" in ends or tidied.graph.node[-1].op_type == "ArgMax")
-    if (declared := declared_range(tidied)) or not has_float_end:
+    ends = tidied.byte_ends
+    has_float_end = "input" not in ends or not ("output" in ends or tidied.gives_classes)
+    if (declared := declared_range(tidied.model.metadata_props)) or not has_float_end:
         return declared or UNIT_RANGE
     if not (quantizer := _first_quantizer(tidied, through_scaling="input" in ends)):
         if is_qonnx:
@@ -79,15 +75,12 @@ def range_of_quantized(tidied: ModelProto, *, is_qonnx: bool) -> Range:
     )
 
 
-def _first_quantizer(tidied: ModelProto, *, through_scaling: bool) -> Quantizer | None:
-    constants = {tensor.name: tensor for tensor in tidied.graph.initializer}
-    image = {tidied.graph.input[0].name}
-    for node in (node for node in tidied.graph.node if node.input[0] in image):
+def _first_quantizer(tidied: OnnxGraph, *, through_scaling: bool) -> Quantizer | None:
+    image = {tidied.input}
+    for node in (node for node in tidied.nodes if node.inputs[0] in image):
         if through_scaling and node.op_type in ("Add", "Sub", "Mul", "Div"):
-            image.update(node.output)
-        elif node.op_type in ("Quant", "IntQuant") and constants.keys() >= set(node.input[1:]):
+            image.update(node.outputs)
+        elif node.op_type in ("Quant", "IntQuant") and has_stored_settings(node):
             with suppress(Refusal):  # which lowering reports
-                return read_quantizer(
-                    node, [numpy_helper.to_array(constants[name]) for name in node.input[1:]]
-                )
+                return read_quantizer(node, [stored(setting) for setting in node.inputs[1:]])
     return None

@@ -4,18 +4,18 @@ from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
-from onnx import NodeProto
+import onnx_ir as ir
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.hw.lowering.context import RULES, Context
-from sonoflow.hw.lowering.nodes import kind_of, layer_name, option
+from sonoflow.hw.lowering.image_input import MAX_IMAGE_CHANNELS
+from sonoflow.hw.lowering.nodes import kind_of, layer_name, operands, option, producer, shape_of
+from sonoflow.hw.lowering.onnx_graph import OnnxGraph
 from sonoflow.hw.lowering.quantizer import Quantizer
 from sonoflow.hw.lowering.refusal import Refusal, RefusedUpstream, require, retrained
-from sonoflow.hw.lowering.rules.gate import with_gate_fused
+from sonoflow.hw.lowering.rules.gate import fuse_gate
 from sonoflow.hw.lowering.rules.unsupported import unsupported
-from sonoflow.hw.lowering.source import Source
 from sonoflow.hw.lowering.streams import Stream
-from sonoflow.hw.lowering.tidy.draft import MAX_IMAGE_CHANNELS
 from sonoflow.hw.ops.core.graph import Graph
 
 # In reports, any other node with one input counts to the layer before it.
@@ -25,22 +25,23 @@ LAYERS = ("Conv", "ConvTranspose", "MaxPool", "AveragePool", "ArgMax")
 def walk(context: Context) -> Graph:
     source, sizes_hold = context.source, True
     problems: dict[tuple[str, str], list[str]] = defaultdict(list)  # the nodes, by their kind and its fault
-    for node in with_gate_fused(context):
-        images = [name for name in node.input if not source.is_constant(name)]
+    fuse_gate(context)
+    for node in source.image_nodes:
+        images = operands(node)
         if node.op_type in LAYERS or len(images) > 1:
             context.build.layer = layer_name(node)
-        if problems and _follows_from_a_refusal(context, node, images):
+        if problems and _follows_from_a_refusal(node):
             continue
         try:
-            context.values[node.output[0]] = RULES.get(node.op_type, unsupported)(context, node)
+            context.values[node.outputs[0]] = RULES.get(node.op_type, unsupported)(context, node)
         except Refusal as refusal:
-            problems[kind_of(node), str(refusal)].append(f" {node.name or node.output[0]!r}")
-            sizes_hold &= source.shape(images[0])[2:] == source.shape(node.output[0])[2:]
+            problems[kind_of(node), str(refusal)].append(f" {node.name!r}")
+            sizes_hold &= shape_of(images[0])[2:] == shape_of(node.outputs[0])[2:]
         except RefusedUpstream:
             pass
     try:
         # Otherwise the output's size may come right with the remedies.
-        if sizes_hold and len(source.shape(source.output)) == 4:
+        if sizes_hold and len(shape_of(source.output)) == 4:
             _check_output(source)
         if not problems:
             return _finish(context)
@@ -52,17 +53,17 @@ def walk(context: Context) -> Graph:
     raise SonoflowError("\n".join(["The graph cannot be compiled:", *lines]))
 
 
-def _follows_from_a_refusal(context: Context, node: NodeProto, images: list[str]) -> bool:
+def _follows_from_a_refusal(node: ir.Node) -> bool:
     """No rule can judge what comes after a Flatten or a global pool, as in a classifier."""
-    shapes = [context.source.shape(name) for name in images]
+    shapes = map(shape_of, operands(node))
     has_rule = node.op_type in RULES or option(node, "reason", "")
     return bool(has_rule) and any(len(shape) != 4 or shape[2:] == [1, 1] for shape in shapes)
 
 
-def _check_output(source: Source) -> None:
+def _check_output(source: OnnxGraph) -> None:
     (_, channels, height, width), (rows, columns) = (
-        source.shape(source.output),
-        source.shape(source.input)[2:],
+        shape_of(source.output),
+        shape_of(source.input)[2:],
     )
     require(
         height >= rows * 2 / 3,
@@ -84,8 +85,8 @@ def _check_output(source: Source) -> None:
 
 def _finish(context: Context) -> Graph:
     source = context.source
-    if argmax := source.producer(source.output, "ArgMax"):
-        classes, output = source.shape(argmax.input[0])[1], context.value(source.output).stream
+    if argmax := producer(source.output, "ArgMax"):
+        classes, output = shape_of(argmax.inputs[0])[1], context.value(source.output).stream
     else:
         classes, output = 0, _pixels(context)
     require(

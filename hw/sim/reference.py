@@ -1,7 +1,6 @@
 """Runs a QONNX graph in QONNX's own executor, in floating point."""
 
 from collections.abc import Callable
-from copy import deepcopy
 from functools import cache
 
 import numpy as np
@@ -19,18 +18,14 @@ NAME_SIZES = ("Resize", "Reshape")  # operators whose constants may hold the fra
 
 def qonnx_enhancer(model: ModelWrapper, pixel_range: Range = (0, 1)) -> Callable[[Frame], Frame]:
     """A graph that ends in an ArgMax gives class numbers. A graph with no quantizers runs too."""
-    tidied = tidy(model)
+    source = tidy(model.model)
+    tidied = source.to_qonnx()
     image = tidied.graph.input[0].name
     _, _, height, width = tidied.get_tensor_shape(image)
 
     @cache
     def of_shape(shape: tuple[int, ...]) -> ModelWrapper:
-        resized = ModelWrapper(deepcopy(tidied.model))
-        for info in (*resized.graph.value_info, *resized.graph.output):
-            if resized.get_initializer(info.name) is None:
-                info.type.tensor_type.ClearField("shape")
-        resized.set_tensor_shape(image, [1, *shape])
-        return resized.transform(InferShapes())
+        return source.at_size((shape[2], shape[1])).to_qonnx().transform(InferShapes())
 
     def run(planes: Planes) -> Planes:
         """A video core takes a smaller frame at its own size. A graph that names sizes gets it padded."""
@@ -42,4 +37,4 @@ def qonnx_enhancer(model: ModelWrapper, pixel_range: Range = (0, 1)) -> Callable
         (result,) = execute_onnx(tidied, {image: padded[None]}).values()
         return result[0]
 
-    return on_frames(run, tidied, pixel_range)
+    return on_frames(run, source, pixel_range)

@@ -14,17 +14,17 @@ from torch import Tensor
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.metrics import agreement, psnr
 from sonoflow.board.tiling import Frame, round_up
+from sonoflow.hw.lowering.onnx_graph import OnnxGraph, Size
 from sonoflow.hw.lowering.original import to_frame, to_planes
 from sonoflow.model.console import tell
 from sonoflow.model.writing import replacing
 from sonoflow.quantize.float_import.distillation import fine_tune
 from sonoflow.quantize.float_import.execution import constants_of, run
-from sonoflow.quantize.float_import.graph import PRODUCER, Graph, Size
 from sonoflow.quantize.float_import.images import Images, window
 from sonoflow.quantize.float_import.network import FloatNetwork, is_float
 from sonoflow.quantize.float_import.pixel_range import check_range, with_range
 from sonoflow.quantize.float_import.placement import DEFAULT_PRECISION, with_quantizers
-from sonoflow.quantize.float_import.rewrites import aligns_corners, without_aligned_corners
+from sonoflow.quantize.float_import.rewrites import PRODUCER, aligns_corners, without_aligned_corners
 from sonoflow.quantize.float_import.scales import calibrate
 from sonoflow.quantize.precision import Precision
 
@@ -126,7 +126,7 @@ def check_replaceable(out: Path) -> None:
     )
 
 
-def _without_aligned_corners(network: FloatNetwork, images: Images) -> Graph:
+def _without_aligned_corners(network: FloatNetwork, images: Images) -> OnnxGraph:
     graph = network.unit_graph()
     if not aligns_corners(graph):
         return graph
@@ -143,7 +143,7 @@ def _without_aligned_corners(network: FloatNetwork, images: Images) -> Graph:
 
 
 @torch.no_grad()
-def _measure(graph: Graph, network: FloatNetwork, images: Images) -> Agreement:
+def _measure(graph: OnnxGraph, network: FloatNetwork, images: Images) -> Agreement:
     """Against the user's own file, so that the figure does not rest on our reading of it."""
     constants, floating = constants_of(graph), network.enhancer()
     outputs: list[Frame] = []

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 
+import onnx_ir as ir
 import torch
 from brevitas.function.ops_ste import tensor_clamp_ste
 from torch import Tensor
 from torch.nn import functional
 from tqdm import tqdm
 
+from sonoflow.hw.lowering.nodes import CONVOLUTIONS, operands, options_of
+from sonoflow.hw.lowering.onnx_graph import OnnxGraph
 from sonoflow.quantize.float_import.execution import constants_of, integer_range, run
-from sonoflow.quantize.float_import.graph import CONVOLUTIONS, Graph
 from sonoflow.quantize.float_import.placement import PIXEL_SCALE
 
 # Each constant moves in units of its own quantizer's step, so one rate suits every network and bit width.
@@ -20,12 +22,12 @@ REVIEWS = 10
 class Student:
     """The constants of a quantized graph: its calibrated values, and the changes that it has learned."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: OnnxGraph) -> None:
         self._start = constants_of(graph)
-        self._steps: dict[str, Tensor] = {}  # of the weights and biases
-        self._levels: dict[str, int] = {}  # above zero, for each activation's scale
+        self._steps: dict[ir.Value, Tensor] = {}  # of the weights and biases
+        self._levels: dict[ir.Value, int] = {}  # above zero, for each activation's scale
         for node in graph.nodes:
-            if node.op in CONVOLUTIONS and (quantizer := graph.producer(node.inputs[1])):
+            if node.op_type in CONVOLUTIONS and (quantizer := node.inputs[1].producer()):
                 weights, scale = quantizer.inputs[:2]
                 self._steps[weights] = self._start[scale]
                 self._steps[node.inputs[2]] = (
@@ -33,14 +35,14 @@ class Student:
                     .flatten()
                     .repeat(len(self._start[node.inputs[2]]) // self._start[scale].numel())
                 )
-            elif node.op == "Quant" and graph.operands(node) and node.inputs[1] != PIXEL_SCALE:
-                self._levels[node.inputs[1]] = integer_range(node.attributes, self._start[node.inputs[3]])[1]
+            elif node.op_type == "Quant" and operands(node) and node.inputs[1].name != PIXEL_SCALE:
+                self._levels[node.inputs[1]] = integer_range(options_of(node), self._start[node.inputs[3]])[1]
         self.changes = {
             name: torch.zeros_like(self._start[name], requires_grad=True)
             for name in self._steps | self._levels
         }
 
-    def constants(self) -> dict[str, Tensor]:
+    def constants(self) -> dict[ir.Value, Tensor]:
         start, changes = self._start, self.changes
         return (
             start
@@ -50,17 +52,17 @@ class Student:
 
 
 def fine_tune(
-    graph: Graph, network: Graph, draw: Callable[[], Tensor], review: list[Tensor], *, steps: int
+    graph: OnnxGraph, network: OnnxGraph, draw: Callable[[], Tensor], review: list[Tensor], *, steps: int
 ) -> None:
     """`draw` gives batches. `graph` keeps the constants that did best on `review`, be they the first ones."""
     student, teacher = Student(graph), constants_of(network)
-    result = network.nodes[-1].inputs[0] if network.gives_classes else network.output
+    ours, theirs = (
+        each.nodes[-1].inputs[0] if each.gives_classes else each.output for each in (graph, network)
+    )
     distance = _class_distance if network.gives_classes else _image_distance
 
     def loss(images: Tensor) -> Tensor:
-        return distance(
-            run(graph, student.constants(), images)[result], run(network, teacher, images)[result]
-        )
+        return distance(run(graph, student.constants(), images)[ours], run(network, teacher, images)[theirs])
 
     if not student.changes:
         return
@@ -76,7 +78,8 @@ def fine_tune(
             with torch.no_grad():
                 if (error := sum(loss(images).item() for images in review)) < least:
                     least = error
-                    graph.constants = {name: values.numpy() for name, values in student.constants().items()}
+                    for constant, values in student.constants().items():
+                        graph.constant(constant.name, values.numpy(), None)
 
 
 def _image_distance(output: Tensor, target: Tensor) -> Tensor:

@@ -3,30 +3,32 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import onnx_ir as ir
 import torch
 from brevitas.function.ops import max_int, min_int
 from brevitas.function.ops_ste import round_ste
 from torch import Tensor
 from torch.nn import functional
 
-from sonoflow.quantize.float_import.graph import Graph
+from sonoflow.hw.lowering.nodes import options_of, stored
+from sonoflow.hw.lowering.onnx_graph import OnnxGraph
 
 Options = Mapping[str, Any]  # a node's attributes
 
 
-def constants_of(graph: Graph) -> dict[str, Tensor]:
-    return {name: torch.tensor(values) for name, values in graph.constants.items()}
+def constants_of(graph: OnnxGraph) -> dict[ir.Value, Tensor]:
+    return {each: torch.tensor(stored(each)) for each in graph.nodes.initializers.values()}
 
 
 def run(
-    graph: Graph, constants: Mapping[str, Tensor], images: Tensor, *, quantized: bool = True
-) -> dict[str, Tensor]:
-    """Every tensor of the graph, by name."""
+    graph: OnnxGraph, constants: Mapping[ir.Value, Tensor], images: Tensor, *, quantized: bool = True
+) -> dict[ir.Value, Tensor]:
+    """Every tensor of the graph."""
     operations = OPERATIONS if quantized else OPERATIONS | {"Quant": lambda _, x, *_settings: x}
     tensors = {**constants, graph.input: images}
     for node in graph.nodes:
-        inputs = [tensors[name] if name else None for name in node.inputs]
-        tensors[node.output] = operations[node.op](node.attributes, *inputs)
+        inputs = [tensors[each] if each else None for each in node.inputs]
+        tensors[node.outputs[0]] = operations[node.op_type](options_of(node), *inputs)
     return tensors
 
 

@@ -12,19 +12,18 @@ import onnx
 from google.protobuf.message import DecodeError
 from onnx import ModelProto, helper
 from onnxruntime import InferenceSession
-from qonnx.core.modelwrapper import ModelWrapper
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.tiling import Frame, Geometry, round_up
-from sonoflow.hw.lowering.nodes import QUANTIZERS
+from sonoflow.hw.lowering.image_input import image_input, is_channels_last, sides
+from sonoflow.hw.lowering.nodes import CONVOLUTIONS, QUANTIZERS, stored
+from sonoflow.hw.lowering.onnx_graph import OnnxGraph, Size
 from sonoflow.hw.lowering.original import Original, Planes, probe_frame, session, to_frame, to_planes
 from sonoflow.hw.lowering.passes import survey
-from sonoflow.hw.lowering.ranges import UNIT_RANGE, Range, byte_ends, declared_range, ranges_at_ends
-from sonoflow.hw.lowering.source import MAX_FILE_BYTES, check_node_count, frame_size, naming, read_onnx
+from sonoflow.hw.lowering.ranges import UNIT_RANGE, Range, declared_range, ranges_at_ends
+from sonoflow.hw.lowering.source import MAX_FILE_BYTES, check_node_count, naming, read_onnx
 from sonoflow.hw.lowering.tidy import tidy
-from sonoflow.hw.lowering.tidy.draft import image_input, is_channels_last, sides
 from sonoflow.quantize.float_import import rewrites
-from sonoflow.quantize.float_import.graph import CONVOLUTIONS, PRODUCER, Graph, Size
 from sonoflow.quantize.float_import.placement import DEFAULT_PRECISION, with_quantizers
 from sonoflow.quantize.precision import Precision
 
@@ -53,8 +52,8 @@ class FloatNetwork:
     """The user's file, and our reading of it, which runs at any size that `alignment` divides."""
 
     original: Original
-    as_read: Graph  # it computes what the file does
-    with_ending: Graph  # the same, but a segmenter ends in one ArgMax
+    as_read: OnnxGraph  # it computes what the file does
+    with_ending: OnnxGraph  # the same, but a segmenter ends in one ArgMax
     class_ending: rewrites.ClassEnding | None
     byte_ends: list[str]
     geometry: Geometry  # with the size at which it was read
@@ -73,21 +72,21 @@ class FloatNetwork:
         remembered = {entry.key: entry.value for entry in proto.metadata_props}
         with naming(path):
             sized, size = _at_one_size(proto)
-            tidied = tidy(_wrapped(sized))
-            as_read, channels = Graph.read(tidied.model), _channels(tidied.model)
-            graph = deepcopy(as_read)
-            ending = rewrites.end_in_classes(graph, channels, asked=classes or CLASSES_KEY in remembered)
+            tidied = tidy(sized)
+            as_read = rewrites.as_our_own(tidied)
+            graph = as_read.copy()
+            ending = rewrites.end_in_classes(graph, asked=classes or CLASSES_KEY in remembered)
             draft = with_quantizers(rewrites.without_aligned_corners(graph), precision)
-            geometry = survey(_wrapped(draft.to_onnx(frame_size(tidied))))
+            geometry = survey(draft.to_onnx())
         check_node_count(len(draft.nodes), path)
         if not pixel_range and RANGE_KEY in remembered:
             black, white = map(float, remembered[RANGE_KEY].split())
             pixel_range = black, white
         # The first release's builds kept a graph of ours, with its range built in.
         pixel_range = pixel_range or (
-            UNIT_RANGE if proto.producer_name == PRODUCER else declared_range(proto)
+            UNIT_RANGE if proto.producer_name == rewrites.PRODUCER else declared_range(remembered)
         )
-        ends = byte_ends(tidied.model)
+        as_read, graph, ends = as_read.at_size(None), graph.at_size(None), tidied.byte_ends
         return FloatNetwork(Original(proto), as_read, graph, ending, ends, geometry, size, pixel_range)
 
     @property
@@ -105,8 +104,7 @@ class FloatNetwork:
     @property
     def weight_counts(self) -> list[int]:
         """Of each convolution."""
-        graph = self.as_read
-        return [graph.constants[node.inputs[1]].size for node in graph.nodes if node.op in CONVOLUTIONS]
+        return [stored(node.inputs[1]).size for node in self.as_read.nodes if node.op_type in CONVOLUTIONS]
 
     @property
     def default_frame(self) -> Size:
@@ -125,7 +123,7 @@ class FloatNetwork:
         """As one file, which `load` reads with no options."""
         onnx.save(self.with_options(), path, format="protobuf")
 
-    def unit_graph(self) -> Graph:
+    def unit_graph(self) -> OnnxGraph:
         """What is to be quantized. It takes and gives pixels from 0 to 1."""
         assert self.pixel_range
         return rewrites.in_unit_range(self.with_ending, ranges_at_ends(self.byte_ends, self.pixel_range))
@@ -133,7 +131,11 @@ class FloatNetwork:
     def run(self, planes: Planes) -> Planes:
         """The file itself. Where its nodes hold another frame's size, our checked reading of it."""
         result = self._run_file(planes)
-        return self._checked.run(None, {self.as_read.input: planes[None]})[0][0] if result is None else result
+        return (
+            self._checked.run(None, {self.as_read.input.name: planes[None]})[0][0]
+            if result is None
+            else result
+        )
 
     def enhancer(self) -> Callable[[Frame], Frame]:
         assert self.pixel_range
@@ -164,9 +166,9 @@ class FloatNetwork:
             model = graph.to_onnx()
             del model.graph.output[:]
             model.graph.output.extend(map(helper.make_empty_tensor_value_info, names))
-            return [batch[0] for batch in session(model).run(None, {graph.input: planes[None]})]
+            return [batch[0] for batch in session(model).run(None, {graph.input.name: planes[None]})]
 
-        self.original.check(planes, [node.output for node in graph.nodes], tensors)
+        self.original.check(planes, [node.outputs[0].name for node in graph.nodes], tensors)
         return session(graph.to_onnx())
 
     def _run_file(self, planes: Planes) -> Planes | None:
@@ -196,14 +198,3 @@ def _at_one_size(proto: ModelProto) -> tuple[ModelProto, Size | None]:
     for side, trial in zip((width, height), TRIAL_SIZE, strict=True):
         side.dim_value = side.dim_value or trial
     return sized, own_size
-
-
-def _wrapped(proto: ModelProto) -> ModelWrapper:
-    return ModelWrapper(proto, fix_missing_initializer_valueinfo=False)
-
-
-def _channels(tidied: ModelProto) -> dict[str, int]:
-    """0 for a tensor that is no image."""
-    graph = tidied.graph
-    shapes = {info.name: sides(info.type) for info in (*graph.input, *graph.value_info, *graph.output)}
-    return {name: shape[1] if len(shape) == 4 else 0 for name, shape in shapes.items()}

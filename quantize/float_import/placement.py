@@ -4,13 +4,24 @@ Every quantizer costs thresholds and adds an error. So each goes as early as it 
 enlargement and concatenation, and serves all that read its tensor. That also keeps the skips narrow.
 """
 
-from copy import deepcopy
+from typing import Any
 
 import numpy as np
+import onnx_ir as ir
 
 from sonoflow.board.errors import UsageError
-from sonoflow.hw.lowering.tidy.draft import QONNX_DOMAIN
-from sonoflow.quantize.float_import.graph import CONVOLUTIONS, Graph, Node
+from sonoflow.hw.lowering.nodes import (
+    CONVOLUTIONS,
+    QONNX_DOMAIN,
+    has_stored_settings,
+    make_node,
+    operands,
+    option,
+    set_inputs,
+    stored,
+    stored_input,
+)
+from sonoflow.hw.lowering.onnx_graph import OnnxGraph
 from sonoflow.quantize.float_import.operators import ACTIVATIONS, POINTWISE, READ_INTEGERS, only_moves_values
 from sonoflow.quantize.precision import Precision
 
@@ -18,65 +29,78 @@ DEFAULT_PRECISION = Precision(weights=8, activations=8)
 PIXEL_SCALE = "pixels.scale"
 
 
-def with_quantizers(network: Graph, precision: Precision) -> Graph:
+def with_quantizers(network: OnnxGraph, precision: Precision) -> OnnxGraph:
     """The scales are still to be calibrated, but for the image's. Tensors that are joined share one."""
-    graph = deepcopy(network)
-    layers = [node for node in graph.nodes if node.op in CONVOLUTIONS and _has_2d_kernel(graph, node)]
+    graph = network.copy()
+    layers = [node for node in graph.nodes if node.op_type in CONVOLUTIONS and _has_2d_kernel(node)]
     groups = _groups(graph)
-    sources = [[node for node in graph.nodes if node.output in group] for group in groups]
+    sources = [[node for node in graph.nodes if node.outputs[0] in group] for group in groups]
     known = [node.name for node in layers] + [node.name for group in sources for node in group]
     if unknown := precision.overrides.keys() - set(known):
         raise UsageError(f"The network has no {', '.join(sorted(unknown))}. It has {', '.join(known)}.")
 
-    for group in sources:
+    signs = [not all(_never_negative(graph, tensor) for tensor in group) for group in groups]
+    for group, signed in zip(sources, signs, strict=True):
         named = [precision.overrides[node.name] for node in group if node.name in precision.overrides]
-        signed = not all(_never_negative(network, node.output) for node in group)
-        scale = graph.constant(f"{group[0].output}.scale", 1)
+        scale = graph.constant(f"{group[0].outputs[0].name}.scale", 1)
         for node in group:
             bits = max(named, default=precision.activations)
-            graph.interpose(_quantizer(graph, node.output, scale, bits, signed=signed))
+            graph.interpose(_quantizer(graph, node.outputs[0], scale, bits, signed=signed))
     graph.interpose(_quantizer(graph, graph.input, graph.constant(PIXEL_SCALE, 1 / 255), 8, signed=False))
     for layer in layers:
         bits = precision.end_weights if layer in (layers[0], layers[-1]) else precision.weights
         _quantize_weights(graph, layer, precision.overrides.get(layer.name, bits))
+    graph.prune()
     return graph
 
 
-def _has_2d_kernel(graph: Graph, layer: Node) -> bool:
+def _has_2d_kernel(layer: ir.Node) -> bool:
     """Any other layer is left as it is, for the compiler to refuse."""
-    return graph.operands(layer) == layer.inputs[:1] and graph.constants[layer.inputs[1]].ndim == 4
+    return has_stored_settings(layer) and stored(layer.inputs[1]).ndim == 4
 
 
-def _quantizer(graph: Graph, tensor: str, scale: str, bits: int, *, signed: bool) -> Node:
+def _quantizer(graph: OnnxGraph, tensor: ir.Value, scale: ir.Value, bits: int, *, signed: bool) -> ir.Node:
     inputs = [tensor, scale, graph.constant("zero_point", 0), graph.constant(f"bits.{bits}", bits)]
-    attributes = {"signed": int(signed), "narrow": int(tensor in graph.constants), "rounding_mode": "ROUND"}
-    return Node("Quant", f"{tensor}/Quant", inputs, f"{tensor}.quantized", attributes, QONNX_DOMAIN)
+    kind: dict[str, Any] = {
+        "signed": int(signed),
+        "narrow": int(tensor.is_initializer()),
+        "rounding_mode": "ROUND",
+    }
+    return make_node(
+        "Quant", inputs, f"{tensor.name}.quantized", f"{tensor.name}/Quant", QONNX_DOMAIN, **kind
+    )
 
 
-def _quantize_weights(graph: Graph, layer: Node, bits: int) -> None:
+def _quantize_weights(graph: OnnxGraph, layer: ir.Node, bits: int) -> None:
     """Layers that share their weights get a copy each, as they do in the hardware."""
-    weights = graph.constants[layer.inputs[1]]
-    transposed = layer.op == "ConvTranspose"
-    outputs = weights.shape[1] * layer.attributes["group"] if transposed else len(weights)
-    bias = graph.constants[layer.inputs[2]] if any(layer.inputs[2:]) else np.zeros(outputs)
+    weights = stored(layer.inputs[1])
+    transposed = layer.op_type == "ConvTranspose"
+    outputs = weights.shape[1] * option(layer, "group") if transposed else len(weights)
+    bias = stored(layer.inputs[2]) if any(layer.inputs[2:]) else np.zeros(outputs)
     peaks = abs(weights).max(axis=(int(not transposed), 2, 3), keepdims=True)
-    scale = graph.constant(f"{layer.output}.weight_scale", np.maximum(peaks, 1e-6) / (2 ** (bits - 1) - 1))
-    quantizer = _quantizer(graph, graph.constant(f"{layer.output}.weight", weights), scale, bits, signed=True)
-    graph.nodes.insert(graph.nodes.index(layer), quantizer)
-    layer.inputs[1:] = [quantizer.output, graph.constant(f"{layer.output}.bias", bias)]
+    scale = graph.constant(
+        f"{layer.outputs[0].name}.weight_scale", np.maximum(peaks, 1e-6) / (2 ** (bits - 1) - 1)
+    )
+    quantizer = _quantizer(
+        graph, graph.constant(f"{layer.outputs[0].name}.weight", weights), scale, bits, signed=True
+    )
+    layer.prepend(quantizer)
+    set_inputs(
+        layer, [layer.inputs[0], *quantizer.outputs, graph.constant(f"{layer.outputs[0].name}.bias", bias)]
+    )
 
 
-def _groups(graph: Graph) -> list[set[str]]:
+def _groups(graph: OnnxGraph) -> list[set[ir.Value]]:
     """The tensors to quantize, in groups that share a scale.
 
     A quantizer inside a function of one tensor makes a true sum or product of it, which needs more of them.
     """
-    groups: list[set[str]] = []
-    quantized: set[str] | None = None
-    while quantized != (quantized := set[str]().union(*groups)):
+    groups: list[set[ir.Value]] = []
+    quantized: set[ir.Value] | None = None
+    while quantized != (quantized := set[ir.Value]().union(*groups)):
         curves = _on_one_curve(graph, quantized)
         for node in graph.nodes:
-            for tensor in _integer_operands(graph, node, curves):
+            for tensor in _integer_operands(node, curves):
                 group = _origins(graph, tensor)
                 if graph.input not in group:
                     overlapping = [other for other in groups if other & group]
@@ -84,76 +108,76 @@ def _groups(graph: Graph) -> list[set[str]]:
     return groups
 
 
-def _on_one_curve(graph: Graph, quantized: set[str]) -> set[str]:
+def _on_one_curve(graph: OnnxGraph, quantized: set[ir.Value]) -> set[ir.Value]:
     """The results of the nodes whose operands are all pointwise functions of one tensor, as a GELU's are.
 
     The compiler may make integers of a Relu at once, so a new tensor starts there, as at a quantizer.
     """
-    roots: dict[str, str] = {}
+    roots: dict[ir.Value, ir.Value] = {}
     results = set()
     for node in graph.nodes:
-        shared = {roots.get(name, name) for name in graph.operands(node)}
-        if node.op in POINTWISE and len(shared) == 1:
-            results.add(node.output)
-            if node.op != "Relu" and node.output not in quantized:
-                roots[node.output] = shared.pop()
+        shared = {roots.get(name, name) for name in operands(node)}
+        if node.op_type in POINTWISE and len(shared) == 1:
+            results.add(node.outputs[0])
+            if node.op_type != "Relu" and node.outputs[0] not in quantized:
+                roots[node.outputs[0]] = shared.pop()
     return results
 
 
-def _integer_operands(graph: Graph, node: Node, curves: set[str]) -> list[str]:
-    operands = graph.operands(node)
-    if node.output in curves:
+def _integer_operands(node: ir.Node, curves: set[ir.Value]) -> list[ir.Value]:
+    images = operands(node)
+    if node.outputs[0] in curves:
         return []
     # After a PixelShuffle, neighbouring pixels may lie on different curves, which only the output can take.
-    is_inner_shuffle = node.op == "DepthToSpace" and graph.readers(node.output)
-    if node.op in ("ArgMax", "Add", "Sub", "MaxPool") or is_inner_shuffle:
-        return [name for name in operands if _is_bent(graph, name, curves)]
-    return operands if node.op in ("Mul", *READ_INTEGERS) else []
+    is_inner_shuffle = node.op_type == "DepthToSpace" and node.outputs[0].consumers()
+    if node.op_type in ("ArgMax", "Add", "Sub", "MaxPool") or is_inner_shuffle:
+        return [name for name in images if _is_bent(name, curves)]
+    return images if node.op_type in ("Mul", *READ_INTEGERS) else []
 
 
-def _origins(graph: Graph, tensor: str) -> set[str]:
+def _origins(graph: OnnxGraph, tensor: ir.Value) -> set[ir.Value]:
     """The earliest tensors whose quantization, on one scale, makes `tensor` whole multiples of a step."""
-    node = graph.producer(tensor)
+    node = tensor.producer()
     if node is None:
         return {tensor}
-    operands = graph.operands(node)
-    if only_moves_values(node) and operands:
-        return _origins(graph, operands[0])
-    if node.op == "Concat":
-        joined = set().union(*(_origins(graph, name) for name in operands))
+    images = operands(node)
+    if only_moves_values(node) and images:
+        return _origins(graph, images[0])
+    if node.op_type == "Concat":
+        joined = set().union(*(_origins(graph, name) for name in images))
         return {tensor} if graph.input in joined else joined  # the image's scale is fixed
-    if node.op in ("Mul", "Div") and operands == [graph.input] == node.inputs[:1]:
-        factor = graph.constants[node.inputs[1]]
+    if node.op_type in ("Mul", "Div") and images == [graph.input] == [node.inputs[0]]:
+        factor = stored_input(node, 1, np.zeros(1))
         if factor.size == 1 and factor.item() > 0:
             return {graph.input}
     return {tensor}
 
 
-def _is_bent(graph: Graph, tensor: str, curves: set[str]) -> bool:
+def _is_bent(tensor: ir.Value, curves: set[ir.Value]) -> bool:
     """Whether an activation lies between the tensor and the last sum, which can add only straight lines."""
-    node = graph.producer(tensor)
-    if node is None or node.op in READ_INTEGERS or (node.op in POINTWISE and tensor not in curves):
+    node = tensor.producer()
+    if node is None or node.op_type in READ_INTEGERS or (node.op_type in POINTWISE and tensor not in curves):
         return False
-    operands = graph.operands(node)
-    if node.op in ACTIVATIONS or (node.op == "Mul" and len(operands) == 2):
+    images = operands(node)
+    if node.op_type in ACTIVATIONS or (node.op_type == "Mul" and len(images) == 2):
         return True
-    return any(_is_bent(graph, name, curves) for name in operands)
+    return any(_is_bent(name, curves) for name in images)
 
 
-def _never_negative(graph: Graph, tensor: str) -> bool:
+def _never_negative(graph: OnnxGraph, tensor: ir.Value) -> bool:
     """Judged by the operators and not by the images, so that no later image can prove it wrong."""
-    never = {graph.input, *(name for name, values in graph.constants.items() if (values >= 0).all())}
+    never = {graph.input, *(each for each in graph.nodes.initializers.values() if (stored(each) >= 0).all())}
     for node in graph.nodes:
-        if node.op == "Max":
+        if node.op_type == "Max":
             holds = not never.isdisjoint(node.inputs)
-        elif node.op == "Clip":
+        elif node.op_type == "Clip":
             holds = not never.isdisjoint(node.inputs[:2]) and never.issuperset(filter(None, node.inputs[2:]))
-        elif node.op in ("Add", "Mul", "Div", "Concat", "Min"):
+        elif node.op_type in ("Add", "Mul", "Div", "Concat", "Min"):
             holds = never.issuperset(node.inputs)
-        elif node.op in ("AveragePool", "Resize") or only_moves_values(node):
+        elif node.op_type in ("AveragePool", "Resize") or only_moves_values(node):
             holds = node.inputs[0] in never
         else:
-            holds = node.op in ("Relu", "Sigmoid", "HardSigmoid", "Softplus", "Abs")
+            holds = node.op_type in ("Relu", "Sigmoid", "HardSigmoid", "Softplus", "Abs")
         if holds:
-            never.add(node.output)
+            never.add(node.outputs[0])
     return tensor in never

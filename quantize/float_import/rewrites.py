@@ -1,15 +1,18 @@
 """What the import changes on purpose: the ends of a network, and how it enlarges."""
 
-from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
+import onnx_ir as ir
+from onnx_ir.passes import common as passes
 
+from sonoflow.hw.lowering.image_input import MAX_IMAGE_CHANNELS
+from sonoflow.hw.lowering.nodes import make_node, option, producer, set_options, shape_of
+from sonoflow.hw.lowering.onnx_graph import OnnxGraph
 from sonoflow.hw.lowering.ranges import Ranges
-from sonoflow.hw.lowering.tidy.draft import MAX_IMAGE_CHANNELS
-from sonoflow.quantize.float_import.graph import Graph, Node
 
 CLASS_ENDINGS = ("ArgMax", "Softmax", "LogSoftmax")
+PRODUCER = "sonoflow"
 COORDINATES = "coordinate_transformation_mode"
 
 
@@ -26,39 +29,43 @@ class ClassEnding:
         return output.astype(int) if self.has_argmax else output.argmax(0, keepdims=True)
 
 
-def end_in_classes(graph: Graph, channels: dict[str, int], *, asked: bool) -> ClassEnding | None:
+def as_our_own(tidied: OnnxGraph) -> OnnxGraph:
+    """A copy with every attribute written out, and without the file's notes, which may name folders."""
+    graph = tidied.copy()
+    passes.AddDefaultAttributesPass()(graph.model)
+    passes.ClearMetadataAndDocStringPass()(graph.model)
+    return OnnxGraph(ir.Model(graph.nodes, ir_version=graph.model.ir_version, producer_name=PRODUCER))
+
+
+def end_in_classes(graph: OnnxGraph, *, asked: bool) -> ClassEnding | None:
     """Makes one ArgMax of however a network ends whose output channels are the scores of classes."""
-    has_argmax, scores, ends_so = graph.gives_classes, graph.output, False
-    while (
-        (node := graph.producer(scores)) and node.op in CLASS_ENDINGS and node.attributes["axis"] in (1, -3)
-    ):
-        graph.nodes.remove(node)
-        scores, ends_so = node.inputs[0], True
-    if not (asked or ends_so or channels[scores] > MAX_IMAGE_CHANNELS):
+    ending, scores = ClassEnding(graph.gives_classes), graph.output
+    while (node := producer(scores, *CLASS_ENDINGS)) and option(node, "axis") in (1, -3):
+        scores = node.inputs[0]
+    ends_so, channels = scores is not graph.output, shape_of(scores)[1] if len(shape_of(scores)) == 4 else 0
+    if not (asked or ends_so or channels > MAX_IMAGE_CHANNELS):
         return None
-    ending = ClassEnding(has_argmax)
-    if channels[scores] == 1 and not ends_so:  # the log-odds of class 1, or their sigmoid
+    graph.end_at(scores)
+    if channels == 1 and not ends_so:  # the log-odds of class 1, or their sigmoid
         ending = ClassEnding(threshold=0)
-        if node and node.op == "Sigmoid":
-            ending, scores = ClassEnding(threshold=0.5), graph.nodes.pop().inputs[0]
-        graph.constants["classes.both"] = np.zeros(2, np.int64)
+        if sigmoid := producer(scores, "Sigmoid"):
+            ending = ClassEnding(threshold=0.5)
+            graph.end_at(scores := sigmoid.inputs[0])
+        both = graph.constant("classes.both", [0, 0], np.int64)
         halves = graph.constant("classes.halves", np.reshape([-0.5, 0.5], (2, 1, 1)))
-        graph.nodes.append(
-            Node("Gather", "classes/both", [scores, "classes.both"], f"{scores}.2", {"axis": 1})
-        )
-        graph.nodes.append(Node("Mul", "classes/odds", [graph.output, halves], f"{scores}.odds"))
-        scores = graph.output
-    graph.nodes.append(Node("ArgMax", "classes", [scores], f"{scores}.classes", {"axis": 1}))
+        graph.interpose(make_node("Gather", [scores, both], f"{scores.name}.2", "classes/both", axis=1))
+        graph.interpose(make_node("Mul", [graph.output, halves], f"{scores.name}.odds", "classes/odds"))
+    graph.interpose(make_node("ArgMax", [graph.output], f"{graph.output.name}.classes", "classes", axis=1))
     return ending
 
 
-def in_unit_range(network: Graph, ranges: Ranges) -> Graph:
+def in_unit_range(network: OnnxGraph, ranges: Ranges) -> OnnxGraph:
     """A copy that takes and gives pixels from 0 to 1."""
-    graph = deepcopy(network)
+    graph = network.copy()
 
-    def step(op: str, tensor: str, operand: float) -> Node:
+    def step(op: str, tensor: ir.Value, operand: float) -> ir.Node:
         name = f"range/{op}_{len(graph.nodes)}"
-        return Node(op, name, [tensor, graph.constant(f"{name}.operand", operand)], f"{name}.output")
+        return make_node(op, [tensor, graph.constant(f"{name}.operand", operand)], f"{name}.output", name)
 
     # At the input each goes in front of the one before, and at the output behind it.
     black, white = ranges.input
@@ -68,18 +75,18 @@ def in_unit_range(network: Graph, ranges: Ranges) -> Graph:
     black, white = ranges.output
     for op, operand, neutral in (("Sub", black, 0), ("Div", white - black, 1)):
         if operand != neutral and not graph.gives_classes:
-            graph.nodes.append(step(op, graph.output, operand))
+            graph.interpose(step(op, graph.output, operand))
     return graph
 
 
-def aligns_corners(graph: Graph) -> bool:
-    return any(node.attributes.get(COORDINATES) == "align_corners" for node in graph.nodes)
+def aligns_corners(graph: OnnxGraph) -> bool:
+    return any(option(node, COORDINATES) == "align_corners" for node in graph.nodes)
 
 
-def without_aligned_corners(network: Graph) -> Graph:
+def without_aligned_corners(network: OnnxGraph) -> OnnxGraph:
     """Many U-Nets enlarge with align_corners=True, whose weights change across the frame."""
-    graph = deepcopy(network)
+    graph = network.copy()
     for node in graph.nodes:
-        if node.attributes.get(COORDINATES) == "align_corners":
-            node.attributes |= {COORDINATES: "half_pixel", "nearest_mode": "round_prefer_floor"}
+        if option(node, COORDINATES) == "align_corners":
+            set_options(node, **{COORDINATES: "half_pixel"}, nearest_mode="round_prefer_floor")
     return graph

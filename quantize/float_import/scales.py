@@ -3,26 +3,30 @@
 from collections import defaultdict
 
 import numpy as np
+import onnx_ir as ir
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from sonoflow.hw.lowering.nodes import operands, options_of, stored
+from sonoflow.hw.lowering.onnx_graph import OnnxGraph
 from sonoflow.quantize.calibration import best_limits
 from sonoflow.quantize.float_import.equalisation import equalise
 from sonoflow.quantize.float_import.execution import constants_of, integer_range, run
-from sonoflow.quantize.float_import.graph import Graph, Node
 from sonoflow.quantize.float_import.placement import PIXEL_SCALE
 
 SAMPLES = 4096  # of each activation, from each batch
 
 
 @torch.no_grad()
-def calibrate(graph: Graph, batches: list[Tensor]) -> None:
+def calibrate(graph: OnnxGraph, batches: list[Tensor]) -> None:
     equalise(graph, _peaks(graph, batches))
-    quantizers = [node for node in graph.nodes if node.op == "Quant" and node.inputs[1] != PIXEL_SCALE]
-    activations = [node for node in quantizers if graph.operands(node)]
+    quantizers = [
+        node for node in graph.nodes if node.op_type == "Quant" and node.inputs[1].name != PIXEL_SCALE
+    ]
+    activations = [node for node in quantizers if operands(node)]
     generator, constants = torch.Generator().manual_seed(0), constants_of(graph)
-    seen: dict[str, list[Tensor]] = defaultdict(list)
+    seen: dict[ir.Value, list[Tensor]] = defaultdict(list)
     for batch in batches:
         tensors = run(graph, constants, batch, quantized=False)
         for node in activations:
@@ -34,12 +38,12 @@ def calibrate(graph: Graph, batches: list[Tensor]) -> None:
         if node in activations:
             _set_scale(graph, node, torch.cat(seen[node.inputs[1]])[None])
         else:
-            weights, scales = (torch.tensor(graph.constants[name]) for name in node.inputs[:2])
+            weights, scales = (torch.tensor(stored(name)) for name in node.inputs[:2])
             _set_scale(graph, node, weights.transpose(0, int(len(scales) == 1)).reshape(scales.numel(), -1))
 
 
-def _peaks(graph: Graph, batches: list[Tensor]) -> dict[str, NDArray]:
-    names = [graph.input, *(node.output for node in graph.nodes if graph.operands(node))]
+def _peaks(graph: OnnxGraph, batches: list[Tensor]) -> dict[ir.Value, NDArray]:
+    names = [graph.input, *(node.outputs[0] for node in graph.nodes if operands(node))]
     constants, peaks = constants_of(graph), dict.fromkeys(names, np.zeros(1))
     for batch in batches:
         tensors = run(graph, constants, batch, quantized=False)
@@ -47,9 +51,9 @@ def _peaks(graph: Graph, batches: list[Tensor]) -> dict[str, NDArray]:
     return peaks
 
 
-def _set_scale(graph: Graph, quantizer: Node, rows: Tensor) -> None:
+def _set_scale(graph: OnnxGraph, quantizer: ir.Node, rows: Tensor) -> None:
     """Each row holds the values that one scale is for."""
     _, scale, _, bits = quantizer.inputs
-    low, high = integer_range(quantizer.attributes, torch.tensor(graph.constants[bits]))
+    low, high = integer_range(options_of(quantizer), torch.tensor(stored(bits)))
     limits = best_limits(rows, levels=high, signed=low < 0)
-    graph.constant(scale, (limits / high).numpy().reshape(graph.constants[scale].shape))
+    graph.constant(scale.name, (limits / high).numpy().reshape(stored(scale).shape))

@@ -12,9 +12,8 @@ from qonnx.custom_op.registry import getCustomOp
 from support.graphs import as_tensor, runtime
 
 from sonoflow.hw.lowering.context import Context, Options
-from sonoflow.hw.lowering.nodes import needed_for
 from sonoflow.hw.lowering.passes import lower_in
-from sonoflow.hw.lowering.source import Source
+from sonoflow.hw.lowering.tidy import tidy
 from sonoflow.hw.sim.integer import IntegerModel
 
 TIE = 2e-3  # of a quantizer's step: as far as float32 sums of a few hundred terms can stray
@@ -22,23 +21,22 @@ TIE = 2e-3  # of a quantizer's step: as far as float32 sums of a few hundred ter
 
 class StrictComparison:
     def __init__(self, qonnx, **options):
-        context = Context(Source(qonnx), Options(**options))
+        context = Context(tidy(qonnx.model), Options(**options))
         self.lowered = lower_in(context)
-        self._image, self._output = context.source.input, context.source.output
+        self._image, self._output = context.source.input.name, context.source.output.name
         self._constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in qonnx.graph.initializer}
         self._quantizers, self._nodes, self._opsets = [], [], qonnx.model.opset_import
-        for node in needed_for(self._output, qonnx.graph.node):
+        for node in _needed_for(self._output, qonnx.graph.node):
             if not node.domain:
                 self._nodes.append(node)
             elif node.input[0] in self._constants:
                 getCustomOp(node).execute_node(self._constants, None)
             else:
                 self._quantizers.append(node)
-        self.streams = {
-            node.output[0]: context.values[node.output[0]].stream.name for node in self._quantizers
-        }
+        streams = {tensor.name: value.stream.name for tensor, value in context.values.items()}
+        self.streams = {node.output[0]: streams[node.output[0]] for node in self._quantizers}
         if self.lowered.classes:
-            self._output = context.source.producers[self._output].input[0]  # the scores
+            self._output = context.source.output.producer().inputs[0].name  # the scores
         self._pieces = None
 
     def faults(self, frame, streams=None):
@@ -73,6 +71,15 @@ class StrictComparison:
         tensors = self._constants | {quantizer.input[0]: reals}
         getCustomOp(quantizer).execute_node(tensors, None)
         return np.round(tensors[quantizer.output[0]] / self._step(quantizer))
+
+
+def _needed_for(tensor, nodes):
+    needed, kept = {tensor}, []
+    for node in reversed(nodes):
+        if needed.intersection(node.output):
+            needed.update(node.input)
+            kept.append(node)
+    return kept[::-1]
 
 
 def _planes(values):

@@ -53,17 +53,18 @@ from sonoflow.hw.finn.stock.near_ties import SettleNearTies
 from sonoflow.hw.finn.stock.obstacles import NotForStockFinn, check_converted, check_network
 from sonoflow.hw.finn.stock.sub_pixel import SubPixelConvolutions
 from sonoflow.hw.lowering.context import Context, Options
+from sonoflow.hw.lowering.nodes import producer
 from sonoflow.hw.lowering.passes import lower_in
 from sonoflow.hw.lowering.ranges import Range
-from sonoflow.hw.lowering.rules.gate import gate_inputs
-from sonoflow.hw.lowering.source import Source
+from sonoflow.hw.lowering.rules.gate import GATE
+from sonoflow.hw.lowering.tidy import tidy
 from sonoflow.hw.ops.activation.threshold import Threshold
 from sonoflow.hw.ops.core.graph import INPUT, Graph
 
 
 def to_stock_nodes(qonnx: ModelWrapper, pixel_range: Range = (0, 1)) -> ModelWrapper:
     """`qonnx` is tidy. Our own lowering only says where its ends are, and settles near-ties."""
-    context = Context(Source(qonnx), Options(pixel_range))
+    context = Context(tidy(qonnx.model), Options(pixel_range))
     lowered = lower_in(context)
     check_network(context.source, lowered)
     exact = [node.op for node in lowered.nodes if isinstance(node.op, Threshold)]
@@ -105,12 +106,13 @@ def narrowing() -> list[Transformation]:
 
 def _byte_ends(context: Context, lowered: Graph) -> list[Transformation]:
     steps: list[Transformation] = [ByteInput(context.ranges.input)]
-    for tensor in (node.output[0] for node in context.source.nodes if node.op_type == "Quant"):
+    for tensor in (node.outputs[0] for node in context.source.image_nodes if node.op_type == "Quant"):
         block = lowered.sources.get(context.values[tensor].stream.name)
         if block and block.inputs == (INPUT,) and isinstance(block.op, Threshold):
-            steps.append(CurveAsThresholds(tensor, block.op))
-    gate = gate_inputs(context)
-    return [*steps, IntegerGate(*gate) if gate else ByteOutput(context.ranges.output)]
+            steps.append(CurveAsThresholds(tensor.name, block.op))
+    if gate := producer(context.source.output, GATE):
+        return [*steps, IntegerGate(*(tensor.name for tensor in gate.inputs))]
+    return [*steps, ByteOutput(context.ranges.output)]
 
 
 def _streamlined(model: ModelWrapper) -> ModelWrapper:

@@ -6,6 +6,7 @@ import numpy as np
 from onnx import NodeProto, TensorProto, helper
 from qonnx.core.datatype import BaseDataType
 from qonnx.core.modelwrapper import ModelWrapper
+from qonnx.util.basic import get_by_name
 
 TO_NHWC, TO_NCHW = [0, 2, 3, 1], [0, 3, 1, 2]
 
@@ -16,6 +17,12 @@ def add(model: ModelWrapper, op_type: str, *inputs: Any, output: str | None = No
     output = output or new_tensor(model)
     model.graph.node.append(helper.make_node(op_type, names, [output], **attributes))
     return output
+
+
+def option(node: NodeProto, name: str, default: Any) -> Any:
+    attribute = get_by_name(node.attribute, name)
+    value = helper.get_attribute_value(attribute) if attribute else default
+    return value.decode() if isinstance(value, bytes) else value
 
 
 def new_tensor(model: ModelWrapper) -> str:

@@ -3,7 +3,7 @@
 from qonnx.core.modelwrapper import ModelWrapper
 from qonnx.transformation.base import Transformation
 
-from sonoflow.hw.lowering.nodes import option
+from sonoflow.hw.finn.stock.editing import option
 
 
 class AnnotateLayouts(Transformation):

@@ -1,11 +1,12 @@
 """Names the node of a network that stock FINN cannot take, or cannot take and give the same bytes."""
 
+import onnx_ir as ir
 from onnx import NodeProto
 from qonnx.core.modelwrapper import ModelWrapper
 
 from sonoflow.board.errors import SonoflowError
-from sonoflow.hw.lowering.nodes import option
-from sonoflow.hw.lowering.source import Source
+from sonoflow.hw.lowering.nodes import option, producer
+from sonoflow.hw.lowering.onnx_graph import OnnxGraph
 from sonoflow.hw.ops.core.graph import Graph
 
 STOCK_DOMAIN = "finn.custom_op.fpgadataflow"
@@ -25,26 +26,26 @@ class NotForStockFinn(SonoflowError):
         super().__init__(f"Stock FINN cannot take {node}: {cause}. `sonoflow build` compiles this network.")
 
 
-def check_network(source: Source, lowered: Graph) -> None:
+def check_network(source: OnnxGraph, lowered: Graph) -> None:
     """Before FINN's transformations, while the nodes still have the user's names."""
     for block in lowered.nodes:
         if block.op.kind in LACKING:
             raise NotForStockFinn(f"layer {block.layer!r}", f"it has no node for {LACKING[block.op.kind]}")
-    for node in source.nodes:
+    for node in source.image_nodes:
         if node.op_type in ("DepthToSpace", "SpaceToDepth", "LeakyRelu", "PRelu") and not _is_before_layers(
             source, node
         ):
             raise NotForStockFinn(f"node {node.name!r}", f"it has no conversion of {node.op_type}")
-        after_relu = node.op_type == "Quant" and source.producer(node.input[0], "Relu")
+        after_relu = node.op_type == "Quant" and producer(node.inputs[0], "Relu")
         if after_relu and (option(node, "signed", 1) or option(node, "narrow", 1)):
             raise NotForStockFinn(
                 f"node {node.name!r}", "after a ReLU it takes only unsigned levels of full range"
             )
 
 
-def _is_before_layers(source: Source, node: NodeProto) -> bool:
+def _is_before_layers(source: OnnxGraph, node: ir.Node) -> bool:
     """A curve on the input becomes thresholds, whatever it is made of."""
-    earlier = source.nodes[: source.nodes.index(node)]
+    earlier = source.image_nodes[: source.image_nodes.index(node)]
     return node.op_type.endswith("Relu") and not any(each.op_type.startswith("Conv") for each in earlier)
 
 

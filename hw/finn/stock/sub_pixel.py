@@ -11,8 +11,7 @@ from qonnx.core.modelwrapper import ModelWrapper
 from qonnx.transformation.base import Transformation
 from qonnx.transformation.infer_shapes import InferShapes
 
-from sonoflow.hw.finn.stock.editing import TO_NCHW, TO_NHWC, add, constant, drop_unused, new_tensor
-from sonoflow.hw.lowering.nodes import option
+from sonoflow.hw.finn.stock.editing import TO_NCHW, TO_NHWC, add, constant, drop_unused, new_tensor, option
 from sonoflow.hw.lowering.rules.transposed_convolution import Phases
 
 BY_CHANNEL = ("BatchNormalization", "Relu", "Add", "Sub", "Mul", "Div", "Quant")

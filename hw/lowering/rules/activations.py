@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from onnx import NodeProto
-from scipy.special import erf, expit
+import onnx_ir as ir
 
 from sonoflow.hw.lowering.context import Context, rule
 from sonoflow.hw.lowering.curve import FALLING, RISING, TURNING, Bend, Reals
-from sonoflow.hw.lowering.nodes import option, optional_input
+from sonoflow.hw.lowering.nodes import is_constant, option, optional_input, shape_of
+from sonoflow.hw.lowering.parameters import numbers_of, per_channel
 from sonoflow.hw.lowering.quantizer import Quantizer
 from sonoflow.hw.lowering.refusal import require, retrained
 from sonoflow.hw.lowering.values import Value
@@ -31,6 +31,17 @@ def hard_sigmoid(x: Reals, slope: float, middle: float) -> Reals:
 
 def hard_swish(x: Reals) -> Reals:
     return x * hard_sigmoid(x, 1 / 6, 0.5)
+
+
+def sigmoid(x: Reals) -> Reals:
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-x))
+
+
+def erf(x: Reals) -> Reals:
+    from scipy import special  # it is slow to import, and few networks need it
+
+    return special.erf(x)
 
 
 def softplus(x: Reals) -> Reals:
@@ -56,11 +67,11 @@ def ramp(slope: float, middle: float) -> Bend:
     return Bend(hard_sigmoid, (slope, middle), RISING if slope >= 0 else FALLING)
 
 
-BENDS: dict[str, Callable[[NodeProto], Bend]] = {
+BENDS: dict[str, Callable[[ir.Node], Bend]] = {
     "LeakyRelu": lambda node: below_zero(leaky_relu, option(node, "alpha", 0.01)),
     "Elu": lambda node: below_zero(elu, option(node, "alpha", 1.0)),
     "HardSigmoid": lambda node: ramp(option(node, "alpha", 0.2), option(node, "beta", 0.5)),
-    "Sigmoid": lambda node: Bend(expit),
+    "Sigmoid": lambda node: Bend(sigmoid),
     "Tanh": lambda node: Bend(np.tanh),
     "Erf": lambda node: Bend(erf),
     "Softplus": lambda node: Bend(softplus),
@@ -77,14 +88,14 @@ def bent(value: Value, bend: Bend) -> Value:
 
 
 @rule(*BENDS)
-def activation(context: Context, node: NodeProto) -> Value:
-    return bent(context.value(node.input[0]), BENDS[node.op_type](node))
+def activation(context: Context, node: ir.Node) -> Value:
+    return bent(context.value(node.inputs[0]), BENDS[node.op_type](node))
 
 
 @rule("Relu")
-def relu(context: Context, node: NodeProto) -> Value:
+def relu(context: Context, node: ir.Node) -> Value:
     """Whole multiples of one scale stay so, and a convolution may read them with no further quantizer."""
-    value = context.value(node.input[0])
+    value = context.value(node.inputs[0])
     result, unit = bent(value, Bend(np.maximum, (0,))), value.curve.unit
     if unit and value.stream.low >= 0:
         return value
@@ -94,24 +105,23 @@ def relu(context: Context, node: NodeProto) -> Value:
 
 
 @rule("PRelu")
-def parametric_relu(context: Context, node: NodeProto) -> Value:
-    slopes = context.source.per_channel(node.input[1], context.source.shape(node.input[0])[1])
-    value = context.value(node.input[0])
+def parametric_relu(context: Context, node: ir.Node) -> Value:
+    slopes = per_channel(node.inputs[1], shape_of(node.inputs[0])[1])
+    value = context.value(node.inputs[0])
     bends = [below_zero(leaky_relu, slope) for slope in slopes[value.channel_of].tolist()]
     return replace(value, curve=value.curve.bent(bends))
 
 
 @rule("Clip")
-def clip(context: Context, node: NodeProto) -> Value:
-    (low,) = context.source.numbers(optional_input(node, 1)) or [-np.inf]
-    (high,) = context.source.numbers(optional_input(node, 2)) or [np.inf]
-    return bent(context.value(node.input[0]), Bend(np.clip, (low, high)))
+def clip(context: Context, node: ir.Node) -> Value:
+    (low,) = numbers_of(optional_input(node, 1)) or [-np.inf]
+    (high,) = numbers_of(optional_input(node, 2)) or [np.inf]
+    return bent(context.value(node.inputs[0]), Bend(np.clip, (low, high)))
 
 
 @rule("Pow")
-def power(context: Context, node: NodeProto) -> Value:
-    source = context.source
-    exponents = set(source.numbers(node.input[1])) if source.is_constant(node.input[1]) else set()
+def power(context: Context, node: ir.Node) -> Value:
+    exponents = set(numbers_of(node.inputs[1])) if is_constant(node.inputs[1]) else set()
     require(
         len(exponents) == 1 and exponents <= set(range(1, MAX_EXPONENT + 1)),
         f"its exponent is not one whole number from 1 to {MAX_EXPONENT}",
@@ -119,20 +129,20 @@ def power(context: Context, node: NodeProto) -> Value:
     )
     (exponent,) = exponents
     return bent(
-        context.value(node.input[0]), Bend(np.power, (exponent,), RISING if exponent % 2 else TURNING)
+        context.value(node.inputs[0]), Bend(np.power, (exponent,), RISING if exponent % 2 else TURNING)
     )
 
 
 @rule("Max", "Min")
-def bound(context: Context, node: NodeProto) -> Value:
+def bound(context: Context, node: ir.Node) -> Value:
     require(
-        len(node.input) == 2 and any(map(context.source.is_constant, node.input)),
+        len(node.inputs) == 2 and any(map(is_constant, node.inputs)),
         "it does not compare one tensor with one constant",
         retrained("join tensors with Add or Concat"),
     )
-    tensor, constant = sorted(node.input, key=context.source.is_constant)
+    tensor, constant = sorted(node.inputs, key=is_constant)
     bounds, value = (
-        context.source.per_channel(constant, context.source.shape(tensor)[1]),
+        per_channel(constant, shape_of(tensor)[1]),
         context.value(tensor),
     )
     function = np.maximum if node.op_type == "Max" else np.minimum

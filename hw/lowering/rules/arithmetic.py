@@ -4,12 +4,13 @@ from dataclasses import replace
 from itertools import product
 
 import numpy as np
-from onnx import NodeProto
+import onnx_ir as ir
 
 from sonoflow.hw.lowering import values
 from sonoflow.hw.lowering.context import MAX_OPERAND_BITS, Context, rule
 from sonoflow.hw.lowering.curve import Curve
-from sonoflow.hw.lowering.nodes import option
+from sonoflow.hw.lowering.nodes import is_constant, option, shape_of
+from sonoflow.hw.lowering.parameters import per_channel, reals_of
 from sonoflow.hw.lowering.refusal import require, retrained
 from sonoflow.hw.lowering.streams import meeting
 from sonoflow.hw.lowering.values import Value
@@ -19,33 +20,33 @@ OPERATIONS = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply}
 
 
 @rule("BatchNormalization")
-def batch_norm(context: Context, node: NodeProto) -> Value:
+def batch_norm(context: Context, node: ir.Node) -> Value:
     require(not option(node, "training_mode", 0), "it is in training mode", "call eval() before exporting")
-    weight, bias, mean, variance = (context.source.constant(name) for name in node.input[1:])
+    weight, bias, mean, variance = (reals_of(each) for each in node.inputs[1:])
     variance = variance + option(node, "epsilon", 1e-5)
     require((variance > 0).all(), "its variance is not positive", "train the network again")
     gain = weight / np.sqrt(variance)
-    return context.value(node.input[0]).times(gain).plus(bias - mean * gain)
+    return context.value(node.inputs[0]).times(gain).plus(bias - mean * gain)
 
 
 @rule("Neg")
-def negation(context: Context, node: NodeProto) -> Value:
-    return _negated(context.value(node.input[0]))
+def negation(context: Context, node: ir.Node) -> Value:
+    return _negated(context.value(node.inputs[0]))
 
 
 @rule(*OPERATIONS, "Div")
-def arithmetic(context: Context, node: NodeProto) -> Value:
-    source, (left, right) = context.source, node.input
+def arithmetic(context: Context, node: ir.Node) -> Value:
+    left, right = node.inputs
     if node.op_type == "Div":
         require(
-            source.is_constant(right),
+            is_constant(right),
             "it divides by a tensor that depends on the image, and the hardware has no divider",
             retrained("let the network give the factor itself, and multiply by it"),
         )
-        require(source.constant(right).all(), "it divides by 0", "train the network again")
-    if source.is_constant(left) or source.is_constant(right):
+        require(reals_of(right).all(), "it divides by 0", "train the network again")
+    if is_constant(left) or is_constant(right):
         return _with_constant(context, node)
-    shapes = source.shape(left), source.shape(right)
+    shapes = shape_of(left), shape_of(right)
     require(
         shapes[0][2:] == shapes[1][2:],
         f"it broadcasts {shapes[0]} against {shapes[1]} over the image",
@@ -54,11 +55,11 @@ def arithmetic(context: Context, node: NodeProto) -> Value:
     for a, b in product(context.forms(left), context.forms(right)):
         if (a.stream, a.moves) == (b.stream, b.moves):  # two functions of one stream are one function
             return replace(a, curve=a.curve.combined(OPERATIONS[node.op_type], b.curve))
-    a, b = (_broadcast(context, name, source.shape(node.output[0])[1]) for name in node.input)
+    a, b = (_broadcast(context, each, shape_of(node.outputs[0])[1]) for each in node.inputs)
     if node.op_type == "Mul":
         return _product(context, a, b)
     # Scales that are equal by chance must not shape a loadable graph, but a convolution needs them equal.
-    needs_one_scale = any(reader.op_type.startswith("Conv") for reader in source.readers[node.output[0]])
+    needs_one_scale = any(reader.op_type.startswith("Conv") for reader in node.outputs[0].consumers())
     may_share_scale = needs_one_scale or not context.options.loadable
     return values.summed(
         context.build, a, _negated(b) if node.op_type == "Sub" else b, may_share_scale=may_share_scale
@@ -69,18 +70,18 @@ def _negated(value: Value) -> Value:
     return value.times(np.full(value.channels, -1.0))
 
 
-def _with_constant(context: Context, node: NodeProto) -> Value:
-    tensor, constant = sorted(node.input, key=context.source.is_constant)
-    each, value = context.source.per_channel(constant, context.source.shape(tensor)[1]), context.value(tensor)
+def _with_constant(context: Context, node: ir.Node) -> Value:
+    tensor, constant = sorted(node.inputs, key=is_constant)
+    each, value = per_channel(constant, shape_of(tensor)[1]), context.value(tensor)
     match node.op_type:
         case "Add":
             return value.plus(each)
         case "Sub":
-            return value.plus(-each) if tensor == node.input[0] else _negated(value).plus(each)
+            return value.plus(-each) if tensor == node.inputs[0] else _negated(value).plus(each)
     return value.times(each if node.op_type == "Mul" else 1 / each)
 
 
-def _broadcast(context: Context, tensor: str, channels: int) -> Value:
+def _broadcast(context: Context, tensor: ir.Value, channels: int) -> Value:
     """A gate of one channel acts on all the other tensor's."""
     value = context.on_line(tensor)
     order = np.arange(channels) % value.channels

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from onnx import NodeProto
+import onnx_ir as ir
 
 from sonoflow.hw.lowering.context import MAX_OPERAND_BITS, Context, rule
 from sonoflow.hw.lowering.curve import Integers
@@ -24,8 +24,8 @@ def spread(context: Context, value: Value, block: int, order: Integers) -> Value
 
 
 @rule("DepthToSpace")
-def depth_to_space(context: Context, node: NodeProto) -> Value:
-    block, value = option(node, "blocksize", 2), context.value(node.input[0])
+def depth_to_space(context: Context, node: ir.Node) -> Value:
+    block, value = option(node, "blocksize", 2), context.value(node.inputs[0])
     order = np.arange(value.channels)
     if option(node, "mode", "DCR") == "CRD":
         order = order.reshape(-1, block**2).T.ravel()
@@ -33,7 +33,7 @@ def depth_to_space(context: Context, node: NodeProto) -> Value:
 
 
 @rule("SpaceToDepth")
-def space_to_depth(context: Context, node: NodeProto) -> Value:
-    block, value = option(node, "blocksize", 2), context.in_shape(node.input[0])
+def space_to_depth(context: Context, node: ir.Node) -> Value:
+    block, value = option(node, "blocksize", 2), context.in_shape(node.inputs[0])
     windows = context.build.windows(value.stream, WindowShape(kernel=(block, block), stride=(block, block)))
     return Value.of(windows, value.curve.take(np.arange(windows.channels) % value.channels))

@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from onnx import NodeProto
+import onnx_ir as ir
 
 from sonoflow.hw.lowering.context import MAX_OPERAND_BITS, Context, rule
 from sonoflow.hw.lowering.curve import Curve, Integers
-from sonoflow.hw.lowering.nodes import option, optional_input
+from sonoflow.hw.lowering.nodes import is_constant, option, optional_input, producer, shape_of
+from sonoflow.hw.lowering.parameters import Weights, reals_of, weights_of
 from sonoflow.hw.lowering.refusal import Refusal, require, retrained
 from sonoflow.hw.lowering.rules.padding import without_zero_padding
 from sonoflow.hw.lowering.rules.windows import window_shape
-from sonoflow.hw.lowering.source import Weights
 from sonoflow.hw.lowering.streams import Stream
 from sonoflow.hw.lowering.values import Value
 
@@ -24,7 +24,7 @@ class Layer:
     """What a convolution and a transposed one have in common."""
 
     context: Context
-    node: NodeProto
+    node: ir.Node
     weights: Weights  # shaped (output, input within the group, row, column)
 
     def __post_init__(self) -> None:
@@ -35,8 +35,7 @@ class Layer:
             retrained("use fewer"),
         )
         require(
-            inputs * self.groups == self.context.source.shape(self.node.input[0])[1]
-            and outputs % self.groups == 0,
+            inputs * self.groups == shape_of(self.node.inputs[0])[1] and outputs % self.groups == 0,
             "its weights do not match its input's channels",
             "export it again",
         )
@@ -50,21 +49,23 @@ class Layer:
     def groups(self) -> int:
         return int(option(self.node, "group", 1))
 
-    def operand(self, tensor: str) -> tuple[Stream, Curve]:
+    def operand(self, tensor: ir.Value) -> tuple[Stream, Curve]:
         """Its integer input, and the curve of its sums."""
-        source, bias = self.context.source, optional_input(self.node, 2)
-        offsets, value = source.constant(bias) if bias else 0, self.context.in_shape(tensor)
+        bias = optional_input(self.node, 2)
+        offsets, value = reals_of(bias) if bias else 0, self.context.in_shape(tensor)
         if value.curve.unit and value.stream.tensor.bits <= MAX_OPERAND_BITS:
             scales = self.weights.scales[:, 0, 0, 0]
             return value.stream, Curve.line(value.curve.unit * scales, offsets, len(scales))
-        join = source.producer(tensor, "Concat", "Add", "Sub")
-        if join and not any(map(source.is_constant, join.input)):
+        join = producer(tensor, "Concat", "Add", "Sub")
+        if join and not any(map(is_constant, join.inputs)):
+            joined = " and ".join(repr(each.name) for each in join.inputs)
             raise Refusal(
-                f"its input joins {' and '.join(map(repr, join.input))}, which do not share a scale",
+                f"its input joins {joined}, which do not share a scale",
                 retrained(f"give them one quantizer, or put a quantizer after the {join.op_type}"),
             )
         raise Refusal(
-            f"its input {tensor!r} is not whole multiples of one scale, in at most {MAX_OPERAND_BITS} bits",
+            f"its input {tensor.name!r} is not whole multiples of one scale, "
+            f"in at most {MAX_OPERAND_BITS} bits",
             retrained("put a QuantIdentity or QuantReLU before it"),
         )
 
@@ -90,10 +91,10 @@ class Layer:
 
 
 @rule("Conv")
-def convolution(context: Context, node: NodeProto) -> Value:
-    shape = window_shape(node, context.source.shape(node.input[1])[2:])
-    layer = Layer(context, node, context.source.weights(node.input[1]))
-    tensor, pads = without_zero_padding(context, node.input[0], shape.pads)
+def convolution(context: Context, node: ir.Node) -> Value:
+    shape = window_shape(node, shape_of(node.inputs[1])[2:])
+    layer = Layer(context, node, weights_of(node.inputs[1]))
+    tensor, pads = without_zero_padding(context, node.inputs[0], shape.pads)
     stream, curve = layer.operand(tensor)
     windows, filters = context.build.windows(stream, replace(shape, pads=pads)), layer.weights.levels
     return layer.sums(windows, filters, curve, windows.height * windows.width * filters.size)

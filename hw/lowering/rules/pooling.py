@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
-from onnx import NodeProto
+import onnx_ir as ir
 
 from sonoflow.hw.lowering import values
 from sonoflow.hw.lowering.context import Context, rule
 from sonoflow.hw.lowering.curve import TURNING
-from sonoflow.hw.lowering.nodes import option
+from sonoflow.hw.lowering.nodes import option, shape_of
 from sonoflow.hw.lowering.refusal import require, retrained
 from sonoflow.hw.lowering.rules.padding import with_border
 from sonoflow.hw.lowering.rules.windows import window_shape
@@ -19,14 +19,14 @@ from sonoflow.hw.ops.window.window_shape import WindowShape
 
 
 @rule("MaxPool")
-def max_pool(context: Context, node: NodeProto) -> Value:
+def max_pool(context: Context, node: ir.Node) -> Value:
     shape = window_shape(node, option(node, "kernel_shape", []))
     require(
         shape.dilation == (1, 1) or not any(shape.pads),
         "it is both dilated and padded",
         retrained("use dilation 1"),
     )
-    value = context.in_shape(node.input[0])
+    value = context.in_shape(node.inputs[0])
     require(
         (value.curve.directions != TURNING).all(),
         "its input is an activation that both falls and rises, with no quantizer",
@@ -46,17 +46,17 @@ def max_pool(context: Context, node: NodeProto) -> Value:
 
 
 @rule("AveragePool")
-def average_pool(context: Context, node: NodeProto) -> Value:
+def average_pool(context: Context, node: ir.Node) -> Value:
     shape = window_shape(node, option(node, "kernel_shape", []))
     require(
         option(node, "count_include_pad", 0) or not any(shape.pads),
         "it divides by fewer pixels at the border",
         "use count_include_pad=True. That changes the result near the border",
     )
-    value, taps = context.on_line(node.input[0]), shape.kernel[0] * shape.kernel[1]
+    value, taps = context.on_line(node.inputs[0]), shape.kernel[0] * shape.kernel[1]
     require(
         not (any(shape.pads) and value.curve.offset.any()),
-        f"it pads {node.input[0]!r}, which is not quantized",
+        f"it pads {node.inputs[0].name!r}, which is not quantized",
         retrained("put a QuantIdentity before it"),
     )
     ones = np.ones((1, taps, value.channels), np.int64)
@@ -64,10 +64,10 @@ def average_pool(context: Context, node: NodeProto) -> Value:
     return Value.of(sums, value.curve.with_line(value.curve.gain / taps, value.curve.offset))
 
 
-def _windows(context: Context, node: NodeProto, stream: Stream, shape: WindowShape) -> Stream:
+def _windows(context: Context, node: ir.Node, stream: Stream, shape: WindowShape) -> Stream:
     windows = context.build.windows(stream, shape)
     require(
-        [windows.height, windows.width] == context.source.shape(node.output[0])[2:],
+        [windows.height, windows.width] == shape_of(node.outputs[0])[2:],
         "its ceil_mode adds windows that hang over the edge",
         "use padding instead. That moves the windows, so check the result",
     )

@@ -5,11 +5,12 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from onnx import NodeProto
+import onnx_ir as ir
 
 from sonoflow.hw.lowering.context import Context, rule
 from sonoflow.hw.lowering.curve import Reals
-from sonoflow.hw.lowering.nodes import option, optional_input
+from sonoflow.hw.lowering.nodes import option, optional_input, shape_of
+from sonoflow.hw.lowering.parameters import numbers_of
 from sonoflow.hw.lowering.refusal import require, retrained
 from sonoflow.hw.lowering.rules.padding import with_border
 from sonoflow.hw.lowering.values import Value
@@ -32,10 +33,10 @@ MAX_BILINEAR_FACTOR = 8  # each pixel of a block takes its own multipliers
 
 
 @rule("Resize")
-def resize(context: Context, node: NodeProto) -> Value:
-    source, build = context.source, context.build
-    before, after = source.shape(node.input[0]), source.shape(node.output[0])
-    scales = source.numbers(optional_input(node, 3) or node.input[2])
+def resize(context: Context, node: ir.Node) -> Value:
+    build = context.build
+    before, after = shape_of(node.inputs[0]), shape_of(node.outputs[0])
+    scales = numbers_of(optional_input(node, 3) or node.inputs[2])
     factor, mode = after[2] // before[2], option(node, "mode", "nearest")
     require(
         after == [*before[:2], factor * before[2], factor * before[3]] and set(scales) <= {1, factor},
@@ -45,7 +46,7 @@ def resize(context: Context, node: NodeProto) -> Value:
     coordinates = option(node, "coordinate_transformation_mode", "half_pixel")
     rounding = option(node, "nearest_mode", "round_prefer_floor")
     if factor == 1:
-        return context.value(node.input[0])
+        return context.value(node.inputs[0])
     require(
         coordinates in PLACES,
         f"with {coordinates}, a pixel's weights depend on where it lies in the frame",
@@ -60,7 +61,7 @@ def resize(context: Context, node: NodeProto) -> Value:
             retrained("use Upsample(mode='nearest')"),
         )
         repeat = partial(build.repeat, times=factor**2)
-        return context.value(node.input[0]).then(repeat, partial(build.depth_to_space, block=factor))
+        return context.value(node.inputs[0]).then(repeat, partial(build.depth_to_space, block=factor))
     require(
         mode == "linear" and factor <= MAX_BILINEAR_FACTOR,
         f"it is a {mode} resize by {factor}, and the hardware enlarges by nearest, or bilinearly by up to "
@@ -70,7 +71,7 @@ def resize(context: Context, node: NodeProto) -> Value:
             f"mode={'bilinear' if factor <= MAX_BILINEAR_FACTOR else 'nearest'!r})"
         ),
     )
-    return _bilinear(context, context.on_line(node.input[0]), places)
+    return _bilinear(context, context.on_line(node.inputs[0]), places)
 
 
 def _bilinear(context: Context, value: Value, places: Reals) -> Value:

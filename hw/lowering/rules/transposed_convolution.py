@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from onnx import NodeProto
+import onnx_ir as ir
 
 from sonoflow.hw.lowering.context import Context, rule
 from sonoflow.hw.lowering.curve import Integers
-from sonoflow.hw.lowering.nodes import option
+from sonoflow.hw.lowering.nodes import option, shape_of
+from sonoflow.hw.lowering.parameters import weights_of
 from sonoflow.hw.lowering.refusal import require
 from sonoflow.hw.lowering.rules.convolution import Layer
 from sonoflow.hw.lowering.rules.windows import window_shape
@@ -56,11 +57,11 @@ class Phases:
 
 
 @rule("ConvTranspose")
-def transposed_convolution(context: Context, node: NodeProto) -> Value:
-    source, build, groups = context.source, context.build, option(node, "group", 1)
-    shape = window_shape(node, source.shape(node.input[1])[2:])
+def transposed_convolution(context: Context, node: ir.Node) -> Value:
+    build, groups = context.build, option(node, "group", 1)
+    shape = window_shape(node, shape_of(node.inputs[1])[2:])
     stride, (top, left, _, _) = shape.stride[0], shape.pads
-    before, after = source.shape(node.input[0])[2:], source.shape(node.output[0])[2:]
+    before, after = shape_of(node.inputs[0])[2:], shape_of(node.outputs[0])[2:]
     require(shape.dilation == (1, 1), "it is dilated", "write its kernel out with zeros, at dilation 1")
     require(
         after == [stride * side for side in before] and top < shape.kernel[0] and left < shape.kernel[1],
@@ -73,8 +74,8 @@ def transposed_convolution(context: Context, node: NodeProto) -> Value:
         grouped = values.reshape(groups, -1, *values.shape[1:]).swapaxes(1, 2)
         return grouped.reshape(-1, *grouped.shape[2:])
 
-    layer = Layer(context, node, source.weights(node.input[1]).arranged(outputs_first))
-    (stream, curve), weights = layer.operand(node.input[0]), layer.weights.levels
+    layer = Layer(context, node, weights_of(node.inputs[1]).arranged(outputs_first))
+    (stream, curve), weights = layer.operand(node.inputs[0]), layer.weights.levels
     useful_macs = stream.height * stream.width * weights.size
     phases = Phases.of(weights, stride, (top, left))
     sums = layer.sums(build.windows(stream, phases.shape), phases.filters, curve, useful_macs)

@@ -3,10 +3,10 @@
 from math import prod
 from typing import NoReturn
 
-from onnx import NodeProto
+import onnx_ir as ir
 
 from sonoflow.hw.lowering.context import Context
-from sonoflow.hw.lowering.nodes import kind_of, option
+from sonoflow.hw.lowering.nodes import kind_of, option, shape_of
 from sonoflow.hw.lowering.refusal import Refusal, retrained
 
 WHOLE_FRAME = "it needs the whole frame before its first pixel, and the core holds only a few rows"
@@ -31,12 +31,12 @@ CAUSES = {
 }
 
 
-def unsupported(context: Context, node: NodeProto) -> NoReturn:
-    kind, source = kind_of(node), context.source
+def unsupported(context: Context, node: ir.Node) -> NoReturn:
+    kind = kind_of(node)
     if reason := option(node, "reason", ""):  # which tidying found
         raise Refusal(reason, option(node, "remedy", ""))
     if kind.startswith("Reduce"):
-        if prod(source.shape(node.output[0])) < prod(source.shape(node.input[0])[2:]):
+        if prod(shape_of(node.outputs[0])) < prod(shape_of(node.inputs[0])[2:]):
             raise Refusal(*CAUSES["GlobalAveragePool"])
         if kind in ("ReduceSum", "ReduceMean"):
             raise Refusal(*CAUSES["MatMul"])

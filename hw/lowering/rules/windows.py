@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from onnx import NodeProto
+import onnx_ir as ir
 
 from sonoflow.hw.lowering.nodes import option
 from sonoflow.hw.lowering.refusal import require, retrained
@@ -11,7 +11,7 @@ from sonoflow.hw.ops.window.window_shape import WindowShape
 MAX_KERNEL = 9
 
 
-def window_shape(node: NodeProto, kernel: Sequence[int]) -> WindowShape:
+def window_shape(node: ir.Node, kernel: Sequence[int]) -> WindowShape:
     require(len(kernel) == 2, "it is not two-dimensional", "use the 2-D layer, with a kernel one row high")
     require(
         max(kernel) <= MAX_KERNEL,

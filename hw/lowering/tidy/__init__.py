@@ -5,21 +5,19 @@ constant. A tensor that keeps its name keeps its values, so a pass that went wro
 with the file (original.py). A node that has no tidy form is set aside, for lowering to refuse with the rest.
 """
 
-from qonnx.core.modelwrapper import ModelWrapper
+from onnx import ModelProto
 
+from sonoflow.hw.lowering.onnx_graph import OnnxGraph
 from sonoflow.hw.lowering.tidy.byte_ends import unwrap_byte_ends
 from sonoflow.hw.lowering.tidy.channels_first import make_channels_first, unwrap_channels_last
 from sonoflow.hw.lowering.tidy.constants import fold_constants
-from sonoflow.hw.lowering.tidy.draft import Draft
 from sonoflow.hw.lowering.tidy.leaky import name_leaky_rectifiers
 from sonoflow.hw.lowering.tidy.opsets import upgrade_opset
-from sonoflow.hw.lowering.tidy.order import sort_nodes
 from sonoflow.hw.lowering.tidy.outputs import keep_the_image_output, one_output_a_node
 from sonoflow.hw.lowering.tidy.qcdq import fuse_qcdq
 from sonoflow.hw.lowering.tidy.settings import spell_out_settings
 
 PASSES = (
-    sort_nodes,
     unwrap_byte_ends,
     unwrap_channels_last,
     fold_constants,
@@ -34,8 +32,9 @@ PASSES = (
 )
 
 
-def tidy(model: ModelWrapper) -> ModelWrapper:
-    draft = Draft(model.model)
+def tidy(proto: ModelProto) -> OnnxGraph:
+    graph = OnnxGraph.read(proto)
     for tidy_up in PASSES:
-        tidy_up(draft)
-    return draft.finish()
+        tidy_up(graph)
+    graph.prune()
+    return graph

@@ -4,11 +4,27 @@ The hardware's streams have one order whatever the graph's is, so a change of la
 """
 
 import numpy as np
-from onnx import NodeProto, helper
+import onnx_ir as ir
 
-from sonoflow.hw.lowering.nodes import MOVES, QUANTIZERS, REFUSED, needed_for, option, set_options
+from sonoflow.hw.lowering.image_input import is_channels_last
+from sonoflow.hw.lowering.nodes import (
+    MOVES,
+    QUANTIZERS,
+    REFUSED,
+    has_stored_settings,
+    is_constant,
+    make_node,
+    operands,
+    option,
+    producer,
+    replace_node,
+    set_aside,
+    set_options,
+    shape_of,
+    stored_input,
+)
+from sonoflow.hw.lowering.onnx_graph import OnnxGraph
 from sonoflow.hw.lowering.refusal import Refusal, retrained
-from sonoflow.hw.lowering.tidy.draft import Draft, is_channels_last
 from sonoflow.hw.lowering.tidy.moves import Layout, View, plain_moves
 from sonoflow.hw.lowering.tidy.settings import WINDOWS
 
@@ -27,62 +43,63 @@ POINTWISE = (
     *("Elu", "Gelu", "Mish", "Softplus", "Erf", "Tanh", "Sigmoid", "HardSigmoid", "HardSwish"),
 )
 
+Views = dict[ir.Value, View]
 
-def unwrap_channels_last(draft: Draft) -> None:
+
+def unwrap_channels_last(graph: OnnxGraph) -> None:
     """Each of QONNX's channels-last operators becomes the standard one, between transposes."""
-    for node in [node for node in draft.nodes if node.domain == CHANNELS_LAST_DOMAIN]:
-        result, node.domain, nodes = node.output[0], "", []
+    for node in [node for node in graph.nodes if node.domain == CHANNELS_LAST_DOMAIN]:
+        result, node.domain = node.outputs[0].name, ""
         for port in range(2 if node.op_type == "Conv" else 1):
-            nodes.append(
-                helper.make_node("Transpose", [node.input[port]], [f"{result}.in{port}"], perm=TO_FIRST)
+            node.prepend(
+                first := make_node("Transpose", [node.inputs[port]], f"{result}.in{port}", perm=TO_FIRST)
             )
-            node.input[port] = nodes[-1].output[0]
-        node.output[0] = f"{result}.first"
-        draft.replace(node, [*nodes, node, helper.make_node("Transpose", node.output, [result], perm=LAST)])
+            node.replace_input_with(port, first.outputs[0])
+        node.outputs[0].name = f"{result}.first"
+        graph.interpose(make_node("Transpose", node.outputs[:1], result, f"{result}.last", perm=LAST))
 
 
-def make_channels_first(draft: Draft) -> None:
-    shape = draft.shape(draft.input)
-    views = {draft.input: View(draft.input, shape, LAST if is_channels_last(shape) else FIRST)}
-    varying, producers, nodes = draft.varying(), draft.producers(), []
-    for node in draft.nodes:
-        operands = [name for name in node.input if name in varying]
-        if not operands:
-            nodes.append(node)
-        elif node.op_type in MOVES:
-            nodes += _moved(draft, _chain(node, producers, views), views)
-        else:
-            nodes += _computed(draft, node, operands, views)
-    draft.nodes = needed_for(draft.outputs[0], nodes)
-    for view in views.values():
-        draft.set_shape(view.name, view.sides)
+def make_channels_first(graph: OnnxGraph) -> None:
+    """The shapes of all tensors but the input are then out of date."""
+    image = View(graph.input, LAST if is_channels_last(shape_of(graph.input)) else FIRST)
+    views = {graph.input: image}
+    # No node is replaced until the end, since chains are traced back through the old ones.
+    replacements = {
+        node: _moved(graph, _chain(node, views), views)
+        if node.op_type in MOVES
+        else _computed(graph, node, views)
+        for node in graph.image_nodes
+    }
+    for node, new in replacements.items():
+        if new:
+            replace_node(node, new)
+    graph.input.shape = ir.Shape(image.sides)
+    graph.prune()
 
 
-def _chain(node: NodeProto, producers: dict[str, NodeProto], views: dict[str, View]) -> list[NodeProto]:
+def _chain(node: ir.Node, views: Views) -> list[ir.Node]:
     """The moves that lead back from this one to the nearest image."""
     chain = [node]
-    while (
-        (name := chain[-1].input[0]) not in views and name in producers and producers[name].op_type in MOVES
-    ):
-        chain.append(producers[name])
+    while (tensor := chain[-1].inputs[0]) not in views and (earlier := producer(tensor, *MOVES)):
+        chain.append(earlier)
     return chain
 
 
-def _moved(draft: Draft, chain: list[NodeProto], views: dict[str, View]) -> list[NodeProto]:
+def _moved(graph: OnnxGraph, chain: list[ir.Node], views: Views) -> list[ir.Node]:
     """The middle of a chain is set aside too, and then dropped if the chain's end is understood."""
-    first, result = chain[-1].input[0], chain[0].output[0]
-    start, shape = views.get(first), draft.shape(result)
-    readers = {node.op_type for node in draft.nodes if result in node.input}
+    first, result = chain[-1].inputs[0], chain[0].outputs[0]
+    start, shape = views.get(first), shape_of(result)
+    readers = {node.op_type for node in result.consumers()}
     layouts = LAYOUTS.get(len(shape), [])
     if len(shape) == 4 and readers and readers <= {"Softmax", "LogSoftmax"}:
         layouts = [*layouts, FOR_SOFTMAX]
-    if start and all(name in draft.constants for node in chain for name in node.input[1:] if name):
+    if start and all(map(has_stored_settings, chain)):
         for layout in layouts:
-            if steps := plain_moves(draft, chain, start, view := View(result, shape, layout)):
+            if steps := plain_moves(graph, chain, start, view := View(result, layout)):
                 views[result] = view
                 return steps
 
-    before = draft.shape(first)
+    before = shape_of(first)
     if readers == {"InstanceNormalization"}:
         refusal = Refusal("it begins a GroupNorm, which needs the whole frame", retrained("use BatchNorm2d"))
     elif {node.op_type for node in chain} <= {"Slice", "Gather"}:
@@ -96,75 +113,75 @@ def _moved(draft: Draft, chain: list[NodeProto], views: dict[str, View]) -> list
             "choice of channels",
             retrained("keep tensors as (1, channels, rows, columns)"),
         )
-    whole = helper.make_node(chain[0].op_type, [first, *chain[0].input[1:]], [result], chain[0].name)
     stand_in = start and len(shape) == len(start.layout) == 4 and not readers.intersection(MOVES)
-    return _set_aside(draft, whole, refusal, start.layout if start and stand_in else None, views)
+    (aside,) = _set_aside(chain[0], refusal, start.layout if start and stand_in else None, views)
+    aside.replace_input_with(0, first)
+    return [aside]
 
 
-def _computed(draft: Draft, node: NodeProto, operands: list[str], views: dict[str, View]) -> list[NodeProto]:
-    """The node for channels-first inputs, after any nodes that reorder its constants."""
-    result, shape = node.output[0], draft.shape(node.output[0])
-    layouts = {views[name].layout for name in operands if name in views}
+def _computed(graph: OnnxGraph, node: ir.Node, views: Views) -> list[ir.Node]:
+    """Adapts the node to channels-first inputs, or else gives what is to replace it."""
+    result, shape, images = node.outputs[0], shape_of(node.outputs[0]), operands(node)
+    layouts = {views[image].layout for image in images if image in views}
     if layouts <= {FIRST} and (node.op_type != "ArgMax" or not layouts):
         if len(shape) == 4 and (layouts or node.op_type in NEEDS_CHANNELS_FIRST):
-            views[result] = View(result, shape, FIRST)
-        return [node]
+            views[result] = View(result, FIRST)
+        return []
 
     layout = min(layouts)
     kept = layout if len(shape) == len(layout) else None
     if node.op_type not in (*POINTWISE, *DEFAULT_AXES, *PER_AXIS_INPUTS, *NEEDS_CHANNELS_FIRST):
-        return _set_aside(draft, node, None, kept, views)
+        return _set_aside(node, None, kept, views)
     drops_axis = node.op_type == "ArgMax" and not option(node, "keepdims", 1)
     if (
         node.op_type in NEEDS_CHANNELS_FIRST
         or len(layouts) > 1
-        or not views.keys() >= set(operands)
+        or not views.keys() >= set(images)
         or not (kept or drops_axis)
     ):
         refusal = Refusal(
-            f"it takes {' and '.join(str(draft.shape(name)) for name in operands)}, whose rows, columns and "
+            f"it takes {' and '.join(str(shape_of(image)) for image in images)}, whose rows, columns and "
             "channels are not where it needs them",
             retrained("use two-dimensional layers, on tensors of one layout"),
         )
-        return _set_aside(draft, node, refusal, kept, views)
+        return _set_aside(node, refusal, kept, views)
 
-    views[result] = View(result, shape, layout)
+    views[result] = View(result, layout)
     if node.op_type in DEFAULT_AXES:
         axis = layout[option(node, "axis", DEFAULT_AXES[node.op_type])]
         set_options(node, axis=axis)
         if drops_axis:
             set_options(node, keepdims=1)
-            views[result] = View(result, shape, tuple(each for each in layout if each != axis))
-    return [*_reorder_constants(draft, node, operands, layout), node]
+            views[result] = View(result, tuple(each for each in layout if each != axis))
+    _reorder_constants(graph, node, layout)
+    return []
 
 
-def _set_aside(
-    draft: Draft, node: NodeProto, refusal: Refusal | None, layout: Layout | None, views: dict[str, View]
-) -> list[NodeProto]:
+def _set_aside(node: ir.Node, refusal: Refusal | None, layout: Layout | None, views: Views) -> list[ir.Node]:
     """With a layout, its result passes for an image, so that the nodes after it can be judged."""
-    (aside,) = [node] if node.op_type == REFUSED else draft.set_aside(node, refusal)
+    asides = [] if node.op_type == REFUSED else set_aside(node, refusal)
     if layout:
-        view = views[node.output[0]] = View(node.output[0], draft.shape(node.output[0]), layout)
-        set_options(aside, shape=view.sides)
-    return [aside]
+        view = views[node.outputs[0]] = View(node.outputs[0], layout)
+        set_options(asides[0] if asides else node, shape=view.sides)
+    return asides
 
 
-def _reorder_constants(draft: Draft, node: NodeProto, operands: list[str], layout: Layout) -> list[NodeProto]:
+def _reorder_constants(graph: OnnxGraph, node: ir.Node, layout: Layout) -> None:
+    result = node.outputs[0].name
     if node.op_type in PER_AXIS_INPUTS:
         port, neutral = PER_AXIS_INPUTS[node.op_type]
-        if (given := draft.constants.get(node.input[port])) is not None:
+        if (given := stored_input(node, port, None)) is not None:
             entries = np.full((given.size // len(layout), 4), neutral, given.dtype)
             entries[:, layout] = given.reshape(-1, len(layout))
-            node.input[port] = draft.set_constant(f"{node.output[0]}.in{port}", entries.ravel())
-        return []
-    added = []
-    every_axis = [*(axis for axis in FIRST if axis not in layout), *layout]
-    for port, name in enumerate(node.input):
+            node.replace_input_with(port, graph.constant(f"{result}.in{port}", entries.ravel(), None))
+        return
+    order = np.argsort([*(axis for axis in FIRST if axis not in layout), *layout]).tolist()
+    for port, tensor in enumerate(node.inputs):
         # They may come from quantizers, so nodes reorder them.
-        if name and name not in operands and max(shape := draft.shape(name), default=1) > 1:
-            node.input[port] = reordered = f"{node.output[0]}.in{port}"
-            four_sides = draft.set_constant(f"{reordered}.shape", [1] * (4 - len(shape)) + shape)
-            order = np.argsort(every_axis).tolist()
-            added.append(helper.make_node("Reshape", [name, four_sides], [f"{reordered}.last"]))
-            added.append(helper.make_node("Transpose", added[-1].output, [reordered], perm=order))
-    return added
+        if tensor and is_constant(tensor) and max(shape := shape_of(tensor), default=1) > 1:
+            name = f"{result}.in{port}"
+            four_sides = graph.constant(f"{name}.shape", [1] * (4 - len(shape)) + shape, np.int64)
+            reshape = make_node("Reshape", [tensor, four_sides], f"{name}.last")
+            transpose = make_node("Transpose", reshape.outputs, name, perm=order)
+            node.prepend([reshape, transpose])
+            node.replace_input_with(port, transpose.outputs[0])

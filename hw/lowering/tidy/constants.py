@@ -4,120 +4,140 @@ Shapes and constants depend on each other: a resize by `sizes` computes them fro
 FoldConstants infers the whole graph again after each node, and warns about each shape that it does not know.
 """
 
-from collections import deque
 from collections.abc import Mapping
 from math import prod
 from typing import Any
 
 import numpy as np
 import onnx
+import onnx_ir as ir
 from numpy.typing import NDArray
-from onnx import NodeProto, TensorProto, helper, numpy_helper
-from onnx.reference import ReferenceEvaluator
+from onnx import helper
 
 from sonoflow.board.errors import SonoflowError
-from sonoflow.hw.lowering.nodes import REFUSED, option, set_options
-from sonoflow.hw.lowering.tidy.draft import Draft
+from sonoflow.hw.lowering.nodes import (
+    REFUSED,
+    make_node,
+    note_dependence,
+    option,
+    replace_node,
+    set_options,
+    shape_of,
+    stored,
+    stored_input,
+)
+from sonoflow.hw.lowering.onnx_graph import OnnxGraph
 
 MAX_CONSTANT_VALUES = 1 << 26
 MAX_SHAPE_VALUES = 4096  # a larger constant is weights, which no shape depends on
 
 
-def evaluate(node: NodeProto, inputs: Mapping[str, NDArray[Any]], opset: int) -> list[NDArray[Any]]:
-    graph = helper.make_graph([node], "one node", [], [])  # given a bare node, it would ignore the opset
-    results = ReferenceEvaluator(graph, opsets={"": opset}).run(list(node.output), dict(inputs))
-    assert isinstance(results, list)
-    return results
+def evaluate(node: ir.Node, inputs: Mapping[str, NDArray[Any]]) -> list[NDArray[Any]]:
+    from onnx.reference import ReferenceEvaluator  # it is slow to import, and most graphs never need it
+
+    proto = ir.to_proto(node)
+    graph = helper.make_graph([proto], "one node", [], [])  # given a bare node, it would ignore the opset
+    evaluator = ReferenceEvaluator(graph, opsets={"": node.graph.opset_imports[""]})
+    return list(evaluator.run(list(proto.output), dict(inputs)))
 
 
-def fold_constants(draft: Draft) -> None:
+def fold_constants(graph: OnnxGraph) -> None:
     """Quantizers stay, as they say how many bits the weights have. Nodes that only copy are dropped."""
-    dequantized = {node.input[0] for node in draft.nodes if node.op_type == "DequantizeLinear"}
-    kept: list[NodeProto] = []
-    originals: dict[str, str] = {}
-    waiting = deque(draft.nodes)
-    while waiting:
-        node = waiting.popleft()
-        node.input[:] = [originals.get(name, name) for name in node.input]
-        if node.op_type == "If" and node.input[0] in draft.constants:
-            waiting.extendleft(reversed(_branch_taken(draft, node)))
+    for node in graph.nodes:  # which goes on through any nodes that replace this one
+        if node.op_type == "If" and node.inputs[0].is_initializer():
+            _take_branch(graph, node)
             continue
-        if node.op_type == "Cast" and option(node, "to", 0) == TensorProto.FLOAT16:
-            set_options(node, to=TensorProto.FLOAT)
-        quantizes = node.op_type in ("QuantizeLinear", "DequantizeLinear") or (
-            node.op_type == "Clip" and node.output[0] in dequantized
-        )
+        if node.op_type == "Cast" and option(node, "to") == ir.DataType.FLOAT16:
+            set_options(node, to=ir.DataType.FLOAT)
         try:
-            _infer_types(draft, node)
-            if _only_copies(draft, node):
-                originals[node.output[0]] = node.input[0]
-            elif quantizes or not _fold(draft, node):
-                kept.append(node)
+            _infer_types(node)
+            note_dependence(node)
+            if same := node.inputs[:1] if _only_copies(node) else _folded(graph, node):
+                ir.convenience.replace_all_uses_with(
+                    node.outputs[: len(same)], same, replace_graph_outputs=True
+                )
+                graph.nodes.remove(node, safe=True)
         except Exception as error:  # ONNX's evaluator raises whatever numpy does
             raise SonoflowError(
                 f"The graph is inconsistent at its {node.op_type} node {node.name!r}: {error}. "
                 "Export it again, at a size that its strides divide."
             ) from None
-    draft.nodes, draft.outputs = kept, [originals.get(name, name) for name in draft.outputs]
 
 
-def _branch_taken(draft: Draft, node: NodeProto) -> list[NodeProto]:
+def _take_branch(graph: OnnxGraph, node: ir.Node) -> None:
     """PyTorch asks with an If whether an axis of open size can be squeezed."""
-    branch = option(node, "then_branch" if draft.constants[node.input[0]].all() else "else_branch", None)
-    for tensor in branch.initializer:
-        draft.set_constant(tensor.name, numpy_helper.to_array(tensor))
-    results = zip(branch.output, node.output, strict=True)
-    return [*branch.node, *(helper.make_node("Identity", [inner.name], [outer]) for inner, outer in results)]
+    taken, other = option(node, "then_branch"), option(node, "else_branch")
+    if not stored(node.inputs[0]).all():
+        taken, other = other, taken
+    for inner in other.all_nodes():
+        inner.resize_inputs(0)
+    results = zip(taken.outputs, node.outputs, strict=True)
+    nodes = [*taken, *(make_node("Identity", [inner], outer.name) for inner, outer in results)]
+    taken.outputs.clear()
+    taken.remove(list(taken))
+    for name, tensor in taken.initializers.items():
+        tensor.replace_all_uses_with(graph.constant(name, stored(tensor), None))
+    replace_node(node, nodes)
 
 
-def _is_standard(node: NodeProto) -> bool:
+def _is_standard(node: ir.Node) -> bool:
     return not node.domain and onnx.defs.has(node.op_type)
 
 
-def _infer_types(draft: Draft, node: NodeProto) -> None:
-    if unknown := [name for name in node.input if name and name not in draft.types]:
+def _infer_types(node: ir.Node) -> None:
+    inputs = [tensor for tensor in node.inputs if tensor]
+    if unknown := [tensor.name for tensor in inputs if tensor.graph is None or not tensor.type]:
         raise ValueError(f"no earlier node gives {unknown[0]!r}")
     if node.op_type == REFUSED:
-        draft.set_shape(node.output[0], option(node, "shape", []))
-        return
-    if not _is_standard(node):  # a quantizer, or a node that lowering will refuse by name
-        draft.types |= dict.fromkeys(node.output, draft.types[node.input[0]])
-        return
-    known = {name: draft.constants[name] for name in node.input if name in draft.constants}
-    draft.types |= onnx.shape_inference.infer_node_outputs(
-        onnx.defs.get_schema(node.op_type, draft.opsets[""]),
-        node,
-        draft.types,
-        {
-            name: numpy_helper.from_array(array)
-            for name, array in known.items()
-            if array.size <= MAX_SHAPE_VALUES
-        },
-    )
-
-
-def _only_copies(draft: Draft, node: NodeProto) -> bool:
-    if node.op_type == "Cast":
-        return bool(
-            option(node, "to", 0) == draft.types[node.input[0]].tensor_type.elem_type == TensorProto.FLOAT
-        )
-    if node.op_type == "Pad" and node.input[1:] and node.input[1] in draft.constants:
-        return not draft.constants[
-            node.input[1]
-        ].any()  # U-Nets pad each map to its skip's size, which it has
-    return node.op_type in ("Identity", "Dropout") or (node.op_type == "Concat" and len(node.input) == 1)
-
-
-def _fold(draft: Draft, node: NodeProto) -> bool:
-    """Whether the node's outputs have become constants."""
-    if node.op_type == "Shape":
-        inputs = {node.input[0]: np.broadcast_to(np.float32(0), draft.shape(node.input[0]))}
-    elif _is_standard(node) and all(name in draft.constants for name in node.input if name):
-        inputs = {name: draft.constants[name] for name in node.input if name}
+        (result,) = node.outputs
+        result.type, result.shape = result.type or inputs[0].type, ir.Shape(option(node, "shape"))
+    elif not _is_standard(node):  # a quantizer, or a node that lowering will refuse by name
+        for result in node.outputs:
+            result.type, result.shape = inputs[0].type, inputs[0].shape
     else:
-        return False
-    if any(prod(draft.shape(name)) > MAX_CONSTANT_VALUES for name in node.output):
+        # The branches of an If or a Loop read tensors that are not its inputs.
+        read = [
+            each for inner in ir.traversal.RecursiveGraphIterator([node]) for each in inner.inputs if each
+        ]
+        small = [
+            each for each in inputs if each.is_initializer() and each.const_value.size <= MAX_SHAPE_VALUES
+        ]
+        types = onnx.shape_inference.infer_node_outputs(
+            onnx.defs.get_schema(node.op_type, node.graph.opset_imports[""]),
+            ir.to_proto(node),
+            {each.name: ir.to_proto(each).type for each in read if each.graph is node.graph},
+            {each.name: ir.to_proto(each.const_value) for each in small},
+        )
+        for result in node.outputs:
+            result.type, result.shape = _type_and_shape(types.get(result.name, onnx.TypeProto()))
+
+
+def _type_and_shape(proto: onnx.TypeProto) -> tuple[ir.TypeProtocol | None, ir.Shape | None]:
+    return ir.serde.deserialize_type_proto_for_type(proto), ir.serde.deserialize_type_proto_for_shape(proto)
+
+
+def _only_copies(node: ir.Node) -> bool:
+    if node.op_type == "Cast":
+        return bool(option(node, "to") == node.inputs[0].dtype == ir.DataType.FLOAT)
+    if node.op_type == "Pad":
+        return not np.any(stored_input(node, 1, 1))  # U-Nets pad each map to its skip's size, which it has
+    return node.op_type in ("Identity", "Dropout") or (node.op_type == "Concat" and len(node.inputs) == 1)
+
+
+def _folded(graph: OnnxGraph, node: ir.Node) -> list[ir.Value]:
+    """The node's outputs as initializers, if they can be."""
+    dequantized = node.op_type == "Clip" and any(
+        reader.op_type == "DequantizeLinear" for reader in node.successors()
+    )
+    if dequantized or node.op_type in ("QuantizeLinear", "DequantizeLinear"):
+        return []
+    if node.op_type == "Shape":
+        inputs = {node.inputs[0].name: np.broadcast_to(np.float32(0), shape_of(node.inputs[0]))}
+    elif _is_standard(node) and all(tensor.is_initializer() for tensor in node.inputs if tensor):
+        inputs = {tensor.name: stored(tensor) for tensor in node.inputs if tensor}
+    else:
+        return []
+    if any(prod(shape_of(result)) > MAX_CONSTANT_VALUES for result in node.outputs):
         raise ValueError("it makes a constant far larger than an FPGA holds")
-    for name, values in zip(node.output, evaluate(node, inputs, draft.opsets[""]), strict=True):
-        draft.set_constant(name, values)
-    return True
+    results = zip(node.outputs, evaluate(node, inputs), strict=True)
+    return [graph.constant(result.name, values, None) for result, values in results]

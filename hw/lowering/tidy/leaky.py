@@ -9,10 +9,11 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import onnx_ir as ir
 from numpy.typing import NDArray
-from onnx import NodeProto, helper
 
-from sonoflow.hw.lowering.tidy.draft import Draft
+from sonoflow.hw.lowering.nodes import make_node, operands, replace_node, shape_of, stored
+from sonoflow.hw.lowering.onnx_graph import OnnxGraph
 
 JOINS = {"Add": np.add, "Sub": np.subtract, "Max": np.maximum, "Min": np.minimum}
 FUNCTIONS: dict[str, Callable[[NDArray], NDArray]] = {
@@ -25,37 +26,33 @@ FUNCTIONS: dict[str, Callable[[NDArray], NDArray]] = {
 class Hinge(NamedTuple):
     """A function of the tensor `x`, by its values at x = 1 and at x = −1."""
 
-    x: str
+    x: ir.Value
     at_one: NDArray
     at_minus_one: NDArray
 
 
-def name_leaky_rectifiers(draft: Draft) -> None:
-    varying, hinges = draft.varying(), dict[str, Hinge]()
-    for node in list(draft.nodes):
-        operands = [name for name in node.input if name in varying]
-        followed = [hinges.get(name, Hinge(name, np.ones(1, "f"), -np.ones(1, "f"))) for name in operands]
-        if not (hinge := _after(draft, node, followed)):
+def name_leaky_rectifiers(graph: OnnxGraph) -> None:
+    hinges: dict[ir.Value, Hinge] = {}
+    for node in graph.image_nodes:
+        followed = [hinges.get(x, Hinge(x, np.ones(1, "f"), -np.ones(1, "f"))) for x in operands(node)]
+        if not (hinge := _after(node, followed)):
             continue
-        if (
-            len(operands) == 2
-            and (hinge.at_one == 1).all()
-            and draft.shape(hinge.x) == draft.shape(*node.output)
-        ):
-            slopes = draft.set_constant(f"{node.output[0]}.slopes", -hinge.at_minus_one)
-            draft.replace(node, [helper.make_node("PRelu", [hinge.x, slopes], node.output, node.name)])
+        (result,) = node.outputs
+        if len(followed) == 2 and (hinge.at_one == 1).all() and shape_of(hinge.x) == shape_of(result):
+            slopes = graph.constant(f"{result.name}.slopes", -hinge.at_minus_one, None)
+            replace_node(node, [make_node("PRelu", [hinge.x, slopes], result.name, node.name)])
         else:
-            hinges[node.output[0]] = hinge
+            hinges[result] = hinge
 
 
-def _after(draft: Draft, node: NodeProto, operands: list[Hinge]) -> Hinge | None:
-    if len({operand.x for operand in operands}) != 1:
+def _after(node: ir.Node, hinges: list[Hinge]) -> Hinge | None:
+    if len({hinge.x for hinge in hinges}) != 1:
         return None
-    (x, *ends), known = operands[0], [draft.constants[name] for name in node.input if name in draft.constants]
+    (x, *ends), known = hinges[0], [stored(each) for each in node.inputs if each and each.is_initializer()]
     if node.op_type in FUNCTIONS:
         return Hinge(x, *map(FUNCTIONS[node.op_type], ends))
-    if node.op_type in JOINS and len(operands) == len(node.input) == 2:
-        return Hinge(x, *map(JOINS[node.op_type], ends, operands[1][1:]))
-    if node.op_type in ("Max", "Min") and len(node.input) == 2 and known and not known[0].any():
+    if node.op_type in JOINS and len(hinges) == len(node.inputs) == 2:
+        return Hinge(x, *map(JOINS[node.op_type], ends, hinges[1][1:]))
+    if node.op_type in ("Max", "Min") and len(node.inputs) == 2 and known and not known[0].any():
         return Hinge(x, *(JOINS[node.op_type](end, 0) for end in ends))
     return Hinge(x, *(end * known[0] for end in ends)) if node.op_type == "Mul" and known else None

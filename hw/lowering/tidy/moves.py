@@ -6,13 +6,14 @@ pixels is rearranged alike, the chain is some choice of channels, with a PixelSh
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import onnx_ir as ir
 from numpy.typing import NDArray
-from onnx import NodeProto, helper
 
-from sonoflow.hw.lowering.nodes import option, optional_input
-from sonoflow.hw.lowering.tidy.draft import Draft
+from sonoflow.hw.lowering.nodes import make_node, option, shape_of, stored, stored_input
+from sonoflow.hw.lowering.onnx_graph import OnnxGraph
 
 MAX_BLOCK = 16
 
@@ -25,9 +26,12 @@ Layout = tuple[int, ...]
 class View:
     """A tensor of the user's graph, as an image."""
 
-    name: str
-    shape: list[int]
+    tensor: ir.Value
     layout: Layout
+
+    @property
+    def shape(self) -> list[int]:
+        return shape_of(self.tensor)
 
     @property
     def sides(self) -> list[int]:
@@ -42,7 +46,7 @@ class View:
         return np.ravel_multi_index([coordinates[axis] for axis in self.layout], self.shape)
 
 
-def plain_moves(draft: Draft, chain: Sequence[NodeProto], start: View, end: View) -> list[NodeProto]:
+def plain_moves(graph: OnnxGraph, chain: Sequence[ir.Node], start: View, end: View) -> list[ir.Node]:
     """Channels-first nodes that do what the chain does, or none if there are none. Its last node is first."""
     before, after = start.sides[2:], end.sides[2:]
     small = min(before, after)
@@ -60,58 +64,54 @@ def plain_moves(draft: Draft, chain: Sequence[NodeProto], start: View, end: View
     columns = np.concatenate([along, along * 0, along]) % small[1]
     origins, traced = start.places(shrink, rows, columns), end.places(grow, rows, columns)
     for node in chain:
-        traced = _origins(draft, node, traced)
+        traced = _origins(node, traced)
     rising = np.argsort(origins[:, 0])
     order = rising.take(np.searchsorted(origins[rising, 0], traced[:, 0]), mode="clip")
     if not np.array_equal(traced, origins[order]):
         return []
 
-    steps: list[NodeProto] = []
+    steps: list[ir.Node] = []
 
-    def then(op_type: str, channels: int, *settings: str, **options: object) -> None:
-        source, result = steps[-1].output[0] if steps else start.name, f"{end.name}.{op_type}"
-        steps.append(helper.make_node(op_type, [source, *settings], [result]))
-        steps[-1].attribute.extend(helper.make_attribute(*each) for each in options.items())
-        draft.set_shape(result, [1, channels, *small])
+    def then(op_type: str, *settings: ir.Value, **options: Any) -> None:
+        source = steps[-1].outputs[0] if steps else start.tensor
+        steps.append(make_node(op_type, [source, *settings], f"{end.tensor.name}.{op_type}", **options))
 
     as_is = np.arange(len(origins))
     by_channel = grow > 1 and np.array_equal(order.reshape(grow**2, -1).T.ravel(), as_is)
     if shrink > 1:
-        then("SpaceToDepth", len(origins), blocksize=shrink)
+        then("SpaceToDepth", blocksize=shrink)
     if not (by_channel or np.array_equal(order, as_is)):
-        then("Gather", len(order), draft.set_constant(f"{end.name}.channels", order), axis=1)
+        then("Gather", graph.constant(f"{end.tensor.name}.channels", order, np.int64), axis=1)
     if grow > 1:
-        then("DepthToSpace", len(order), blocksize=grow, mode="CRD" if by_channel else "DCR")
+        then("DepthToSpace", blocksize=grow, mode="CRD" if by_channel else "DCR")
     if not steps:
-        then("Identity", len(order))
-    steps[-1].output[0], steps[-1].name = end.name, chain[0].name
+        then("Identity")
+    steps[-1].outputs[0].name, steps[-1].name = end.tensor.name, chain[0].name
     return steps
 
 
-def _origins(draft: Draft, node: NodeProto, places: Places) -> Places:
-    shape = draft.shape(node.input[0])
+def _origins(node: ir.Node, places: Places) -> Places:
+    shape = shape_of(node.inputs[0])
     if node.op_type == "Transpose":
         axes = option(node, "perm", range(len(shape))[::-1])
         coordinates = np.unravel_index(places, [shape[axis] for axis in axes])
         return np.ravel_multi_index([coordinates[place] for place in np.argsort(axes)], shape)
     if node.op_type in ("Tile", "Expand"):
-        result = draft.shape(node.output[0])
+        result = shape_of(node.outputs[0])
         return np.ravel_multi_index(np.unravel_index(places, result)[-len(shape) :], shape, mode="wrap")
     if node.op_type not in ("Gather", "Slice"):
         return places
     kept = [np.arange(side) for side in shape]
-    for axis, choice in _choices(draft, node).items():
+    for axis, choice in _choices(node).items():
         kept[axis] = kept[axis][choice]
     coordinates = np.unravel_index(places, [len(each) for each in kept])
     return np.ravel_multi_index([each[at] for each, at in zip(kept, coordinates, strict=True)], shape)
 
 
-def _choices(draft: Draft, node: NodeProto) -> dict[int, slice | NDArray]:
+def _choices(node: ir.Node) -> dict[int, slice | NDArray]:
     """What a Gather or a Slice keeps of each axis that it names."""
     if node.op_type == "Gather":
-        return {option(node, "axis", 0): draft.constants[node.input[1]].ravel()}
-    starts, ends, axes, steps = (
-        np.ravel(draft.constants.get(optional_input(node, port), [])).tolist() for port in range(1, 5)
-    )
+        return {option(node, "axis", 0): stored(node.inputs[1]).ravel()}
+    starts, ends, axes, steps = (np.ravel(stored_input(node, port, [])).tolist() for port in range(1, 5))
     bounds = map(slice, starts, ends, steps or [1] * len(starts))
     return dict(zip(axes or range(len(starts)), bounds, strict=True))

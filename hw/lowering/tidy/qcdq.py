@@ -6,80 +6,84 @@ QONNX's own QCDQToQuant leaves out weights that are stored as clipped integers, 
 from itertools import product
 
 import numpy as np
+import onnx_ir as ir
 from numpy.typing import ArrayLike
-from onnx import NodeProto, TensorProto, helper
 from qonnx.custom_op.general.intquant import max_int, min_int
 
-from sonoflow.hw.lowering.nodes import MOVES, option, optional_input
-from sonoflow.hw.lowering.tidy.draft import QONNX_DOMAIN, Draft
+from sonoflow.hw.lowering.nodes import (
+    MOVES,
+    QONNX_DOMAIN,
+    has_stored_settings,
+    make_node,
+    option,
+    options_of,
+    origin,
+    producer,
+    replace_node,
+    shape_of,
+    stored,
+    stored_input,
+)
+from sonoflow.hw.lowering.onnx_graph import OnnxGraph
 
-TYPE_RANGES: dict[int, tuple[int, ...]] = {TensorProto.INT8: (-128, 127), TensorProto.UINT8: (0, 255)}
+TYPE_RANGES: dict[int, tuple[int, ...]] = {ir.DataType.INT8: (-128, 127), ir.DataType.UINT8: (0, 255)}
 KINDS = {
     (min_int(signed, narrow, bits), max_int(signed, narrow, bits)): (signed, narrow, bits)
     for signed, narrow, bits in product((0, 1), (0, 1), range(2, 9))
 }
 
 
-def fuse_qcdq(draft: Draft) -> None:
+def fuse_qcdq(graph: OnnxGraph) -> None:
     """A chain that is no quantizer of 2 to 8 bits stays to be refused, unless it is a constant bias."""
-    producers = draft.producers()
-    draft.nodes = [
-        _fused(draft, node, producers) if node.op_type == "DequantizeLinear" else node for node in draft.nodes
-    ]
-    if any(node.op_type == "DequantizeLinear" for node in producers.values()):
-        _drop_repeats(draft)
+    dequantizers = [node for node in graph.nodes if node.op_type == "DequantizeLinear"]
+    for node in dequantizers:
+        if fused := _fused(graph, node):
+            replace_node(node, [fused])
+    if dequantizers:
+        _drop_repeats(graph)
 
 
-def _drop_repeats(draft: Draft) -> None:
+def _drop_repeats(graph: OnnxGraph) -> None:
     """ONNX Runtime repeats a quantizer after each reshape, which would break a PixelShuffle's chain."""
-    quantizers = {node.output[0]: node for node in draft.nodes if node.op_type == "Quant"}
-    for name, node in quantizers.items():
-        earlier = quantizers.get(draft.origin(node.input[0], MOVES))
-        if earlier and earlier.attribute == node.attribute:
-            grids = [
-                [draft.constants[each].ravel().tolist() for each in q.input[1:]] for q in (earlier, node)
-            ]
+    for node in [node for node in graph.nodes if node.op_type == "Quant"]:
+        earlier = producer(origin(node.inputs[0], MOVES), "Quant")
+        if earlier and options_of(earlier) == options_of(node):
+            grids = [[stored(each).ravel().tolist() for each in q.inputs[1:]] for q in (earlier, node)]
             if grids[0] == grids[1] and len(grids[0][0]) == 1:
-                draft.replace(node, [helper.make_node("Identity", node.input[:1], [name])])
+                replace_node(node, [make_node("Identity", node.inputs[:1], node.outputs[0].name)])
 
 
-def _fused(draft: Draft, node: NodeProto, producers: dict[str, NodeProto]) -> NodeProto:
-    integers, name = node.input[0], node.output[0]
-    ends = TYPE_RANGES.get(draft.types[integers].tensor_type.elem_type)
-    if (clip := producers.get(integers)) and clip.op_type == "Clip":
-        integers, ends = clip.input[0], tuple(int(draft.constants.get(end, 0)) for end in clip.input[1:])
-    if not (grid := _grid(draft, node)):
-        return node
+def _fused(graph: OnnxGraph, node: ir.Node) -> ir.Node | None:
+    integers, name = node.inputs[0], node.outputs[0].name
+    ends = TYPE_RANGES.get(integers.dtype)
+    if clip := producer(integers, "Clip"):
+        integers = clip.inputs[0]
+        ends = tuple(int(stored_input(clip, port, 0)) for port in range(1, len(clip.inputs)))
+    if not (grid := _grid(node)):
+        return None
     scale, zero_point = grid
-    quantize = producers.get(integers)
-    if integers in draft.constants:
-        reals = draft.set_constant(
-            f"{name}.reals", ((draft.constants[integers] - zero_point) * scale).astype("f")
-        )
+    if integers.is_initializer():
+        reals = graph.constant(f"{name}.reals", (stored(integers) - zero_point) * scale)
         if ends is None:
-            return helper.make_node("Identity", [reals], [name])
-    elif quantize and quantize.op_type == "QuantizeLinear" and np.array_equal(_grid(draft, quantize), grid):
-        reals = quantize.input[0]
+            return make_node("Identity", [reals], name)
+    elif (quantize := producer(integers, "QuantizeLinear")) and np.array_equal(_grid(quantize), grid):
+        reals = quantize.inputs[0]
     else:
-        return node
+        return None
     if ends not in KINDS:
-        return node
+        return None
     signed, narrow, bits = KINDS[ends]
-    settings: dict[str, ArrayLike] = {"scale": scale, "zero_point": zero_point, "bits": np.float32(bits)}
-    inputs = [reals, *(draft.set_constant(f"{name}.{key}", values) for key, values in settings.items())]
-    return helper.make_node(
-        "Quant", inputs, [name], node.name, domain=QONNX_DOMAIN, signed=signed, narrow=narrow
-    )
+    settings: dict[str, ArrayLike] = {"scale": scale, "zero_point": zero_point, "bits": bits}
+    inputs = [reals, *(graph.constant(f"{name}.{key}", values) for key, values in settings.items())]
+    return make_node("Quant", inputs, name, node.name, QONNX_DOMAIN, signed=signed, narrow=narrow)
 
 
-def _grid(draft: Draft, node: NodeProto) -> tuple[np.ndarray, ...]:
+def _grid(node: ir.Node) -> tuple[np.ndarray, ...]:
     """The scale and the zero point, shaped to broadcast. Nothing, if they are computed from the image."""
-    if any(name not in draft.constants for name in node.input[1:] if name):
+    if not has_stored_settings(node):
         return ()
-    scale, zero_point = np.broadcast_arrays(
-        draft.constants[node.input[1]], draft.constants.get(optional_input(node, 2), 0)
-    )
-    shape = [1] * len(draft.shape(node.input[0]))
+    scale, zero_point = np.broadcast_arrays(stored(node.inputs[1]), stored_input(node, 2, 0))
+    shape = [1] * len(shape_of(node.inputs[0]))
     if scale.size > 1:
         shape[option(node, "axis", 1)] = -1
     return tuple(values.astype(np.float32).reshape(shape) for values in (scale, zero_point))

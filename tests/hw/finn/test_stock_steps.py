@@ -23,7 +23,6 @@ from sonoflow.hw.finn.stock.sub_pixel import SubPixelConvolutions
 from sonoflow.hw.lowering.context import Context, Options
 from sonoflow.hw.lowering.passes import lower
 from sonoflow.hw.lowering.rules.gate import gate_inputs
-from sonoflow.hw.lowering.source import Source
 from sonoflow.hw.lowering.tidy import tidy
 from sonoflow.hw.ops.activation.threshold import Threshold
 from sonoflow.hw.sim.integer import IntegerModel
@@ -74,33 +73,34 @@ def with_a_depthwise_layer():
 def test_sub_pixel_convolutions(kernel, stride):
     g = Graph(16, 24)
     x = g.conv_transpose(g.activation(g.conv(g.pixels, 3)), 2, kernel, stride)
-    before = tidy(g.model(g.conv(g.activation(g.batch_norm(x)), 1)))
+    before = tidy(g.model(g.conv(g.activation(g.batch_norm(x)), 1)).model).to_qonnx()
     after = before.transform(SubPixelConvolutions())
     assert not after.get_nodes_by_op_type("ConvTranspose")
     nearly_all_equal(run(after, as_tensor(FRAME)), run(before, as_tensor(FRAME)))
 
 
 def test_byte_input():
-    before = tidy(skip_network(16, 24))
+    before = tidy(skip_network(16, 24).model).to_qonnx()
     after = before.transform(ByteInput((-1, 1)))
     nearly_all_equal(run(after, as_batch([FRAME])), run(before, 2 * as_tensor(FRAME) - 1))
 
 
 def test_byte_output():
-    before = tidy(skip_network(16, 24))
+    before = tidy(skip_network(16, 24).model).to_qonnx()
     after = before.transform(ByteOutput((0, 1)))
     nearly_all_equal(run(after, as_tensor(FRAME)), as_bytes(run(before, as_tensor(FRAME))))
 
 
 def test_integer_gate():
-    before = tidy(gated_network(16, 24))
-    after = before.transform(IntegerGate(*gate_inputs(Context(Source(before), Options()))))
+    before = tidy(gated_network(16, 24).model).to_qonnx()
+    image, levels = gate_inputs(Context(tidy(before.model), Options()))
+    after = before.transform(IntegerGate(image.name, levels.name))
     nearly_all_equal(run(after, as_tensor(FRAME)), as_bytes(run(before, as_tensor(FRAME))))
 
 
 def test_a_curve_as_thresholds():
-    before = tidy(with_a_curve())
-    context = Context(Source(before), Options())
+    before = tidy(with_a_curve().model).to_qonnx()
+    context = Context(tidy(before.model), Options())
     after = applied(before, *conversion._byte_ends(context, conversion.lower_in(context))[:-1])
     assert before.get_nodes_by_op_type("LeakyRelu") and not after.get_nodes_by_op_type("LeakyRelu")
     nearly_all_equal(run(after, as_batch([FRAME])), run(before, as_tensor(FRAME)))
@@ -108,7 +108,9 @@ def test_a_curve_as_thresholds():
 
 def test_scales_by_channel():
     g = Graph(16, 24)
-    before = tidy(g.model(g.concat(*(g.node("Mul", [g.pixels, g.constant(scale)]) for scale in (0.5, 0.25)))))
+    before = tidy(
+        g.model(g.concat(*(g.node("Mul", [g.pixels, g.constant(scale)]) for scale in (0.5, 0.25)))).model
+    ).to_qonnx()
     after = before.transform(ScalesByChannel())
     assert {after.get_initializer(node.input[1]).ndim for node in after.get_nodes_by_op_type("Mul")[:2]} == {
         4
@@ -119,7 +121,7 @@ def test_scales_by_channel():
 @pytest.fixture(scope="module")
 def streamlined():
     g = Graph(16, 24)
-    network = tidy(g.model(g.conv(g.activation(g.conv(g.pixels, 3)), 1)))
+    network = tidy(g.model(g.conv(g.activation(g.conv(g.pixels, 3)), 1)).model).to_qonnx()
     with quietly():
         in_bytes = cleanup_model(applied(network, ByteInput((0, 1)), ByteOutput((0, 1))))
         model = conversion._streamlined(in_bytes.transform(ConvertQONNXtoFINN()))
@@ -149,7 +151,7 @@ def test_near_ties_are_settled_and_another_layers_thresholds_are_not_taken(strea
 
 @pytest.mark.parametrize("network", [with_joined_scales, with_a_curve, with_a_depthwise_layer])
 def test_a_users_network_gives_the_integer_models_bytes_and_can_be_folded(network):
-    qonnx = tidy(network())
+    qonnx = tidy(network().model).to_qonnx()
     stock = to_stock_nodes(qonnx)
     check_in_executor(stock, FRAME, IntegerModel(lower(qonnx))(FRAME))
     assert plan(stock, load_board("pynq-z2"), fps=20_000).total.cycles <= 5000
@@ -163,8 +165,8 @@ def test_what_stock_finn_cannot_take_is_named():
     with pytest.raises(
         NotForStockFinn, match=r"layer '.+': it has no node for padding with anything but zeros"
     ):
-        to_stock_nodes(tidy(mirrored))
+        to_stock_nodes(tidy(mirrored.model).to_qonnx())
     with pytest.raises(
         NotForStockFinn, match=r"node 'depthtospace\d+': it has no conversion of DepthToSpace"
     ):
-        to_stock_nodes(tidy(upscaler(16, 16)))
+        to_stock_nodes(tidy(upscaler(16, 16).model).to_qonnx())

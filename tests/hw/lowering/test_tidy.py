@@ -3,7 +3,6 @@
 import numpy as np
 import onnx
 import pytest
-from qonnx.core.modelwrapper import ModelWrapper
 from support.float_networks import in_runtime
 from support.written import written
 
@@ -93,7 +92,7 @@ CASES = {
 def test_a_graph_computes_the_same_before_and_after(case, tmp_path):
     opset, nodes, constants, operators = CASES[case]
     path = written(tmp_path / "net.onnx", nodes, constants, opset=opset, shape=IMAGE.shape)
-    tidied = tidy(ModelWrapper(onnx.load(path), fix_missing_initializer_valueinfo=False))
-    assert [node.op_type for node in tidied.graph.node] == operators.split()
-    after = in_runtime(tidied.model.SerializeToString(), IMAGE)
+    tidied = tidy(onnx.load(path))
+    assert [node.op_type for node in tidied.nodes] == operators.split()
+    after = in_runtime(tidied.to_onnx().SerializeToString(), IMAGE)
     np.testing.assert_allclose(after, in_runtime(path, IMAGE), atol=1e-5)

@@ -18,7 +18,6 @@ from sonoflow.board.metrics import psnr
 from sonoflow.cli.api import open_enhancer
 from sonoflow.cli.main import app
 from sonoflow.quantize.float_import.conversion import quantize_float
-from sonoflow.quantize.float_import.graph import Graph
 from sonoflow.quantize.float_import.images import Images, read_images
 from sonoflow.quantize.float_import.network import FloatNetwork, is_float
 from sonoflow.quantize.precision import Precision
@@ -58,8 +57,9 @@ def test_bits_are_eight_unless_they_are_given(model, tmp_path):
         quantize_float(
             FloatNetwork.load(model, (0, 1)), IMAGES, tmp_path / "q.onnx", precision=precision, steps=0
         )
-        graph = Graph.read(onnx.load(tmp_path / "q.onnx"))
-        return [graph.constants[node.inputs[3]] for node in graph.nodes if node.op == "Quant"]
+        graph = onnx.load(tmp_path / "q.onnx").graph
+        constants = {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}
+        return [constants[node.input[3]] for node in graph.node if node.op_type == "Quant"]
 
     assert bits(None) == [8] * 8
     named = ["/noise/noise.2/noise.2.0/Conv=3", "/noise/noise.1/Relu=7"]

@@ -119,8 +119,8 @@ def test_an_old_resize_keeps_its_meaning(op, opset, mode, factor, tmp_path):
     assert_means_the_same(old_resize(tmp_path / "f.onnx", op, opset, mode, factor))
 
 
-def shift_resizes(draft):
-    for node in draft.nodes:
+def shift_resizes(graph):
+    for node in graph.nodes:
         if node.op_type == "Resize":
             set_options(node, coordinate_transformation_mode="half_pixel")
 
@@ -261,8 +261,8 @@ def test_onnx_runtimes_qdq(change, tmp_path):
 
 
 def test_a_rewriting_that_changes_a_qdq_file_is_stopped_too(tmp_path, monkeypatch):
-    def shift_convolutions(draft):
-        for node in draft.nodes:
+    def shift_convolutions(graph):
+        for node in graph.nodes:
             if node.op_type == "Conv":
                 set_options(node, pads=[2, 2, 0, 0])
 

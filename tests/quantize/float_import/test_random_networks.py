@@ -16,6 +16,7 @@ from torch.onnx._internal.exporter._registration import ONNXRegistry
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.board.metrics import psnr
+from sonoflow.hw.lowering.nodes import set_inputs
 from sonoflow.hw.lowering.passes import lower_file
 from sonoflow.hw.lowering.tidy import outputs
 from sonoflow.hw.sim.integer import IntegerModel
@@ -67,11 +68,11 @@ def test_the_import_computes_what_the_file_does(network_seed, tmp_path):
 
 
 def test_it_would_notice_the_wrong_part_of_a_split(tmp_path, monkeypatch):
-    def last_part_for_all(draft, split):
-        slices = right(draft, split)
-        for part in slices:
-            if draft.shape(part.output[0]) == draft.shape(slices[-1].output[0]):
-                part.input[1:] = slices[-1].input[1:]
+    def last_part_for_all(graph, split):
+        slices = right(graph, split)
+        for part, result in zip(slices, split.outputs, strict=True):
+            if result.shape == split.outputs[-1].shape:
+                set_inputs(part, [part.inputs[0], *slices[-1].inputs[1:]])
         return slices
 
     right = outputs._slices
