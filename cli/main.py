@@ -17,6 +17,7 @@ COMMANDS = (
     "search",
     "pack",
     "enhance",
+    "compare",
     "evaluate",
     "virtual",
     "bench",
