@@ -91,6 +91,7 @@ def build(
 ) -> None:
     """Compile a model for a board, prove the RTL pixel-exact, and count its resources."""
     from sonoflow.cli import api
+    from sonoflow.flow.report.model import Report
     from sonoflow.flow.report.terminal import print_report
     from sonoflow.hw.backends.vivado import COMMAND
     from sonoflow.model.console import printable
@@ -100,7 +101,7 @@ def build(
     if data and len(data) > 1:  # as `train` allows. Otherwise all but the last would be dropped unseen
         raise UsageError("A build takes one --data. Put the folders, or links to them, in one folder.")
     out = out or api.default_out(board)
-    report = api.build_accelerator(
+    built = api.build_accelerator(
         board,
         model=model,
         data=data[0] if data else None,
@@ -128,16 +129,17 @@ def build(
         show_scans=show_scans,
         accept_harm=accept_harm,
     )
-    if report is None:
+    if built is None:
         return
+    report = Report.from_json(built)
     print()
     print_report(report)
     print(printable(f"The report is {out / 'report.html'}"))
     if interface == "video":
         print(printable(f"The IP is {out / 'ip'}"))
-    if report["bitstream"]:
-        print(printable(f"The bitstream is {out / report['bitstream']}"))
-    elif until in ("bitstream", "deploy") and not report["vivado"]:
+    if report.bitstream:
+        print(printable(f"The bitstream is {out / report.bitstream}"))
+    elif until in ("bitstream", "deploy") and not report.vivado:
         missing = "The core was not placed and routed" if interface == "video" else "No bitstream was built"
         print(f"\n{missing}, as Vivado is not on the PATH. On a machine that has it, run")
         print(printable(f"    cd {shlex.quote(str(out / 'vivado'))} && {COMMAND}"))

@@ -1,6 +1,5 @@
 """`sonoflow fit-costs`: refits the solver's cost model."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -18,8 +17,8 @@ def fit_costs(
 ) -> None:
     """Fit the solver's prices of LUTs and flip-flops to Yosys's counts of some builds."""
     from sonoflow.flow import layout
+    from sonoflow.flow.results.synthesis import SynthesisResults
     from sonoflow.hw.backends.cost_fit import errors, fit_prices, samples_of
-    from sonoflow.hw.boards.resources import Resources
     from sonoflow.hw.ops.core.prices import PRICES, write_prices
     from sonoflow.hw.plan.design import Design
 
@@ -29,9 +28,9 @@ def fit_costs(
             raise UsageError(
                 f"{build} has no counts from Yosys. Run its build with `--until synth` or further."
             )
-        counted = json.loads((build / layout.SYNTHESIS_RESULTS).read_text())["nodes"]
+        counted = SynthesisResults.read(build / layout.SYNTHESIS_RESULTS).nodes
         design = Design.load(build / layout.DATAFLOW)
-        samples += samples_of(design, {name: Resources(**amounts) for name, amounts in counted.items()})
+        samples += samples_of(design, counted)
     prices = fit_prices(samples)
     before, after = errors(samples, PRICES), errors(samples, prices)
     print(f"The error in the LUTs of {len(samples)} nodes, with the present prices and with the fitted ones:")

@@ -1,5 +1,6 @@
 """Takes a request through its stages."""
 
+import json
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -41,10 +42,10 @@ class Build:
         scale = description.scale if description else 1
         data = UserData(request.data, skipped, scale=scale, parent=description) if request.data else None
 
-        self._request, self._compile, self._report = request, Compile(request), Report(request)
+        self._request, self._compile = request, Compile(request)
         self._bitstream = Bitstream(request)
         self._learning: list[BuildStage] = [Train(request, data), Quantize(request, data)]
-        self._deliveries: list[BuildStage] = [Ip(request), Deploy(request, data), self._report]
+        self._deliveries: list[BuildStage] = [Ip(request), Deploy(request, data), Report(request)]
         # The stages of one group run side by side.
         self._hardware: list[list[BuildStage]] = [
             [self._compile],
@@ -64,7 +65,8 @@ class Build:
             self._make_hardware()
             for stage in self._deliveries:
                 self._run(stage)
-            return self._report.results(layout.REPORT) if self._request.reaches("compile") else None
+            report = self._request.out / layout.REPORT
+            return json.loads(report.read_bytes()) if self._request.reaches("compile") else None
 
     def _check_before_learning(self) -> None:
         """The trained network will have the starting one's shape, so a design out of reach shows now."""

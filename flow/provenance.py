@@ -5,6 +5,7 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from sonoflow.flow import layout
+from sonoflow.flow.results.record import Record
 from sonoflow.flow.runner.digests import file_digest
 from sonoflow.flow.scoring.acceptance import accepted_harm
 from sonoflow.hw.tools import VERILATOR_VERSION
@@ -14,6 +15,20 @@ if TYPE_CHECKING:
     from sonoflow.flow.request import Request
 
 LIBRARIES = ("torch", "brevitas", "qonnx", "finn-plus")
+
+
+class Provenance(Record):
+    """What the core was made from. It names files of the build folder alone, so that it can be shared."""
+
+    versions: dict[str, str]
+    weights_file: str
+    weights_sha256: str
+    rtl_sha256: str
+    """The hash of rtl.sha256, which lists the hash of every file in rtl/."""
+    history: list[dict[str, Any]]
+    """Each run that trained the checkpoint, with its settings as the release that ran it named them."""
+    accepted_harm: str | None
+    """If --accept-harm let the model through, a note with the figures that missed their limits."""
 
 
 def versions() -> dict[str, str]:
@@ -26,17 +41,16 @@ def versions() -> dict[str, str]:
     }
 
 
-def provenance(request: "Request") -> dict[str, Any]:
-    """It names files of the build folder alone, so that it can be shared."""
+def provenance(request: "Request") -> Provenance:
     build = request.out
     has_checkpoint = (build / layout.CHECKPOINT).is_file()
     weights = layout.CHECKPOINT if has_checkpoint else layout.QONNX
     runs = checkpoint.describe(build / weights).history if has_checkpoint else ()
-    return {
-        "versions": versions(),
-        "weights_file": weights,
-        "weights_sha256": file_digest(build / weights),
-        "rtl_sha256": file_digest(build / layout.RTL_HASHES),
-        "history": [{key: value for key, value in run.to_json().items() if key != "sides"} for run in runs],
-        "accepted_harm": accepted_harm(request) or None,
-    }
+    return Provenance(
+        versions=versions(),
+        weights_file=weights,
+        weights_sha256=file_digest(build / weights),
+        rtl_sha256=file_digest(build / layout.RTL_HASHES),
+        history=[{key: value for key, value in run.to_json().items() if key != "sides"} for run in runs],
+        accepted_harm=accepted_harm(request) or None,
+    )

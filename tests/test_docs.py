@@ -59,6 +59,8 @@ def test_the_api_example(tmp_path, monkeypatch):
     assert [
         key for key in [*report, *report["quality"], *report["provenance"]] if f"`{key}`" not in manual
     ] == []
+    licences = {each["name"]: each["licence"] for each in report["components"]}
+    assert licences["rdc-gan weights"] == "MIT" and list(licences.values()).count("CC-BY-4.0") == 3
     assert abs(names["enlarged"][40:-40, 40:-40].mean() - 90) < 2
 
 

@@ -1,19 +1,18 @@
-"""Writes report.json, and report.html with everything inside it."""
+"""report.html, which holds its own styles and pictures."""
 
 import base64
-import json
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from sonoflow.flow import layout
-from sonoflow.flow.report import summary
-from sonoflow.flow.report.summary import Report
+from sonoflow.flow.report import summary, usage
+from sonoflow.flow.report.model import Node, Report
+from sonoflow.flow.results.score import ScoreResults
 from sonoflow.hw.boards.resources import LABELS, Resources
+from sonoflow.model.evaluation.limits import checks_of
 
 
 @dataclass(frozen=True)
@@ -27,58 +26,53 @@ class Pictures:
 @dataclass(frozen=True)
 class Layer:
     name: str
-    nodes: list[Mapping[str, Any]]
+    nodes: list[Node]
     cycles: int  # its slowest node's: they all run at once
-    resources: dict[str, float] | None
+    resources: Resources | None
 
 
-def read_pictures(build: Path, scored: Mapping[str, Any]) -> Pictures:
+def read_pictures(build: Path, scored: ScoreResults) -> Pictures:
     """As the score stage left them."""
+    folder = build / layout.SCORE
     rows = [
-        (
-            row["name"],
-            {caption: (build / layout.SCORE / file).read_bytes() for caption, file in row["panels"].items()},
-        )
-        for row in scored["pictures"]
+        (row.name, {caption: (folder / file).read_bytes() for caption, file in row.panels.items()})
+        for row in scored.pictures
     ]
     drawn = (build / name for name in (layout.PROBE_FIT, layout.TARGETS_PICTURE))
     return Pictures(
-        scored["pictures_of"], rows, *(path.read_bytes() if path.exists() else None for path in drawn)
+        scored.pictures_of, rows, *(path.read_bytes() if path.exists() else None for path in drawn)
     )
 
 
-def write_report(folder: Path, report: Report, pictures: Pictures) -> None:
-    (folder / layout.REPORT).write_text(json.dumps(report, indent=2, allow_nan=False) + "\n")
-    (folder / layout.REPORT_PAGE).write_text(_page(report, pictures), encoding="utf-8", errors="replace")
-
-
-def _page(report: Report, pictures: Pictures) -> str:
+def render_page(report: Report, pictures: Pictures) -> str:
     templates = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(number=summary.number, png=_data_url)
+    templates.filters.update(number=usage.number, png=_data_url, limits=checks_of)
     return templates.get_template("report.html.j2").render(
         report=report,
         summary=summary,
+        usage=usage,
+        layout=layout,
         pictures=pictures,
         layers=_layers(report),
-        columns={key: label for key, label in LABELS.items() if report["available"][key]},
+        columns={key: label for key, label in LABELS.items() if getattr(report.available, key)},
     )
 
 
 def _layers(report: Report) -> list[Layer]:
     groups = defaultdict(list)
-    for node in report["nodes"]:
-        groups[node["layer"]].append(node)
+    for node in report.nodes:
+        groups[node.layer].append(node)
     layers = []
     for name, nodes in groups.items():
-        counted = [Resources(**node["resources"]) for node in nodes if node["resources"]]
-        total = asdict(sum(counted, Resources())) if counted else None
-        layers.append(Layer(name, nodes, max(node["cycles"] for node in nodes), total))
+        counted = [node.resources for node in nodes if node.resources]
+        total = sum(counted, Resources()) if counted else None
+        layers.append(Layer(name, nodes, max(node.cycles for node in nodes), total))
     return layers
 
 

@@ -54,6 +54,15 @@ def vivado_results(request: "Request") -> vivado.Results | None:
         return None
 
 
+def vivado_failed(request: "Request") -> bool:
+    """Whether Vivado ran on this design, and left results that are unsound or incomplete."""
+    try:
+        _read_results(request)
+    except SonoflowError:
+        return True
+    return False
+
+
 def _read_results(request: "Request") -> vivado.Results | None:
     return vivado.read_results(request.out / layout.VIVADO, **_design(request))
 

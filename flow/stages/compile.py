@@ -5,16 +5,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sonoflow.flow import layout
+from sonoflow.flow.results.record import Record
 from sonoflow.flow.runner.digests import digest, file_digest
 from sonoflow.flow.runner.running import Workspace
-from sonoflow.flow.stages.stage import BuildStage, save_results
+from sonoflow.flow.stages.stage import BuildStage
 from sonoflow.model.networks.checkpoint import WEIGHTS
 
 if TYPE_CHECKING:
     from sonoflow.hw.plan.design import Design
 
-# What a simulation that fell short of --fps taught: the cycles to aim for instead.
 AIM = f"{layout.STATE}/aim.json"
+
+
+class Aim(Record):
+    """What a simulation that fell short of --fps taught: the cycles to aim for instead."""
+
+    task: str
+    cycles: float
 
 
 class Compile(BuildStage):
@@ -58,11 +65,11 @@ class Compile(BuildStage):
 
     def aim_for(self, cycles: float) -> None:
         """Later builds of the same task remember it, and so do not fold twice."""
-        save_results(self.folder / AIM, {"task": self._task(), "cycles": cycles})
+        Aim(task=self._task(), cycles=cycles).save(self.folder / AIM)
 
     def _aim(self) -> float | None:
-        aim = self.results(AIM)
-        return aim["cycles"] if aim and aim["task"] == self._task() else None
+        aim = Aim.read_if_there(self.folder / AIM)
+        return aim.cycles if aim and aim.task == self._task() else None
 
     def _task(self) -> str:
         request, board = self.request, self.request.board

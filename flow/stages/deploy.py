@@ -11,6 +11,7 @@ from sonoflow.flow.data import UserData
 from sonoflow.flow.deploy.folder import write_deploy
 from sonoflow.flow.deploy.wheel import driver_version
 from sonoflow.flow.provenance import provenance
+from sonoflow.flow.results.simulation import SimulationResults
 from sonoflow.flow.runner.digests import file_digest
 from sonoflow.flow.runner.running import Workspace
 from sonoflow.flow.scoring.acceptance import accepted_harm, mark
@@ -34,7 +35,7 @@ class Deploy(BuildStage):
 
     def options(self) -> object:
         request, bitstream = self.request, self._bitstream()
-        labels = [request.board, request.clock_mhz, request.model.name, provenance(request)]
+        labels = [request.board, request.clock_mhz, request.model.name, provenance(request).to_json()]
         return [
             labels,
             driver_version(),
@@ -62,13 +63,13 @@ class Deploy(BuildStage):
             board=request.board,
             model_name=request.model.name,
             clock_mhz=request.clock_mhz,
-            cycles_per_frame=self.results(layout.SIMULATION_RESULTS)["cycles_per_frame"],
+            cycles_per_frame=SimulationResults.read(self.folder / layout.SIMULATION_RESULTS).cycles_per_frame,
             test_frames=[TestFrame(frame, exact(frame), floating(frame)) for frame in inputs],
             cine=cine,
             origin=origin,
             bitstream=self._bitstream(),
             preset=built.own_preset(request.model.name, accepted_harm(request)),
-            provenance=provenance(request),
+            provenance=provenance(request).to_json(),
             notices=[path for name in layout.NOTICES for path in (self.folder / layout.RTL).glob(name)],
         )
         mark(workspace.output / layout.DEPLOY, accepted_harm(request))

@@ -34,7 +34,7 @@ class Ip(BuildStage):
 
     def _weights(self) -> str:
         origin = provenance(self.request)
-        return f"{self.request.model.name} (SHA-256 of {origin['weights_file']}: {origin['weights_sha256']})"
+        return f"{self.request.model.name} (SHA-256 of {origin.weights_file}: {origin.weights_sha256})"
 
     def applies(self) -> bool:
         return self.request.shell.video
@@ -55,7 +55,7 @@ class Ip(BuildStage):
             frame_cycles=self._frame_cycles(),
             frames_licence=licence_of("pydicom"),  # they are cut from its scans
             model=self._weights(),
-            simulated=self.results(layout.SIMULATION_RESULTS) is not None,
+            simulated=(self.folder / layout.SIMULATION_RESULTS).exists(),
             board=request.board,
             clock_mhz=request.clock_mhz,
             preset=BuildFolder(self.folder).own_preset(request.model.name, note),

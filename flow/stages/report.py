@@ -1,171 +1,191 @@
-"""Gathers what the other stages found into report.json and report.html."""
+"""Gathers what the other stages found into the report."""
 
 from collections import Counter
-from dataclasses import asdict
 from math import floor
-from typing import Any
 
 from sonoflow.flow import layout
 from sonoflow.flow.provenance import provenance
+from sonoflow.flow.report import model
+from sonoflow.flow.report.checks import list_checks
+from sonoflow.flow.report.components import list_components
+from sonoflow.flow.report.known_failures import known_failures
+from sonoflow.flow.results.score import ScoreResults
+from sonoflow.flow.results.simulation import SimulationResults
+from sonoflow.flow.results.synthesis import SynthesisResults
 from sonoflow.flow.runner.running import Workspace
-from sonoflow.flow.stages.bitstream import vivado_results
+from sonoflow.flow.stages.bitstream import vivado_failed, vivado_results
 from sonoflow.flow.stages.stage import BuildStage
 from sonoflow.hw.backends.power import estimate_power
+from sonoflow.hw.backends.timing.estimate import TimingEstimate
 from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.emit.core import Core
 from sonoflow.hw.plan.design import Design, Prediction
-
-FORMAT = 1
+from sonoflow.hw.sim.simulation import VideoTiming
 
 
 class Report(BuildStage):
     name = "report"
     step = "compile"
-    needs = ("quantize", "compile", "score", "simulate", "synth", "bitstream")
-    outputs = (layout.REPORT, layout.REPORT_PAGE)
+    needs = ("quantize", "compile", "score", "simulate", "synth", "bitstream", "ip", "deploy")
+    outputs = (layout.REPORT, layout.REPORT_SCHEMA, layout.REPORT_PAGE, layout.SBOM)
 
     def options(self) -> object:
-        return [self._task(), self._vivado(), provenance(self.request)]
+        request = self.request
+        asked = [request.board, request.model.name, request.model.is_named, request.clock_mhz, request.fps]
+        return [asked, self._vivado(), vivado_failed(request), provenance(request).to_json()]
 
     def run(self, workspace: Workspace) -> None:
-        from sonoflow.flow.report.page import read_pictures, write_report
+        from sonoflow.flow.report.files import write_report
+        from sonoflow.flow.report.page import read_pictures
 
-        scored = self.results(layout.SCORE_RESULTS)
-        report = {
-            "format": FORMAT,
-            **self._task(),
-            "verdict": scored["verdict"],
-            "quality": scored["quality"],
-            **self._design(),
-            **self._vivado(),
-            "provenance": provenance(self.request),
-        }
+        scored = ScoreResults.read(self.folder / layout.SCORE_RESULTS)
+        findings = self._findings(scored)
+        report = model.Report(
+            **dict(findings),
+            checks=list_checks(findings, vivado_failed=vivado_failed(self.request)),
+            known_failures=known_failures(findings),
+            components=list_components(self.request, findings),
+        )
         write_report(workspace.output, report, read_pictures(self.folder, scored))
 
-    def _task(self) -> dict[str, Any]:
-        request, board = self.request, self.request.board
-        return {
-            "board": board.name,
-            "part": board.part,
-            "model": request.model.name,
-            "frame": list(request.frame),
-            "clock_mhz": request.clock_mhz,
-            "interface": request.shell.interface,
-            "pixels_per_beat": request.shell.pixels_per_beat if request.shell.video else None,
-            "pixel_bits": request.shell.pixel_bits,
-            "mask": request.shell.mask,
-            "budget": asdict(request.budget),
-            "available": asdict(board.resources),
-            "reserve": asdict(board.reserve),
-        }
-
-    def _design(self) -> dict[str, Any]:
-        design = Design.load(self.folder / layout.DATAFLOW)
-        core = Core.load(self.folder / layout.RTL)
-        rtl, counted = self.results(layout.SIMULATION_RESULTS), self.results(layout.SYNTHESIS_RESULTS)
-        if rtl:
-            del rtl["predicted_cycles"]
-            cycles = rtl["cycles_per_frame"]
-            rtl |= {"fps": self.request.fps_at(cycles), "dsp_utilization": design.dsp_utilization(cycles)}
-            if video := rtl["video"]:
-                video["line_period_us"] = video["line_cycles"] / self.request.clock_mhz
-                video["shortest_line_us"] = video["shortest_line_cycles"] / self.request.clock_mhz
-                video["shorter_lines"] = [
-                    {"pixels": int(pixels), "line_cycles": period, "line_us": period / self.request.clock_mhz}
-                    for pixels, period in video["shorter_lines"].items()
-                ]
-
-        nodes = [
-            {
-                "name": node.name,
-                "layer": node.layer,
-                "op": node.op.kind,
-                "detail": node.op.detail,
-                "cycles": node.op.cycles,
-                "resources": counted and counted["nodes"][node.name],
-            }
-            for node in design.graph.nodes
-        ]
+    def _findings(self, scored: ScoreResults) -> model.Findings:
+        request, board, shell = self.request, self.request.board, self.request.shell
+        design, core = Design.load(self.folder / layout.DATAFLOW), Core.load(self.folder / layout.RTL)
+        simulated = SimulationResults.read_if_there(self.folder / layout.SIMULATION_RESULTS)
+        synthesised = SynthesisResults.read_if_there(self.folder / layout.SYNTHESIS_RESULTS)
+        geometry, (vivado, bitstream) = core.geometry, self._vivado()
         # Where several are equally slow, one that computes says more than the FIFO before it.
         slowest = max(design.graph.nodes, key=lambda node: (node.op.cycles, not node.op.only_moves_values))
-        geometry = core.geometry
-        return {
-            "build_id": f"{core.build_id:08x}",
-            "output_frame": [side * geometry.scale for side in self.request.frame],
-            "channels": [geometry.channels_in, geometry.channels_out],
-            "classes": geometry.classes,
-            "network_frame": [geometry.width, geometry.height],
-            "loadable": core.shell.loadable,
-            "preset_words": core.preset_words if core.shell.loadable else None,
-            "useful_macs_per_frame": design.useful_macs,
-            "rtl": rtl,
-            "resources": counted and {**counted["total"], "source": "yosys"},
-            "predicted": {
-                "cycles_per_frame": design.cycles,
-                "fps": self.request.fps_at(design.cycles),
-                "resources": asdict(design.resources),
-                "utmost": design.utmost and self._prediction(design.utmost),
-            },
-            "units": self._units(design),
-            "cascades": {str(length): count for length, count in sorted(Counter(design.cascades).items())},
-            "power": self._power(design, counted and counted["total"], rtl and rtl["cycles_per_frame"]),
-            "timing": counted and self._timing(counted["timing"]),
-            "bottleneck": slowest.name,
-            "nodes": nodes,
-        }
+        return model.Findings(
+            format=1,
+            board=board.name,
+            part=board.part,
+            model=request.model.name,
+            build_id=f"{core.build_id:08x}",
+            clock_mhz=request.clock_mhz,
+            requested_fps=request.fps,
+            frame=request.frame,
+            output_frame=(request.frame[0] * geometry.scale, request.frame[1] * geometry.scale),
+            network_frame=(geometry.width, geometry.height),
+            channels=(geometry.channels_in, geometry.channels_out),
+            classes=geometry.classes,
+            interface=shell.interface,
+            pixels_per_beat=shell.pixels_per_beat if shell.video else None,
+            pixel_bits=shell.pixel_bits,
+            mask=shell.mask,
+            loadable=shell.loadable,
+            preset_words=core.preset_words if shell.loadable else None,
+            useful_macs_per_frame=design.useful_macs,
+            available=board.resources,
+            reserve=board.reserve,
+            budget=request.budget,
+            predicted=model.Predicted(
+                cycles_per_frame=design.cycles,
+                fps=request.fps_at(design.cycles),
+                resources=design.resources,
+                utmost=self._alternative(design.utmost),
+            ),
+            rtl=self._simulated(simulated, design) if simulated else None,
+            resources=_counted(vivado, synthesised),
+            units=self._units(design),
+            cascades=dict(sorted(Counter(design.cascades).items())),
+            power=self._power(
+                synthesised.total if synthesised else design.resources,
+                simulated.cycles_per_frame if simulated else design.cycles,
+            ),
+            timing=self._timing(synthesised.timing) if synthesised else None,
+            vivado=vivado,
+            bitstream=bitstream,
+            verdict=scored.verdict,
+            quality=scored.quality,
+            bottleneck=slowest.name,
+            nodes=_nodes(design, synthesised),
+            provenance=provenance(request),
+        )
 
-    def _power(self, design: Design, counted: dict[str, Any] | None, cycles: int | None) -> dict[str, Any]:
-        """At the rate that was asked for, or else at the design's own."""
-        request, cycles = self.request, cycles or design.cycles
+    def _simulated(self, results: SimulationResults, design: Design) -> model.Simulated:
+        return model.Simulated(
+            **dict(results) | {"video": results.video and self._video(results.video)},
+            fps=self.request.fps_at(results.cycles_per_frame),
+            dsp_utilization=design.dsp_utilization(results.cycles_per_frame),
+        )
+
+    def _video(self, timing: VideoTiming) -> model.Video:
+        clock_mhz = self.request.clock_mhz
+        shorter = [
+            model.ShorterLine(pixels=pixels, line_cycles=cycles, line_us=cycles / clock_mhz)
+            for pixels, cycles in timing.shorter_lines.items()
+        ]
+        return model.Video(
+            **vars(timing) | {"shorter_lines": shorter},
+            line_period_us=timing.line_cycles / clock_mhz,
+            shortest_line_us=timing.shortest_line_cycles / clock_mhz,
+        )
+
+    def _power(self, resources: Resources, cycles: int) -> model.CorePower:
+        request = self.request
         fps = request.fps or request.fps_at(cycles)
-        resources = Resources(**counted) if counted else design.resources
         busy = min(1, cycles * fps / request.hertz)
         estimate = estimate_power(resources, request.board, clock_mhz=request.clock_mhz, fps=fps, busy=busy)
-        return asdict(estimate) | {"fps": fps}
+        return model.CorePower(**vars(estimate), fps=fps)
 
-    def _units(self, design: Design) -> dict[str, Any]:
-        choice, kinds = design.units, Counter(node.op.kind for node in design.graph.nodes)
-        return {
-            "asked": choice.asked,
-            "taken": "any" if design.systolic_nodes else "finn",
-            "reason": choice.reason,
-            "layers": {
-                "finn": kinds["matrix"],
-                "systolic": kinds["systolic"],
-                "depthwise": kinds["depthwise"],
-            },
-            "with_any": choice.with_any and self._prediction(choice.with_any),
-        }
+    def _units(self, design: Design) -> model.MatrixUnits:
+        kinds = Counter(node.op.kind for node in design.graph.nodes)
+        return model.MatrixUnits(
+            asked=design.units.asked,
+            taken="any" if design.systolic_nodes else "finn",
+            reason=design.units.reason,
+            layers=model.LayerCounts(
+                finn=kinds["matrix"], systolic=kinds["systolic"], depthwise=kinds["depthwise"]
+            ),
+            with_any=self._alternative(design.units.with_any),
+        )
 
-    def _prediction(self, other: Prediction) -> dict[str, Any]:
+    def _alternative(self, other: Prediction | None) -> model.Alternative | None:
         """Its rate is rounded down, so that --fps can ask for it."""
-        return {
-            "fps": floor(10 * self.request.fps_at(other.cycles)) / 10,
-            "resources": asdict(other.resources),
-        }
+        if other is None:
+            return None
+        return model.Alternative(
+            fps=floor(10 * self.request.fps_at(other.cycles)) / 10, resources=other.resources
+        )
 
-    def _timing(self, estimate: dict[str, Any]) -> dict[str, Any]:
-        """The estimate, against this build's clock."""
-        longest_ns, request = estimate["estimated_ns"], self.request
-        fastest = floor(10_000 / longest_ns) / 10
-        return estimate | {
-            "margin": 1 - longest_ns * request.clock_mhz / 1000,
-            "fastest_clock_mhz": fastest if request.shell.video else request.board.reachable_clock(fastest),
-        }
+    def _timing(self, estimate: TimingEstimate) -> model.Timing:
+        request, fastest = self.request, floor(10_000 / estimate.estimated_ns) / 10
+        return model.Timing(
+            **vars(estimate),
+            margin=1 - estimate.estimated_ns * request.clock_mhz / 1000,
+            fastest_clock_mhz=fastest if request.shell.video else request.board.reachable_clock(fastest),
+        )
 
-    def _vivado(self) -> dict[str, Any]:
-        """Its count of the resources takes the place of Yosys's."""
+    def _vivado(self) -> tuple[model.Vivado | None, str | None]:
+        """Its results, and the bitstream's path."""
         results = vivado_results(self.request)
         if results is None:
-            return {"vivado": None, "bitstream": None}
-        resources = asdict(results.resources)
-        return {
-            "vivado": {
-                "version": results.version,
-                "slack_ns": results.slack_ns,
-                "resources": resources,
-                "power": asdict(results.power),
-            },
-            "bitstream": results.bitstream and str(results.bitstream.relative_to(self.folder)),
-            "resources": {**resources, "source": "vivado"},
-        }
+            return None, None
+        vivado = model.Vivado(
+            version=results.version,
+            slack_ns=results.slack_ns,
+            resources=results.resources,
+            power=results.power,
+        )
+        return vivado, str(results.bitstream.relative_to(self.folder)) if results.bitstream else None
+
+
+def _counted(vivado: model.Vivado | None, synthesised: SynthesisResults | None) -> model.Counted | None:
+    if vivado:
+        return model.Counted(**vars(vivado.resources), source="vivado")
+    return model.Counted(**vars(synthesised.total), source="yosys") if synthesised else None
+
+
+def _nodes(design: Design, synthesised: SynthesisResults | None) -> list[model.Node]:
+    return [
+        model.Node(
+            name=node.name,
+            layer=node.layer,
+            op=node.op.kind,
+            detail=node.op.detail,
+            cycles=node.op.cycles,
+            resources=synthesised.nodes[node.name] if synthesised else None,
+        )
+        for node in design.graph.nodes
+    ]

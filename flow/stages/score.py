@@ -1,13 +1,14 @@
 """Scores the accelerator's arithmetic on real scans, and stops a model that fails its verdict."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from sonoflow.flow import layout
 from sonoflow.flow.data import UserData
+from sonoflow.flow.results.score import PictureRow, Quality, ScoreResults, VerdictSummary
 from sonoflow.flow.runner.running import Workspace
 from sonoflow.flow.scoring.acceptance import admit, failure_of_build
-from sonoflow.flow.stages.stage import BuildStage, save_results
+from sonoflow.flow.stages.stage import BuildStage
 from sonoflow.model.console import tell_lines
 
 if TYPE_CHECKING:
@@ -49,25 +50,24 @@ class Score(BuildStage):
         exact, verdict = network.integer_untiled(), None
         if is_grey(network.geometry):
             verdict = judge(exact, scale=network.geometry.scale, background=background)
-        results = {
+        ScoreResults(
             # A network that sonoflow did not train may do any job, so it gets its figures and no verdict.
-            "verdict": verdict.summary() if verdict and background else None,
-            "quality": {
-                "targets": asdict(verdict.targets) if verdict and verdict.targets else None,
-                "harm": verdict and asdict(verdict.harm),
-                "frames": len(scored),
-                "frame_names": list(scored.names) if scored is shown else [],
-                "reference": scored.origin,
-                "real_pairs": scored.real_pairs,
+            verdict=VerdictSummary(**verdict.summary()) if verdict and background else None,
+            quality=Quality(
+                targets=verdict.targets if verdict else None,
+                harm=verdict.harm if verdict else None,
+                frames=len(scored),
+                frame_names=list(scored.names) if scored is shown else [],
+                reference=scored.origin,
+                real_pairs=scored.real_pairs,
                 **scores,
-            },
-            "pictures": [
-                comparison.save(workspace.output / layout.SCORE, number)
+            ),
+            pictures=[
+                PictureRow(**comparison.save(workspace.output / layout.SCORE, number))
                 for number, comparison in enumerate(scorer.compare(shown), 1)
             ],
-            "pictures_of": shown.origin,
-        }
-        save_results(workspace.output / layout.SCORE_RESULTS, results)
+            pictures_of=shown.origin,
+        ).save(workspace.output / layout.SCORE_RESULTS)
         if verdict and verdict.targets:
             draw_targets(exact, workspace.output / layout.TARGETS_PICTURE)
         if self.data and request.fine_tunes and (fit := self.data.training_set.fit):

@@ -1,12 +1,13 @@
 """Proves in Verilator that the RTL gives the integer model's pixels, and counts its cycles."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.flow import layout
+from sonoflow.flow.results.simulation import SimulationResults
 from sonoflow.flow.runner.running import Workspace
 from sonoflow.flow.scoring.demo import demo_inputs
-from sonoflow.flow.stages.stage import BuildStage, save_results
+from sonoflow.flow.stages.stage import BuildStage
 from sonoflow.hw import tools
 from sonoflow.hw.emit.core import sources
 from sonoflow.hw.plan.design import Design
@@ -66,22 +67,22 @@ class Simulate(BuildStage):
             run = prove(graph, rtl, simulator, frames, frame_cycles=self._source_cycles, waveform=waveform)
         except SonoflowError as error:
             raise Disproved(str(error)) from error
-        results = {
-            "frames": len(run.outputs),
-            "mismatched_pixels": run.mismatched_pixels,
-            "cycles_per_frame": run.cycles_per_frame,
-            "latency_cycles": run.latency_cycles,
-            "video": run.video and asdict(run.video),
-            "load_cycles": run.load_cycles,
-            "predicted_cycles": design.cycles,
-        }
-        save_results(workspace.output / layout.SIMULATION_RESULTS, results)
+        assert run.mismatched_pixels is not None  # a proof counts them
+        SimulationResults(
+            frames=len(run.outputs),
+            mismatched_pixels=run.mismatched_pixels,
+            cycles_per_frame=run.cycles_per_frame,
+            latency_cycles=run.latency_cycles,
+            video=run.video,
+            load_cycles=run.load_cycles,
+        ).save(workspace.output / layout.SIMULATION_RESULTS)
 
     def conclude(self) -> None:
-        request, results = self.request, self.results(layout.SIMULATION_RESULTS)
-        cycles = results["cycles_per_frame"]
+        request = self.request
+        cycles = SimulationResults.read(self.folder / layout.SIMULATION_RESULTS).cycles_per_frame
         if request.cycles_allowed and cycles > request.cycles_allowed:
+            predicted = Design.load(self.folder / layout.DATAFLOW).cycles
             raise TooSlow(
                 f"The design makes {request.fps_at(cycles):.1f} fps in simulation, not {request.fps:g}.",
-                aim_cycles=results["predicted_cycles"] * request.cycles_allowed / cycles,
+                aim_cycles=predicted * request.cycles_allowed / cycles,
             )

@@ -1,8 +1,6 @@
 """What the stages of a build have in common."""
 
-import json
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from sonoflow.flow.runner.running import Stage
 
@@ -29,13 +27,3 @@ class BuildStage(Stage):
 
     def conclude(self) -> None:
         """Follows the stage in every build, whether it ran or not. Raises if the build must stop."""
-
-    def results(self, name: str) -> Any:
-        """A JSON file of the build folder, or None if its stage has not run."""
-        path = self.folder / name
-        return json.loads(path.read_bytes()) if path.exists() else None
-
-
-def save_results(path: Path, results: object) -> None:
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(json.dumps(results, indent=2) + "\n")

@@ -1,11 +1,10 @@
 """Maps the RTL to the part's primitives in Yosys, to count them and to estimate the timing."""
 
-from dataclasses import asdict
-
 from sonoflow.board.errors import SonoflowError
 from sonoflow.flow import layout
+from sonoflow.flow.results.synthesis import SynthesisResults
 from sonoflow.flow.runner.running import Workspace
-from sonoflow.flow.stages.stage import BuildStage, save_results
+from sonoflow.flow.stages.stage import BuildStage
 from sonoflow.hw.backends.synthesis import synthesise
 from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.plan.design import Design
@@ -27,16 +26,18 @@ class Synth(BuildStage):
             logs,
             self.request.shell.name,
         )
-        results = {
-            "total": asdict(synthesis.total),
-            "nodes": {node.name: asdict(synthesis.resources.get(node.name, Resources())) for node in nodes},
-            "timing": synthesis.timing_report({node.name for node in nodes if node.op.as_finn_node()}),
-        }
-        save_results(workspace.output / layout.SYNTHESIS_RESULTS, results)
+        SynthesisResults(
+            total=synthesis.total,
+            nodes={node.name: synthesis.resources.get(node.name, Resources()) for node in nodes},
+            timing=synthesis.timing_report({node.name for node in nodes if node.op.as_finn_node()}),
+        ).save(workspace.output / layout.SYNTHESIS_RESULTS)
         synthesis.save_netlist(workspace.output / layout.NETLIST)
 
     def conclude(self) -> None:
-        board, counted = self.request.board, Resources(**self.results(layout.SYNTHESIS_RESULTS)["total"])
+        board, counted = (
+            self.request.board,
+            SynthesisResults.read(self.folder / layout.SYNTHESIS_RESULTS).total,
+        )
         if excess := counted.excess(self.request.budget):
             advice = roomier(Design.load(self.folder / layout.DATAFLOW), self.request.fps_at)
             where = board.name if board.reserve == Resources() else f"what is left of {board.name}"

@@ -4,9 +4,9 @@ import gzip
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from sonoflow.hw.backends.timing.delays import DELAYS, Delays
+from sonoflow.hw.backends.timing.estimate import PathSummary, TimingEstimate
 from sonoflow.hw.backends.timing.levels import measure_depth
 from sonoflow.hw.backends.timing.paths import TimingGraph, TimingPath
 from sonoflow.hw.backends.yosys.cells import count_resources, read_netlist
@@ -44,33 +44,32 @@ class Synthesis:
     def save_netlist(self, path: Path) -> None:
         path.write_bytes(gzip.compress(self.netlist_json.encode(), compresslevel=3, mtime=0))
 
-    def timing_report(self, finn_nodes: Collection[str]) -> dict[str, Any]:
-        """The `timing` of report.json."""
+    def timing_report(self, finn_nodes: Collection[str]) -> TimingEstimate:
         depth = measure_depth(self.graph)
         finn_levels = [levels for owner, levels in depth.within.items() if owner in finn_nodes]
         own_levels = [levels for owner, levels in depth.within.items() if owner not in finn_nodes]
-        return {
-            "estimated_ns": round(self.estimated_ns, 2),
-            "estimated_mhz": round(1000 / self.estimated_ns, 1),
-            "paths": [summary(path) for path in list(self.paths.values())[:REPORTED_PATHS]],
-            "nodes": {owner: round(path.ns, 2) for owner, path in self.paths.items()},
-            "deepest_path_levels": len(depth.deepest),
-            "deepest_path": depth.describe_deepest(),
-            "deepest_finn_levels": max(finn_levels, default=0),
-            "deepest_own_levels": max(own_levels, default=0),
-            "deepest_between_nodes_levels": depth.between,
-        }
+        return TimingEstimate(
+            estimated_ns=round(self.estimated_ns, 2),
+            estimated_mhz=round(1000 / self.estimated_ns, 1),
+            paths=[summary(path) for path in list(self.paths.values())[:REPORTED_PATHS]],
+            nodes={owner: round(path.ns, 2) for owner, path in self.paths.items()},
+            deepest_path_levels=len(depth.deepest),
+            deepest_path=depth.describe_deepest(),
+            deepest_finn_levels=max(finn_levels, default=0),
+            deepest_own_levels=max(own_levels, default=0),
+            deepest_between_nodes_levels=depth.between,
+        )
 
 
-def summary(path: TimingPath) -> dict[str, Any]:
-    return {
-        "ns": round(path.ns, 2),
-        "routing_ns": round(path.routing_ns, 2),
-        "levels": path.levels,
-        "start": path.start,
-        "end": path.end,
-        "cells": path.describe(),
-    }
+def summary(path: TimingPath) -> PathSummary:
+    return PathSummary(
+        ns=round(path.ns, 2),
+        routing_ns=round(path.routing_ns, 2),
+        levels=path.levels,
+        start=path.start,
+        end=path.end,
+        cells=path.describe(),
+    )
 
 
 def synthesise(

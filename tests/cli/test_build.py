@@ -13,8 +13,11 @@ from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
+import jsonschema
 import numpy as np
 import pytest
+from cyclonedx.schema import SchemaVersion
+from cyclonedx.validation.json import JsonStrictValidator
 from PIL import Image
 from support.fake_vivado import put_fake_vivado_on_path
 from support.graphs import Graph, noise
@@ -108,6 +111,33 @@ def test_the_report_and_the_manifest_say_what_the_core_was_made_from(first):
     assert "sonoflow_accel.v: OK" in checked and ".dat: OK" in checked
     printed = subprocess.check_output([sys.executable, "-m", "sonoflow.cli.main", "--version"], text=True)
     assert printed == f"sonoflow {provenance['versions']['sonoflow']}\n"
+
+
+def test_the_report_keeps_its_schema_and_lists_the_checks(first):
+    report, schema = (json.loads((first[0] / f"out/report{end}.json").read_text()) for end in ("", ".schema"))
+    jsonschema.validate(report, schema)
+    assert {check["name"]: check["status"] for check in report["checks"]} == {
+        **dict.fromkeys(["pixel_exact", "frame_rate", "resources", "timing_estimate"], "passed"),
+        **dict.fromkeys(["verdict", "vivado", "board"], "not run"),
+    }
+
+
+def test_the_bill_of_materials_has_what_the_folder_has(first, rebuild):
+    def components(out):
+        text = (out / "sbom.cdx.json").read_text()
+        assert JsonStrictValidator(SchemaVersion.V1_6).validate_str(text) is None
+        bom = json.loads(text)
+        return {each["name"]: each for each in bom["components"] + bom["metadata"]["tools"]["components"]}
+
+    found, (wheel,) = components(first[0] / "out"), (first[0] / "out/deploy").glob("*.whl")
+    assert found["FINN RTL library"]["version"] == version("finn-plus")
+    assert found["FINN RTL library"]["licenses"] == [{"expression": "BSD-3-Clause AND MIT"}]
+    assert found["sonoflow-board"]["hashes"][0]["content"] == hashlib.sha256(wheel.read_bytes()).hexdigest()
+    assert "licenses" not in found[f"{AWKWARD}.onnx weights"] and "Breast scans" not in found
+    assert {"verilator", "yosys", "pydicom's example scans"} <= found.keys() and "vivado" not in found
+
+    rebuild(model=tiny_network(rebuild.out.parent / "other.onnx", seed=1), until="compile")
+    assert not {"verilator", "yosys", "sonoflow-board"} & components(rebuild.out).keys()
 
 
 def test_a_clock_that_the_board_cannot_make_or_the_design_cannot_meet_is_named(rebuild, capsys):

@@ -35,7 +35,7 @@ def test_an_edit_to_any_operator_reruns_all_that_computes_with_it():
     ("file", "stages"),
     [
         ("hw/backends/yosys/worker.py", {"synth"}),  # which only another process runs
-        ("flow/report/report.html.j2", {"report"}),
+        ("flow/report/templates/report.html.j2", {"report"}),
         ("cli/build.py", set()),
     ],
 )

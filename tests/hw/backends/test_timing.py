@@ -1,7 +1,7 @@
 """The timing estimate, on netlists small enough to add up by hand."""
 
 import json
-from dataclasses import replace
+from dataclasses import asdict, replace
 from statistics import median
 
 import pytest
@@ -64,7 +64,7 @@ def test_a_path_adds_its_cells_and_only_the_nets_that_leave_a_slice():
 
 
 def test_the_report_has_the_estimate_and_the_levels():
-    report = synthesis_of(*ACROSS_NODES).timing_report(finn_nodes=[A])
+    report = asdict(synthesis_of(*ACROSS_NODES).timing_report(finn_nodes=[A]))
     nets = 3 * 0.447 + 3 * 0.226
     assert report["estimated_ns"] == pytest.approx(0.456 + 0.248 + 0.85 + 0.2 + nets + 0.24, abs=0.006)
     assert report["paths"][0]["ns"] == report["nodes"][B] == report["estimated_ns"]
