@@ -105,7 +105,8 @@ class Report(BuildStage):
 
     def _simulated(self, results: SimulationResults, design: Design) -> model.Simulated:
         return model.Simulated(
-            **dict(results) | {"video": results.video and self._video(results.video)},
+            **results.model_dump(exclude={"video"}),
+            video=self._video(results.video) if results.video else None,
             fps=self.request.fps_at(results.cycles_per_frame),
             dsp_utilization=design.dsp_utilization(results.cycles_per_frame),
         )
@@ -117,7 +118,8 @@ class Report(BuildStage):
             for pixels, cycles in timing.shorter_lines.items()
         ]
         return model.Video(
-            **vars(timing) | {"shorter_lines": shorter},
+            **{key: value for key, value in vars(timing).items() if key != "shorter_lines"},
+            shorter_lines=shorter,
             line_period_us=timing.line_cycles / clock_mhz,
             shortest_line_us=timing.shortest_line_cycles / clock_mhz,
         )
