@@ -91,12 +91,16 @@ def summarise(curve: "list[Point]", training_set: "TrainingSet", out: Path, work
 
     if not is_leader():
         return
-    last = curve[-1]
-    print(
-        f"Wrote {out}: {last.psnr:.2f} dB and SSIM {last.ssim:.3f} on held-out patients, "
-        f"where the input has {last.input_psnr:.2f} dB and {last.input_ssim:.3f}."
-    )
-    print(f"It learned from {training_set.way}. It was scored on {training_set.reference}.")
+    if training_set.holds_out:
+        last = curve[-1]
+        print(
+            f"Wrote {out}: {last.psnr:.2f} dB and SSIM {last.ssim:.3f} on held-out patients, "
+            f"where the input has {last.input_psnr:.2f} dB and {last.input_ssim:.3f}."
+        )
+        print(f"It learned from {training_set.way}. It was scored on {training_set.reference}.")
+    else:
+        print(f"Wrote {out}. It has no held-out score, for the reason given before the training began.")
+        print(f"It learned from {training_set.way}.")
     if likeness := describe(out).history[-1].likeness:
         before, after = likeness["input"], likeness["output"]
         print(

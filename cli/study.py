@@ -33,8 +33,7 @@ def study(
 
     import rich
 
-    from sonoflow.model.data import dataset
-    from sonoflow.model.data.screening import check_quality, without_blanks
+    from sonoflow.model.data.dataset import load_folds
     from sonoflow.model.media.files import mark_output
     from sonoflow.model.media.problems import Skipped
     from sonoflow.model.simulation.phantoms.pairs import KINDS, simulate
@@ -43,13 +42,7 @@ def study(
 
     recipe = adjusted(methods.study_recipe(paper, recipe_name), settings, steps=steps, seed=seed)
     enlarges, skipped = paper == "rdc-gan", Skipped()
-    scans = [
-        scan for folder in data for scan in dataset.load_scans(folder, align=not enlarges, skipped=skipped)
-    ]
-    scans = without_blanks(scans)
-    if not enlarges:
-        check_quality(scans)
-    splits = dataset.folds(scans, folds, seed=recipe.seed)
+    splits = load_folds(data, folds, seed=recipe.seed, scale=4 if enlarges else 1, skipped=skipped)
     mark_output(out, data)
     runs.mkdir(exist_ok=True)
     table, record, figure = out / "table.md", out / "results.json", out / "line-profile.png"
@@ -65,6 +58,7 @@ def study(
         rows = cross_validate(compared, splits, scale=1, phantoms=phantoms, workdir=runs)
         results.draw_line_profile(rows, phantoms[-1], figure)
 
+    scans = [scan for _, held_out in splits for scan in held_out]
     patients = len({scan.patient for scan in scans})
     caption = (
         f"Mean ± standard deviation of {folds} folds: {len(scans)} scans of {patients} patients, "

@@ -5,7 +5,6 @@ from filelock import FileLock
 def pytest_addoption(parser):
     parser.addoption("--graphs", type=int, default=30, help="random graphs to check against QONNX")
     parser.addoption("--simulations", type=int, default=3, help="random graphs to take through RTL")
-    parser.addoption("--layouts", type=int, default=300, help="drawn layouts of patients' files to split")
     parser.addoption("--networks", type=int, default=4, help="random float networks to import")
     parser.addoption("--float-rtl", action="store_true", help="take the five float networks through RTL")
 

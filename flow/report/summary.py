@@ -133,6 +133,8 @@ def image_quality(report: Report) -> list[Figure]:
         before, after = quality.input.psnr, quality.accelerator.psnr
         pairs = "real" if quality.real_pairs else "simulated"
         basis = f"{after - before:+.2f} dB over the input, on {pairs} pairs"
+        if quality.trained_on:
+            basis += " that it was trained on"
         figures.append(Figure("PSNR", f"{after:.2f} dB", basis, after < before))
     elif quality.class_agreement is not None:
         basis = "of the pixels have the float model's class"
@@ -177,12 +179,12 @@ def likeness(decibels: float) -> str:
 
 
 def training_run(entry: dict[str, object]) -> str:
-    """An entry of a checkpoint's history. Those of format 1 hold only the recipe."""
+    """An entry of a checkpoint's history."""
     run = Run.from_json(entry)
-    steps = f"{run.recipe.get('steps', 'Some')} steps"
+    steps = f"{run.recipe.get('steps', 'Some')} steps" + (f" on {run.way}" if run.way else "")
     if run.gain_db is None:
-        return steps
-    return f"{steps} on {run.way}: from {run.input_psnr:.2f} to {run.psnr:.2f} dB on the validation set"
+        return f"{steps}, with no validation score"
+    return f"{steps}: from {run.input_psnr:.2f} to {run.psnr:.2f} dB on the validation set"
 
 
 def _milliseconds(cycles: float, report: Report) -> str:

@@ -35,6 +35,7 @@ class Quality(Record):
     reference: str
     """Which images were scored, in words."""
     real_pairs: bool
+    trained_on: bool  # nobody was held out, so the scans are training scans
     """Whether the inputs were your own low-quality images, and not simulated from their references."""
     input: Score | None
     float_model: Score | None = Field(alias="float")

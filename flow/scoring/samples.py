@@ -17,6 +17,8 @@ from sonoflow.model.simulation.probe import Probe
 if TYPE_CHECKING:
     from sonoflow.flow.request import Request
 
+MOST_TRAINING_SCANS = 32  # they only show what quantization costs, for which a few are enough
+
 
 @dataclass(frozen=True)
 class Unreferenced:
@@ -37,6 +39,7 @@ class Samples:
     make: Callable[[int], Sample]
     real_pairs: bool = False  # whether two scanners made each input and its reference
     toned_by: Background | None = None  # a model's change of tone, which these references do not have
+    trained_on: bool = False  # whether this build's training saw them, so that their gain proves nothing
 
     def allowing_for(self, background: Background | None) -> "Samples":
         """A simulated probe keeps a scan's tone, so a model's own change of tone would count as error."""
@@ -63,8 +66,15 @@ def demo_samples(geometry: Geometry) -> Samples:
 
 def user_samples(request: "Request", data: UserData, geometry: Geometry) -> Samples:
     if request.fine_tunes:
+        from sonoflow.model.data.training_set import spread_over
+
         training_set = data.training_set
-        return _of_scans(training_set.scored, training_set.reference, geometry, training_set.probe)
+        if training_set.holds_out:
+            return _of_scans(training_set.scored, training_set.reference, geometry, training_set.probe)
+        scans = list(spread_over(training_set.scored, MOST_TRAINING_SCANS))
+        return replace(
+            _of_scans(scans, training_set.reference, geometry, training_set.probe), trained_on=True
+        )
     if request.model.float_network:
         images = data.images(geometry.channels_in)
         use = "left out of the fine-tuning" if images.held_out else "on which the network was fine-tuned"

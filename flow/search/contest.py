@@ -49,6 +49,7 @@ class Entry:
     curve: list[Point]
     fps: float  # the highest that it can make of the first goal's frames
     shortfall: float  # from sharp and harmless, on training's own test objects. Less is better
+    scored_on: str  # whose scans the curve is of, in words
 
     @property
     def checkpoint(self) -> Path:
@@ -56,7 +57,7 @@ class Entry:
 
     @property
     def gain_db(self) -> float:
-        """Over the input, on held-out patients."""
+        """Over the input."""
         return self.curve[-1].psnr - self.curve[-1].input_psnr
 
     @cached_property
@@ -66,8 +67,8 @@ class Entry:
 
     def __str__(self) -> str:
         return (
-            f"{self.candidate} has a shortfall of {self.shortfall:.3f}, gains {self.gain_db:.2f} dB, "
-            f"and makes up to {self.fps:.1f} fps (calculated)"
+            f"{self.candidate} has a shortfall of {self.shortfall:.3f}, gains {self.gain_db:.2f} dB "
+            f"on {self.scored_on}, and makes up to {self.fps:.1f} fps (calculated)"
         )
 
 
@@ -158,6 +159,7 @@ class Contest:
         )
         background = Background.of(checkpoint.describe(quantized))
         shortfall = Validation(self.training_set).shortfall(brevitas_enhancer(quantized), background)
-        entry = Entry(candidate, folder, curve, self.goals[0].highest_fps(quantized), shortfall)
+        fps = self.goals[0].highest_fps(quantized)
+        entry = Entry(candidate, folder, curve, fps, shortfall, self.training_set.scored_on)
         tell(f"{entry}.")
         return entry

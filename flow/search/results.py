@@ -13,10 +13,7 @@ from sonoflow.flow.search.goal import Goal
 from sonoflow.model.networks import checkpoint
 
 TABLE, PLOT = "search.csv", "search.png"
-MEASURES = {
-    "shortfall from sharp and harmless (less is better)": attrgetter("shortfall"),
-    "gain in dB on held-out patients": attrgetter("gain_db"),
-}
+COLUMNS = ("network", "training", "macs_per_pixel", "calculated_fps", "gain_db", "shortfall", "gain_on")
 
 
 def write_winner(winner: Entry, accepted_harm: str, out: Path) -> None:
@@ -32,11 +29,13 @@ def write_winner(winner: Entry, accepted_harm: str, out: Path) -> None:
 def write_table(trials: Sequence[Entry], full_runs: Sequence[Entry], path: Path) -> None:
     with path.open("w", newline="") as file:
         table = csv.writer(file)
-        table.writerow(["network", "training", "macs_per_pixel", "calculated_fps", "gain_db", "shortfall"])
+        table.writerow(COLUMNS)
         for training, entries in (("brief", trials), ("full", full_runs)):
             for entry in entries:
                 figures = f"{entry.fps:.1f}", f"{entry.gain_db:.2f}", f"{entry.shortfall:.3f}"
-                table.writerow([entry.candidate, training, round(entry.candidate.macs), *figures])
+                table.writerow(
+                    [entry.candidate, training, round(entry.candidate.macs), *figures, entry.scored_on]
+                )
 
 
 def draw_plot(trials: Sequence[Entry], full_runs: Sequence[Entry], goal: Goal, path: Path) -> None:
@@ -44,8 +43,12 @@ def draw_plot(trials: Sequence[Entry], full_runs: Sequence[Entry], goal: Goal, p
     figure = Figure(figsize=(11, 4.5), layout="constrained")
     figure.suptitle(f"{goal}. A dot is a brief trial, and a star a full run.")
     colours = {trial.candidate: f"C{number}" for number, trial in enumerate(trials)}
+    measures = {
+        "shortfall from sharp and harmless (less is better)": attrgetter("shortfall"),
+        f"gain in dB on {trials[0].scored_on}": attrgetter("gain_db"),
+    }
     left, right = figure.subplots(1, 2)
-    for axes, (label, height) in zip((left, right), MEASURES.items(), strict=True):
+    for axes, (label, height) in zip((left, right), measures.items(), strict=True):
         for trial in trials:
             axes.scatter(trial.fps, height(trial), c=colours[trial.candidate], label=str(trial.candidate))
         for run in full_runs:

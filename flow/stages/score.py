@@ -45,7 +45,7 @@ class Score(BuildStage):
             scored = scored.allowing_for(background)
         shown = demo if self.data and not request.show_scans else scored
         scores = scorer.score(scored)
-        if background and request.fine_tunes:  # these patients are held out, and were scored just now
+        if background and request.fine_tunes and not scored.trained_on:  # held out, and scored just now
             background = replace(background, held_out_gain_db=scores["int"]["psnr"] - scores["input"]["psnr"])
         exact, verdict = network.integer_untiled(), None
         if is_grey(network.geometry):
@@ -60,6 +60,7 @@ class Score(BuildStage):
                 frame_names=list(scored.names) if scored is shown else [],
                 reference=scored.origin,
                 real_pairs=scored.real_pairs,
+                trained_on=scored.trained_on,
                 **scores,
             ),
             pictures=[

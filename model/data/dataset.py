@@ -13,15 +13,13 @@ from tqdm import tqdm
 from sonoflow.board.errors import SonoflowError
 from sonoflow.board.tiling import Frame
 from sonoflow.model.console import tell
-from sonoflow.model.data.pairs import Pair, copied_folders, find_layout, named_pictures
-from sonoflow.model.data.patients import Entry, Identity, identify
-from sonoflow.model.data.readings import question
+from sonoflow.model.data.pairs import Pair, find_layout, named_pictures
+from sonoflow.model.data.patients import identify, suggestion
 from sonoflow.model.data.scans import Data, FrameStore, Scan, StoredFrame, Traces, Unpaired
-from sonoflow.model.data.split import NO_RUNS, Sides, Split, folds, hold_out, split_data, thumbnails
+from sonoflow.model.data.screening import check_quality, without_blanks
+from sonoflow.model.data.split import NO_RUNS, Sides, Split, folds, split_data, thumbnails
 from sonoflow.model.media.files import open_source
 from sonoflow.model.media.problems import Skipped
-
-__all__ = ["Data", "Split", "folds", "hold_out", "load_data", "load_scans", "load_split"]
 
 FRAMES_PER_CLIP = 16  # neighbouring frames are nearly alike, and one long clip must not outweigh the rest
 ASPECT_TOLERANCE = 0.05
@@ -31,21 +29,36 @@ POLL, HOPELESS = 20, 0.8  # from this many pairs on, this share of failures ends
 def load_split(
     folders: Iterable[Path], *, align: bool = True, skipped: Skipped | None = None, earlier: Sides = NO_RUNS
 ) -> tuple[Data, Data]:
-    """For training and held out. Bad files are an error, unless `skipped` takes them."""
-    return split_data(_load(folders, align, skipped, needs_patients=True), earlier)
+    """For training and held out. The second is empty where no patient can honestly be held out."""
+    return split_data(load_data(folders, align=align, skipped=skipped), earlier)
 
 
 def load_data(folders: Iterable[Path], *, align: bool = True, skipped: Skipped | None = None) -> Data:
-    """Where the layout does not show who a patient is, the scan's `patient` is empty."""
-    return _load(folders, align, skipped, needs_patients=False)
+    """Bad files are an error, unless `skipped` takes them."""
+    store = FrameStore()
+    with nullcontext(skipped) if skipped else Skipped() as skipping:
+        surveyed = [_Folder(folder, store, skipping) for folder in folders]
+        groups = [files for folder in surveyed for files in folder.groups]
+        patients = {files[0]: patient for files, patient in zip(groups, identify(groups), strict=True)}
+        parts = [folder.load(patients, align) for folder in surveyed]
+    return Data(
+        [scan for part in parts for scan in part.scans],
+        [frame for part in parts for frame in part.unpaired],
+        sum(part.unregistered for part in parts),
+        how_to_declare="\n".join(part.how_to_declare for part in parts if part.how_to_declare),
+    )
 
 
-def load_scans(folder: Path, *, align: bool = True, skipped: Skipped | None = None) -> list[Scan]:
-    """The pairs and the high-quality scans, for work that has no use for unpaired low-quality frames."""
-    scans = load_data([folder], align=align, skipped=skipped).scans
-    if not scans:
-        raise SonoflowError(f"{folder} holds only low-quality images, and this needs high-quality ones.")
-    return scans
+def load_folds(folders: Iterable[Path], k: int, *, seed: int, scale: int, skipped: Skipped) -> list[Split]:
+    """For cross-validation, which has no use for unpaired low-quality frames."""
+    data = load_data(folders, align=scale == 1, skipped=skipped)
+    if not (scans := without_blanks(data.scans)):
+        raise SonoflowError("The folders hold only low-quality or blank images. Add high-quality ones.")
+    if not all(scan.patient for scan in scans):
+        raise SonoflowError(f"Cross-validation needs every scan's patient.\n{data.how_to_declare}")
+    if scale == 1:
+        check_quality(scans)
+    return folds(scans, k, seed=seed)
 
 
 @dataclass(frozen=True)
@@ -54,25 +67,8 @@ class _Side:
 
     name: str
     pixels: StoredFrame
-    identity: Identity
-    thumbnails: tuple[bytes, ...]
-
-
-def _load(folders: Iterable[Path], align: bool, skipped: Skipped | None, *, needs_patients: bool) -> Data:
-    store = FrameStore()
-    with nullcontext(skipped) if skipped else Skipped() as skipping:
-        surveyed = [_Folder(folder, store, skipping) for folder in folders]
-        entries = [entry for folder in surveyed for entry in folder.entries]
-        identities = {entry.files[0]: each for entry, each in zip(entries, identify(entries), strict=True)}
-        if needs_patients:
-            for folder in surveyed:
-                folder.check_patients(identities)
-        parts = [folder.load(identities, align) for folder in surveyed]
-    return Data(
-        [scan for part in parts for scan in part.scans],
-        [frame for part in parts for frame in part.unpaired],
-        sum(part.unregistered for part in parts),
-    )
+    patient: str
+    traces: Traces
 
 
 class _Folder:
@@ -82,22 +78,10 @@ class _Folder:
         self._folder, self._store, self._skipped = folder, store, skipped
         self._registered = 0
         self._layout = find_layout(folder, skipped)
-        copies = copied_folders(self._layout)
+        self.groups = [[pair.high, pair.low] if pair.low else [pair.high] for pair in self._layout.pairs]
+        self.groups += [[low] for low in self._layout.unpaired]
 
-        def entry(first: Path, second: Path | None, sided: bool) -> Entry:
-            parts = first.relative_to(folder).parts
-            path = Path(*parts[1:] if parts[0] in copies else parts)
-            return Entry((first, second) if second else (first,), path, sided)
-
-        self.entries = [entry(pair.high, pair.low, pair.declared) for pair in self._layout.pairs]
-        self.entries += [entry(low, None, True) for low in self._layout.unpaired]
-
-    def check_patients(self, identities: dict[Path, Identity]) -> None:
-        files = [entry.files[0] for entry in self.entries]
-        if unclear := [path.relative_to(self._folder) for path in files if not identities[path].patient]:
-            raise SonoflowError(question(self._folder, unclear))
-
-    def load(self, identities: dict[Path, Identity], align: bool) -> Data:
+    def load(self, patients: dict[Path, str], align: bool) -> Data:
         pairs: list[tuple[_Side, _Side]] = []
         lone: list[Scan] = []
         unpaired: list[_Side] = []
@@ -106,10 +90,11 @@ class _Folder:
         for file in tqdm(files, "Reading scans", unit="file", leave=False, disable=None):
             with self._skipped.if_bad():
                 if isinstance(file, Path):
-                    unpaired += self._read(file, identities[file])
+                    unpaired += self._read(file, file, patients[file])
                     continue
-                identity = identities[file.high]
-                highs, lows = self._read(file.high, identity), self._read(file.low, identity)
+                highs, lows = (
+                    self._read(path, file.high, patients[file.high]) for path in (file.high, file.low)
+                )
                 if file.low and open_source(file.low).count == open_source(file.high).count:
                     pairs += zip(highs, lows, strict=True)
                 else:
@@ -125,20 +110,23 @@ class _Folder:
             raise SonoflowError(f"No scan in {self._folder} can be used.")
         if unequal:
             tell(f"{unequal} frames are used as unpaired, as their clips and the partners differ in length.")
-        return Data(
-            [aligned[index] for index in sorted(aligned)] + lone,
-            [Unpaired(low.name, low.identity.patient, low.pixels, _traces(low)) for low in unpaired],
-            len(failed) + unequal,
-        )
+        scans = [aligned[index] for index in sorted(aligned)] + lone
+        frames = [Unpaired(low.name, low.patient, low.pixels, low.traces) for low in unpaired]
+        used = {scan.traces.file for scan in scans} | {frame.traces.file for frame in frames}
+        undeclared = [first for first, *_ in self.groups if first in used and not patients[first]]
+        declared = [first for first, *_ in self.groups if patients[first]]
+        how_to_declare = suggestion(self._folder, undeclared, declared) if undeclared else ""
+        return Data(scans, frames, len(failed) + unequal, how_to_declare=how_to_declare)
 
-    def _read(self, path: Path | None, identity: Identity) -> list[_Side]:
+    def _read(self, path: Path | None, first: Path, patient: str) -> list[_Side]:
+        """`first` is the file by which a pair is known."""
         if path is None:
             return []
-        name = path.relative_to(self._folder).as_posix()
-        return [
-            _Side(frame_name, self._store.put(picture.scan), identity, thumbnails(picture.scan, picture.grey))
-            for frame_name, picture in named_pictures(path, name, FRAMES_PER_CLIP)
-        ]
+        sides = []
+        for name, picture in named_pictures(path, path.relative_to(self._folder).as_posix(), FRAMES_PER_CLIP):
+            traces = Traces(first, thumbnails(picture.scan, picture.grey))
+            sides.append(_Side(name, self._store.put(picture.scan), patient, traces))
+        return sides
 
     def _aligned(self, pairs: list[tuple[_Side, _Side]], align: bool) -> dict[int, Scan]:
         """The pairs that can be trained on, by their index."""
@@ -190,12 +178,9 @@ class _Folder:
 
 def _scan(high: _Side, low: _Side | None = None, *, declared: bool) -> Scan:
     if low is None:
-        return Scan(high.name, high.identity.patient, high.pixels, None, declared, _traces(high))
-    return Scan(high.name, high.identity.patient, high.pixels, low.pixels, declared, _traces(high, low))
-
-
-def _traces(*sides: _Side) -> Traces:
-    return Traces(sides[0].identity.aliases, tuple(each for side in sides for each in side.thumbnails))
+        return Scan(high.name, high.patient, high.pixels, None, declared, high.traces)
+    traces = Traces(high.traces.file, high.traces.thumbnails + low.traces.thumbnails)
+    return Scan(high.name, high.patient, high.pixels, low.pixels, declared, traces)
 
 
 def _at_size(low: Frame, shape: tuple[int, ...]) -> Frame | None:

@@ -1,12 +1,10 @@
 """Matches the files of low_quality folders with those of high_quality folders."""
 
-import filecmp
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise, repeat
+from itertools import repeat
 from pathlib import Path
 
 from sonoflow.board.errors import UsageError
@@ -88,20 +86,6 @@ def find_pairs(folder: Path, skipped: Skipped) -> list[Pair]:
     return layout.pairs
 
 
-def copied_folders(layout: Layout) -> set[str]:
-    """The top folders, if all hold the very same high-quality files, as one for each handheld does.
-
-    Different people have different scans, so the names of such folders are nobody's.
-    """
-    tops: dict[str, list[Pair]] = defaultdict(list)
-    for pair in layout.pairs:
-        tops[pair.name.partition("/")[0]].append(pair)
-    are_copies = len(tops) > 1 and all(
-        len(one) == len(other) and all(map(_are_copies, one, other)) for one, other in pairwise(tops.values())
-    )
-    return set(tops) if are_copies else set()
-
-
 def is_low_quality(path: Path) -> bool:
     return _place(path)[1] == "low"
 
@@ -134,9 +118,3 @@ def _partner(low: Path, highs: list[Path], lows: list[Path]) -> Path:
     if len(matches) != 1:
         raise BadFile(low, "has no clear partner: several files differ only in extension or letter case.")
     return matches[0]
-
-
-def _are_copies(one: Pair, other: Pair) -> bool:
-    with suppress(OSError):  # what is wrong with a file is told when it is read
-        return bool(one.low and other.low) and filecmp.cmp(one.high, other.high, shallow=False)
-    return False

@@ -1,129 +1,144 @@
-"""Works out whose each file is, from scans.toml, DICOM headers and paths. Nothing is guessed.
+"""Whose each file is, as a scans.toml or a DICOM header declares it. Nothing is guessed from a path."""
 
-Taking two patients for one is safe, and taking one for two is a leak. So files that share any name, ID or
-study are one patient's, and a file whose path could be read in two ways is nobody's until the user says.
-"""
-
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from unicodedata import combining, normalize
 
-from sonoflow.model.console import tell
-from sonoflow.model.data.paths import NAMES_NOBODY, patient_in_path, possible_names, spelling, stated_name
+from sonoflow.board.errors import UsageError
+from sonoflow.model.console import printable
+from sonoflow.model.data.pairs import SIDE
 from sonoflow.model.data.split import connected, lot
-from sonoflow.model.media.dicom.patient import DicomPatient, read_patient
-from sonoflow.model.media.notes import stated_patient
+from sonoflow.model.media.dicom.reading import begins_as_dicom
+from sonoflow.model.media.dicom.stream import read_header
+from sonoflow.model.media.files import walk
+from sonoflow.model.media.notes import NAME, notes_files, read_notes
+from sonoflow.model.media.problems import BadFile, decoding
+
+PATIENT, DICOM_ID = "{patient}", "{PatientID}"
+WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "{number}": r"\d+", PATIENT: "([^/]+?)"}
+TAGS = ("PatientID", "PatientName", "StudyInstanceUID")
+# What anonymisers and scanners write for everybody. With a number, as in Anon^12, it is one patient's.
+NOBODY = re.compile(
+    r"(?i)(anon(ymous|ymi[sz]ed)?|unknown|none|null|removed|no ?(name|id)|n/a|patient|[\W_])*"
+)
+# P03 and Patient_3 are both "patient 3". A name decides a side of the split, so this must never change.
+LABEL = "(?:(case|exam|id|mrn)|p|pt|pat|patient|participant|sub|subj|subject|volunteer)"
+SUGGESTIONS = ("{patient}/**", "**/{patient}/*", "**/{patient}_*", "**/{patient}-*", "**/{patient}.*")
 
 
-@dataclass(frozen=True)
-class Entry:
-    """One file, or the two of a pair."""
+def identify(groups: Sequence[Sequence[Path]]) -> list[str]:
+    """The patient of each file or pair, or "" if none is declared.
 
-    files: tuple[Path, ...]
-    path: Path  # of the first, less the folders that are known to be nobody's
-    sided: bool  # it lies under low_quality or high_quality
-
-
-@dataclass(frozen=True)
-class Identity:
-    patient: str = ""  # empty where the user must be asked
-    aliases: frozenset[str] = frozenset()  # the spellings of all that the patient is known by
-
-
-@dataclass(frozen=True)
-class _Evidence:
-    name: str  # empty if there is none, or only a study
-    claims: frozenset[str]  # what the patient is surely known by
-    mentions: frozenset[str]  # what the patient may be known by, which counts if another file claims it
-    headers: tuple[DicomPatient, ...] = ()  # unless scans.toml overrules them
-    words: frozenset[str] = frozenset()  # of a name that only the path gives
-    is_serial: bool = False  # the name is a number that only tells one pair from the next
+    Taking one patient for two is a leak, so files that share any name, ID or study are one patient's.
+    """
+    _check_patterns([file for files in groups for file in files])
+    found = [[_declarations(file) for file in files] for files in groups]
+    declared = {key for each in found for _, keys, _ in each for key in keys}
+    traits = [{key for _, keys, hints in each for key in keys | (hints & declared)} for each in found]
+    patients = [""] * len(groups)
+    for members in connected(dict(enumerate(traits))):
+        names = {name for index in members for name, _, _ in found[index] if name}
+        name = max(names, key=lot, default="")  # so that it is trained on if any of its names would be
+        for index in members:
+            patients[index] = name
+    return patients
 
 
-def identify(entries: Sequence[Entry]) -> list[Identity]:
-    evidence = _without_rival_words([_evidence(entry) for entry in entries])
-    for index in _thinly_named(evidence):
-        evidence[index] = replace(evidence[index], claims=evidence[index].claims | _clues(entries[index]))
-
-    identities, studies = [Identity()] * len(entries), 0
-    for group in _sharing(evidence, with_mentions=True):
-        aliases = frozenset().union(*(evidence[index].claims for index in group))
-        names = {evidence[index].name for index in group} - {""}
-        if len(names) > 1:
-            tell(
-                f"Taken for one patient, as they share a name, an ID or a study: {' = '.join(sorted(names))}."
+def suggestion(folder: Path, undeclared: Sequence[Path], declared: Sequence[Path]) -> str:
+    """A scans.toml for the user to check. Of the patterns that fit, that with the fewest patients leads."""
+    paths, others = ([file.relative_to(folder) for file in files] for files in (undeclared, declared))
+    choices: dict[tuple[str, ...], str] = {}
+    for pattern in SUGGESTIONS:
+        names = sorted({_named(pattern, PATIENT, path) for path in paths})
+        fits = len(names) > 1 and all(names) and not any(map(SIDE.fullmatch, names))
+        if fits and not any(_match(pattern, path) for path in others):
+            choices.setdefault(
+                tuple(names), f'"{pattern}" = "{PATIENT}"  # {len(names)} patients: {_few(names)}'
             )
-        if not names:
-            names = {header.study for index in group for header in evidence[index].headers} - {""}
-            studies += 1
-        for index in group:
-            identities[index] = Identity(max(names, key=lot), aliases)  # trained on if any name would be
-    numbers = {each.name for each in evidence if each.is_serial}
-    for count, things in ((studies, "DICOM studies that name nobody"), (len(numbers), "files' numbers")):
-        if count:
-            tell(f"Each of the {count} {things} counts as a patient. If not, say so in a scans.toml.")
-    return identities
+    lines = ["# " * (rank > 0) + choices[names] for rank, names in enumerate(sorted(choices, key=len))]
+    lines = lines or [f"{_quoted(path.as_posix())} = {_quoted(path.stem)}" for path in paths]
+    return "\n".join([
+        f"No patient is declared for {len(paths)} files in {folder}, such as {printable(str(paths[0]))}.",
+        f"Add this to {folder / NAME}, and correct it until each person has exactly one name:",
+        *(f"    {line}" for line in ["[patients]", *lines]),
+    ])  # fmt: skip
 
 
-def _evidence(entry: Entry) -> _Evidence:
-    headers = [read_patient(file) for file in entry.files]
-    # A family name and a given name are often typed the other way round.
-    parts = [sorted(spelling(name).split()) for each in headers for name in each.names]
-    numbers = [text for each in headers for text in (stated_name(each.id), each.study)]
-    known_as = _spellings([*numbers, *map(" ".join, parts)])
-    mentions = known_as.union(_clues(entry), *parts)
-    stated = [stated_patient(file, header.id) for file, header in zip(entry.files, headers, strict=True)]
-    if names := [stated_name(name) for name in stated if name]:
-        return _Evidence(names[0], frozenset(spelling(name) or name for name in names), mentions)
-    by_path = patient_in_path(entry.path, sided=entry.sided)
-    if known_as:
-        name = next(filter(None, (each.id or each.name for each in headers)), "")
-        return _Evidence(stated_name(name) or by_path, known_as, mentions, tuple(headers))
-    words = possible_names(entry.path) if by_path.isalpha() else frozenset()
-    return _Evidence(
-        by_path, _spellings([by_path, *words]), mentions, words=words, is_serial=by_path.isdecimal()
+def _declarations(file: Path) -> tuple[str, set[str], set[str]]:
+    """The patient's name, the keys that surely mean that patient, and those that do if a file claims them."""
+    number = name = study = ""
+    with suppress(BadFile), decoding(file):  # what is wrong with a file is told when its pixels are read
+        if begins_as_dicom(file):
+            header = read_header(file, TAGS)
+            fields = (str(header.get(tag) or "").strip("^ ") for tag in TAGS)
+            number, name, study = ("" if NOBODY.fullmatch(field) else field for field in fields)
+    # The family and the given name, in each script. They are often typed the other way round.
+    words = [sorted(_key(" ".join(script.split("^")[:2])).split()) for script in name.split("=")]
+    keys = {_key(number), _key(study), *map(" ".join, words)} - {""}
+    for notes, path in notes_files(file):
+        for pattern, patient in read_notes(notes).patients.items():
+            if stated := _named(pattern, patient.replace(DICOM_ID, number), path):
+                return _spelt(stated), {_key(stated) or stated}, keys
+    return _spelt(number or name), keys, set().union(*words)
+
+
+def _check_patterns(files: Sequence[Path]) -> None:
+    """A line that does nothing would leave its files to a later line, or to nobody, unnoticed."""
+    seen: dict[Path, list[Path]] = {}
+    for notes, path in (each for file in files for each in notes_files(file)):
+        seen.setdefault(notes, []).append(path)
+    for notes, paths in seen.items():
+        for pattern, patient in read_notes(notes).patients.items():
+            plain = patient.replace(DICOM_ID, "").replace(PATIENT, "" if PATIENT in pattern else PATIENT)
+            elsewhere = (file.relative_to(notes.parent) for file in walk(notes.parent))  # outside --data
+            if not any(_match(pattern, path) for some in (paths, elsewhere) for path in some):
+                problem = "matches no file"
+            elif re.search("[*{}]", plain):
+                problem = "has a wildcard on its right that nothing fills in"
+            else:
+                continue
+            raise UsageError(
+                f'{notes}: the line "{pattern}" = "{patient}" {problem}. Its left side is a pattern of paths '
+                f"such as {_few(paths)}, with the wildcards *, **, {{number}} and {PATIENT}."
+            )
+
+
+def _named(pattern: str, patient: str, path: Path) -> str:
+    match = _match(pattern, path)
+    return "" if match is None else patient.replace(PATIENT, match[1] if match.groups() else "")
+
+
+def _match(pattern: str, path: Path) -> re.Match[str] | None:
+    return _regex(pattern).fullmatch(normalize("NFC", path.as_posix()))
+
+
+@cache
+def _regex(pattern: str) -> re.Pattern[str]:
+    pieces = re.split(f"({'|'.join(map(re.escape, WILDCARDS))})", normalize("NFC", pattern))
+    return re.compile("(?is)" + "".join(WILDCARDS.get(piece) or re.escape(piece) for piece in pieces))
+
+
+def _spelt(name: str) -> str:
+    name = normalize("NFC", name.casefold())
+    match = re.fullmatch(rf"{LABEL}[-_ .#]?0*(\d+)", name)
+    return f"{match[1] or 'patient'} {match[2]}" if match else name
+
+
+def _key(name: str) -> str:
+    """The same for names that differ only in letter case, accents, punctuation and leading zeros."""
+    plain = "".join(
+        each for each in normalize("NFKD", _spelt(name).upper().casefold()) if not combining(each)
     )
+    return " ".join(piece.lstrip("0") or "0" for piece in re.findall(r"\d+|[^\W\d_]+", plain))
 
 
-def _clues(entry: Entry) -> frozenset[str]:
-    """All in a path that could stand for a patient."""
-    folders = [part for part in entry.path.parent.parts if spelling(NAMES_NOBODY.sub("", part.casefold()))]
-    words = [word for word in possible_names(entry.path) if len(word) > 1]
-    return _spellings([patient_in_path(entry.path, sided=entry.sided), *map(stated_name, folders), *words])
+def _few(things: Sequence[object]) -> str:
+    return printable(", ".join(map(str, things[:3])))
 
 
-def _without_rival_words(evidence: list[_Evidence]) -> list[_Evidence]:
-    """In anna_smith_1.png the words are one name. Beside ben_smith_1.png, either could be the patient."""
-    company = defaultdict(set)
-    for each in evidence:
-        for word in each.words:
-            company[word].add(each.words)
-    nobody = _Evidence("", frozenset(), frozenset())
-    return [nobody if any(len(company[word]) > 1 for word in each.words) else each for each in evidence]
-
-
-def _thinly_named(evidence: list[_Evidence]) -> list[int]:
-    """DICOM files whose headers cannot tell them from another patient's, so that their paths must help."""
-    groups = _sharing(evidence, with_mentions=False)
-    headers = [[header for index in group for header in evidence[index].headers] for group in groups]
-    if all(any(header.name for header in own) for own in headers if own):
-        return []
-    return [
-        index
-        for group, own in zip(groups, headers, strict=True)
-        if own and not any(header.id for header in own)
-        for index in group
-    ]
-
-
-def _sharing(evidence: list[_Evidence], *, with_mentions: bool) -> list[list[int]]:
-    """The indices of each patient's files. A file that claims nothing is nobody's."""
-    claimed = frozenset().union(*(each.claims for each in evidence)) if with_mentions else frozenset()
-    return connected(
-        {index: each.claims | (each.mentions & claimed) for index, each in enumerate(evidence) if each.claims}
-    )
-
-
-def _spellings(names: Iterable[str]) -> frozenset[str]:
-    return frozenset(map(spelling, names)) - {""}
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

@@ -3,6 +3,7 @@
 import os
 import weakref
 from dataclasses import dataclass, field
+from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, Generic, TypeVar, cast
 
@@ -65,9 +66,9 @@ class _Pixels(Generic[T]):
 
 @dataclass(frozen=True)
 class Traces:
-    """What may show that two patients are one."""
+    """What may show that two images are of one person."""
 
-    aliases: frozenset[str] = frozenset()  # every name, ID and study that the patient is known by
+    file: Path | None = None  # that the image comes from. Of a pair, the high-quality one
     thumbnails: tuple[bytes, ...] = field(default=(), repr=False)
 
 
@@ -76,7 +77,7 @@ class Scan:
     """A high-quality image, and the handheld's aligned view of it where the user has one."""
 
     name: str
-    patient: str  # empty where nothing shows who it is
+    patient: str  # empty where none is declared
     high: _Pixels[Frame] = _Pixels()
     low: _Pixels[Frame | None] = _Pixels(optional=True)
     declared: bool = False  # the user has called it high quality, by putting it in a folder of that name
@@ -111,6 +112,10 @@ class Data:
     unpaired: list[Unpaired]
     unregistered: int = 0  # pairs that would not line up, each now a lone Scan and an Unpaired
     marks: frozenset[str] = frozenset()  # on a side of a split: by these a later run knows its patients
+    how_to_declare: str = ""  # where any image has no patient, a scans.toml that would give it one
+
+    def __len__(self) -> int:
+        return len(self.scans) + len(self.unpaired)
 
 
 def tile_of(scan: Frame) -> Frame:

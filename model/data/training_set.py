@@ -40,17 +40,17 @@ class TrainingSet:
     """What one network learns from and is scored on. Scans with no partner are given one by a probe."""
 
     training: list[Scan]
-    validation: list[Scan]
+    validation: list[Scan]  # empty where no patient is held out
     scale: int = 1
     fit: ProbeFit | HandheldFit | None = None  # of the user's own scanner. Without one, probes are random
-    smoothed: bool = False  # whether the held-out clean scans were made from the user's own frames
+    smoothed: bool = False  # whether the clean scans that are scored were made from the user's own frames
     held_out_frames: Sequence[Unpaired] = ()  # the handheld's, where it is to look like a cart
     sides: Sides = NO_RUNS  # for the checkpoint to remember
 
     def __post_init__(self) -> None:
         if not self.scored:
             raise SonoflowError(
-                f"None of the held-out scans can be scored: each is blank, or smaller than {SMALLEST}×"
+                f"None of the scans can be scored: each is blank, or smaller than {SMALLEST}×"
                 f"{SMALLEST} pixels. Remove those files."
             )
 
@@ -63,9 +63,18 @@ class TrainingSet:
         return self.probe.tone if isinstance(self.probe, Handheld) else None
 
     @property
+    def holds_out(self) -> bool:
+        """If not, scores are of training scans. They show a run's progress, and prove no benefit."""
+        return bool(_scorable(self.validation))
+
+    @property
+    def scored_on(self) -> str:
+        return "held-out patients" if self.holds_out else "training scans"
+
+    @property
     def scored(self) -> list[Scan]:
         """The real pairs if there are any, as a mean over real and simulated ones would describe neither."""
-        usable = [scan for scan in self.validation if min(scan.shape) >= SMALLEST]
+        usable = _scorable(self.validation) or _scorable(self.training)
         return [scan for scan in usable if scan.paired and self.scale == 1] or usable
 
     @property
@@ -84,14 +93,15 @@ class TrainingSet:
 
     @property
     def reference(self) -> str:
-        """What the held-out scores rest on, to follow "Scored on"."""
+        """What the scores rest on, to follow "Scored on"."""
+        whose = "held-out patients'" if self.holds_out else "the training set's own"
         if self.scale > 1:
-            return f"held-out patients' scans, reduced {self.scale}×; the input is their bicubic enlargement"
+            return f"{whose} scans, reduced {self.scale}×; the input is their bicubic enlargement"
         if self.scored[0].paired:
-            return "held-out patients' real pairs"
+            return f"{whose} real pairs"
         source = "smoothed frames" if self.smoothed else "high-quality scans"
         probes = f"the fitted {'handheld' if self.tone_curve else 'probe'}" if self.fit else "random probes"
-        return f"simulated pairs, not real ones: held-out patients' {source}, seen through {probes}"
+        return f"simulated pairs, not real ones: {whose} {source}, seen through {probes}"
 
     def likeness(self, enhance: Callable[[Frame], Frame]) -> tuple[Likeness, Likeness] | None:
         """How far the held-out real frames are from the held-out cart's scans, before and after `enhance`."""
@@ -100,6 +110,8 @@ class TrainingSet:
             height, width = low.shape
             return enhance(pad(low, round_up(height, 8), round_up(width, 8)))[:height, :width]
 
+        if not (self.holds_out and self.held_out_frames):
+            return None
         lows = [frame.low for frame in spread_over(self.held_out_frames, FRAMES_FOR_A_PROBE)]
         try:
             before = scanned_windows(lows)
@@ -118,6 +130,11 @@ def load_training_set(
     """
     earlier = Sides.of_history(parent.history if parent else ())
     training, held_out = load_split(folders, align=scale == 1, skipped=skipped, earlier=earlier)
+    if held_out and parent and not all(run.sides for run in parent.history):
+        tell(
+            "The checkpoint does not record whom it was trained on. If it has seen these patients, their "
+            "score is too high."
+        )
     sides = Sides(training.marks, held_out.marks)
     return replace(training_set_of(training, held_out, scale=scale), sides=sides)
 
@@ -129,13 +146,13 @@ def training_set_of(training: Data, held_out: Data, *, scale: int) -> TrainingSe
     scans, validation = without_blanks(training.scans), without_blanks(held_out.scans)
     if scale == 1 and len(frames) > sum(scan.paired for scan in (*scans, *validation)):
         two_sides = training.unregistered and sum(scan.declared for scan in scans) >= ENOUGH_CLEAN_SCANS
-        way = _towards_the_cart if two_sides and validation else _through_a_fitted_probe
+        way = _towards_the_cart if two_sides else _through_a_fitted_probe
         training_set = way(scans, validation, training.unpaired, held_out.unpaired)
     else:
-        if frames and not (training.scans and held_out.scans):
+        if frames and not training.scans:
             raise UsageError(
-                "Low-quality frames with no partners are of no use here, and the other scans come from too "
-                "few patients to both train and score on. Add high-quality scans."
+                "Low-quality frames with no partners are of no use here, and there is nothing else to train "
+                "on. Add high-quality scans."
             )
         if frames and scale == 1:
             tell(
@@ -146,6 +163,8 @@ def training_set_of(training: Data, held_out: Data, *, scale: int) -> TrainingSe
                 "The scans are blank: each is black or all of one grey, with nothing to learn."
             )
         training_set = TrainingSet(scans, validation, scale)
+    if held_out and not training_set.holds_out:
+        tell("There will be no held-out score, since the held-out patients have no scan that can be scored.")
     tell(f"Learning from {training_set.way}.")
     return training_set
 
@@ -167,6 +186,7 @@ def _towards_the_cart(
 def _through_a_fitted_probe(
     scans: list[Scan], validation: list[Scan], frames: list[Unpaired], held_out_frames: list[Unpaired]
 ) -> TrainingSet:
+    has_real_scans = bool(_scorable(validation if validation or held_out_frames else scans))
     few_scans = len(scans) < ENOUGH_CLEAN_SCANS
     fit = fit_probe(
         [frame.low for frame in spread_over(frames or held_out_frames, FRAMES_FOR_A_PROBE)],
@@ -181,10 +201,13 @@ def _through_a_fitted_probe(
             f"{ENOUGH_CLEAN_SCANS} or more scans from any good scanner in --data would gain more."
         )
         scans = scans + smoothed_frames(spread_over(frames, MOST_SMOOTHED), fit.scanner)
-    scorable = any(min(scan.shape) >= SMALLEST for scan in validation)
-    if not scorable:
+    if not has_real_scans:
         validation = smoothed_frames(spread_over(held_out_frames, MOST_SMOOTHED), fit.scanner)
-    return TrainingSet(scans, validation, 1, fit, not scorable)
+    return TrainingSet(scans, validation, 1, fit, not has_real_scans)
+
+
+def _scorable(scans: list[Scan]) -> list[Scan]:
+    return [scan for scan in scans if min(scan.shape) >= SMALLEST]
 
 
 def spread_over(items: Sequence[T], most: int) -> Sequence[T]:

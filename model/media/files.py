@@ -45,7 +45,7 @@ def find_scans(folder: Path) -> list[Path]:
         raise UsageError(f"{folder} is not a folder.")
     scans: list[Path] = []
     strays: list[Path] = []
-    paths = list(_walk(folder, frozenset()))
+    paths = list(walk(folder))
     data_files = {file for path in paths for file in files_of(path)[1:]}
     for path in paths:
         if path not in data_files:
@@ -61,7 +61,7 @@ def find_scans(folder: Path) -> list[Path]:
 def input_files(folder: Path) -> list[Path]:
     """The scans, and each scans.toml that bears on them: all that decides what the folder means."""
     scans = find_scans(folder)
-    stated = sorted({file for scan in scans for file in notes.notes_files(scan)})
+    stated = sorted({file for scan in scans for file, _ in notes.notes_files(scan)})
     return [file for scan in scans for file in files_of(scan)] + stated
 
 
@@ -97,7 +97,7 @@ def is_inside(path: Path, folder: Path) -> bool:
     return path.resolve().is_relative_to(folder.resolve())
 
 
-def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
+def walk(folder: Path, ancestors: frozenset[Path] = frozenset()) -> Iterator[Path]:
     """Follows links, but not in circles. Leaves out hidden files, such as macOS's ._ twins."""
     if folder.resolve() in ancestors:
         return
@@ -110,7 +110,7 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
             if path.name.startswith(".") or path.name == notes.NAME:
                 continue
             if path.is_dir():
-                yield from _walk(path, ancestors | {folder.resolve()})
+                yield from walk(path, ancestors | {folder.resolve()})
             elif path.is_file() or not path.exists():
                 yield path
 

@@ -38,7 +38,7 @@ class Skipped:
     """Names each bad file as it is met, lets the work finish, and then fails.
 
     with Skipped() as skipped:
-        train(load_scans(folder, skipped=skipped))
+        train(load_data([folder], skipped=skipped))
     """
 
     def __init__(self) -> None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sonoflow.board.depth import top_bits, with_low_bits
 from sonoflow.model.console import tell
-from sonoflow.model.media.notes import notes_on
+from sonoflow.model.media.notes import notes_files, read_notes
 from sonoflow.model.media.problems import BadFile
 
 WORD = 16  # what a file says when it holds more than 8 bits, often whatever their true number
@@ -103,7 +103,7 @@ def stated_depth(path: Path, option: DepthOption) -> int | None:
     """The user's word: --pixel-bits or --depth, or else the nearest scans.toml that has one."""
     if isinstance(option, CoreBits):
         option = option.bits if option.stated else None
-    return option or next((notes.depth for notes in notes_on(path) if notes.depth), None)
+    return option or next(filter(None, (read_notes(file).depth for file, _ in notes_files(path))), None)
 
 
 def tone_of_depth(path: Path, frames: Iterable[NDArray], *, declared: int, option: DepthOption) -> Depth:

@@ -12,11 +12,12 @@ from safetensors import SafetensorError, safe_open
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.model.networks.architecture import NAMES, Architecture
+from sonoflow.model.networks.migration import migrated
 from sonoflow.model.networks.runs import Run
 from sonoflow.model.networks.tone_curve import ToneCurve
 from sonoflow.model.writing import replacing
 
-FORMAT = 3  # format 1's architecture has no `gated` and format 2's no `tone`. Each reads as having none
+FORMAT = 3
 SHIPPED = (*NAMES, "ssc-unet-small")  # the last is an ssc-unet, narrow enough for 1080p on a PYNQ-Z2
 WEIGHTS = Path(__file__).parents[1] / "weights"
 
@@ -113,6 +114,7 @@ def _parse(header: str, path: Path) -> Description:
                 f"{path} has checkpoint format {fields['format']}, and this sonoflow reads format {FORMAT}. "
                 "Upgrade sonoflow."
             )
+        fields = migrated(fields)
         shape = fields["architecture"] | {"widths": tuple(fields["architecture"]["widths"])}
         if shape.get("tone"):
             shape["tone"] = ToneCurve(tuple(shape["tone"]["levels"]))

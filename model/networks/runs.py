@@ -6,7 +6,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Run:
-    """A checkpoint of format 1 recorded only the recipe, and one of format 2 no tone, likeness or sides."""
+    """A result is None where the run has none."""
 
     recipe: dict[str, Any] = field(default_factory=dict)  # as the release that trained it named the settings
     kept_step: int | None = None
@@ -32,8 +32,6 @@ class Run:
         """In a file, the recipe's settings and the results lie side by side."""
         recipe = dict(entry)
         results = {each.name: recipe.pop(each.name) for each in fields(cls) if each.name in entry}
-        # Format 2 tells this only in its words.
-        results.setdefault("had_own_pairs", "your own pairs" in (results.get("way") or ""))
         return cls(recipe, **results)
 
     def to_json(self) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import numpy as np
 from torch import nn
 
 from sonoflow.board.metrics import mutual_information
-from sonoflow.model.data.dataset import Split
+from sonoflow.model.data.split import Split
 from sonoflow.model.data.training_set import TrainingSet
 from sonoflow.model.data.trials import Trial
 from sonoflow.model.evaluation.scoring import Enhance, Score, outcomes

@@ -25,9 +25,9 @@ def record_of(recipe: Recipe, training_set: TrainingSet, kept: Point, enhance: E
         probe=asdict(training_set.probe) if training_set.probe else None,
         tone=list(tone) if tone else None,
         likeness={"input": asdict(likeness[0]), "output": asdict(likeness[1])} if likeness else None,
-        reference=training_set.reference,
-        input_psnr=round(kept.input_psnr, 3),
-        psnr=round(kept.psnr, 3),
+        reference=training_set.reference if training_set.holds_out else None,
+        input_psnr=round(kept.input_psnr, 3) if training_set.holds_out else None,
+        psnr=round(kept.psnr, 3) if training_set.holds_out else None,
         sides=training_set.sides.for_history(),
     )
 

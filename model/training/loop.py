@@ -59,7 +59,9 @@ def fit(
             if not leader:
                 continue
             if scores := supervisor.validate_if_due():
-                news = f"{scores.output.psnr:.2f} dB held out, from the input's {scores.input.psnr:.2f}"
+                news = (
+                    f"{scores.output.psnr:.2f} dB on {training_set.scored_on}, from {scores.input.psnr:.2f}"
+                )
                 bar.set_postfix_str(news)
                 if bar.disable:  # in a log, a line now and then serves better than a bar
                     print(f"{label}: step {trainer.step} of {recipe.steps}, {news}", flush=True)
@@ -68,7 +70,7 @@ def fit(
                 last_save = time.monotonic()
         curve = trainer.finish()
         if leader and curve != trainer.curve:
-            tqdm.write(f"Keeping step {curve[-1].step}, which does best on the validation's test objects.")
+            tqdm.write(f"Keeping step {curve[-1].step}, which does best on simulated test objects.")
             supervisor.draw_progress()
     generator.to("cpu", memory_format=torch.contiguous_format).eval()  # type: ignore[call-overload]
     return curve

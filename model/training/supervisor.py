@@ -31,7 +31,7 @@ class Supervisor:
     ) -> None:
         self._trainer, self._training_set = trainer, training_set
         self._workdir, self._parent = workdir, parent
-        self._held_out = Validation(training_set, show_scans=show_scans)
+        self._validation = Validation(training_set, show_scans=show_scans)
         steps = trainer.recipe.steps
         chooses = parent is not None and training_set.scale == 1 and steps >= FEWEST_STEPS_TO_CHOOSE
         self._choices = {round(share * steps) for share in CHOICES if chooses}
@@ -51,14 +51,14 @@ class Supervisor:
         if trainer.step not in self._due:
             return None
         enhance = enhancer(trainer.generator)
-        trainer.record(scores := self._held_out.score(enhance))
+        trainer.record(scores := self._validation.score(enhance))
         if self._parent and trainer.step in self._choices:
             # Judged as the checkpoint would be, if the run ended here.
             so_far = self._parent.after(record_of(trainer.recipe, self._training_set, trainer.curve[-1]))
-            trainer.consider(self._held_out.shortfall(enhance, Background.of(so_far)))
+            trainer.consider(self._validation.shortfall(enhance, Background.of(so_far)))
         self.draw_progress()
         return scores
 
     def draw_progress(self) -> None:
-        self._held_out.draw_samples(enhancer(self._trainer.generator), self._workdir / "samples.png")
-        draw_curves(self._trainer.curve, self._workdir)
+        self._validation.draw_samples(enhancer(self._trainer.generator), self._workdir / "samples.png")
+        draw_curves(self._trainer.curve, self._workdir, self._training_set.scored_on)

@@ -1,4 +1,4 @@
-"""Scores a network on held-out scans and test objects while it trains, and draws what it found."""
+"""Scores a network on scans and test objects while it trains, and draws what it found."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -80,15 +80,15 @@ class Validation:
         sheet.crop(sheet.getbbox()).save(picture)
 
 
-def draw_curves(curve: list[Point], folder: Path) -> None:
+def draw_curves(curve: list[Point], folder: Path, scored_on: str) -> None:
     np.savetxt(
         folder / "curves.csv", curve, "%.6g", delimiter=",", header=",".join(Point._fields), comments=""
     )
     steps, losses, psnrs, ssims, *_ = zip(*curve, strict=True)
     panels = (
         ("Training loss", losses, None),
-        ("Validation PSNR (dB)", psnrs, curve[-1].input_psnr),
-        ("Validation SSIM", ssims, curve[-1].input_ssim),
+        (f"PSNR on {scored_on} (dB)", psnrs, curve[-1].input_psnr),
+        (f"SSIM on {scored_on}", ssims, curve[-1].input_ssim),
     )
     figure = Figure(figsize=(11, 3))
     figure.subplots_adjust(left=0.06, right=0.98, bottom=0.16, wspace=0.25)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from support.graphs import Graph
-from support.training import quick_recipe, smooth_scans
+from support.training import declare_patients, quick_recipe, smooth_scans
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.cli.api import build_accelerator
@@ -36,6 +36,7 @@ def scans(tmp_path):
     (tmp_path / "scans/high_quality").mkdir(parents=True)
     for patient, frame in enumerate(demo_frames(96, 96, 4)):
         Image.fromarray(frame).save(tmp_path / "scans/high_quality" / f"patient{patient}_0.png")
+    declare_patients(tmp_path / "scans")
     return tmp_path / "scans"
 
 
@@ -126,6 +127,10 @@ def test_unpaired_frames_train_a_build_whose_folder_shows_them_only_when_asked(u
 
     report, everything = build(show_scans=True)
     assert "simulated pairs, not real ones" in report["quality"]["reference"]
+    # Their names declare no patient, so no figure is of held-out scans.
+    assert report["quality"]["trained_on"] and "held-out" not in report["quality"]["reference"]
+    assert report["provenance"]["history"][-1]["psnr"] is None
+    assert "held_out_gain_db" not in report["verdict"]["checks"]
     assert report["provenance"]["history"][-1]["probe"] and b"The fitted probe" in everything
     assert b"_19570412" in everything
     theirs = [(out / "score" / picture).read_bytes() for picture in ("1-1.png", "probe-fit.png")]

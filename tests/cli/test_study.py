@@ -8,9 +8,10 @@ import typer
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 from skimage.metrics import peak_signal_noise_ratio
+from support.training import declare_patients
 from typer.testing import CliRunner
 
-from sonoflow.board.errors import UsageError
+from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.cli.study import study
 from sonoflow.model.networks.inference import weights_of
 from sonoflow.model.study import cross_validation, methods
@@ -31,6 +32,7 @@ def scans(tmp_path):
             Image.fromarray(image.clip(0, 255).astype(np.uint8)).save(
                 tmp_path / "scans" / side / f"{name}.png"
             )
+    declare_patients(tmp_path / "scans")
     return tmp_path / "scans"
 
 
@@ -99,6 +101,12 @@ def test_the_enlargement_study_scores_rivals_and_ablations(scans, tmp_path, fits
     results = run("rdc-gan", scans, tmp_path / "out")
     assert list(results)[:4] == ["Bicubic", "SRCNN", "SRGAN", "RDC-GAN"]
     assert len(distinct_weights(fits)) == 2 * (len(results) - 1) == 18
+
+
+def test_a_study_of_undeclared_patients_is_refused_with_a_scans_toml(scans, tmp_path):
+    (scans / "scans.toml").unlink()
+    with pytest.raises(SonoflowError, match=r"(?s)needs every scan's patient.*\[patients\].*anna, ben"):
+        run("ssc-unet", scans, tmp_path / "out")
 
 
 def test_a_folder_of_other_files_is_left_alone(scans, tmp_path):

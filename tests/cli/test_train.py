@@ -8,12 +8,12 @@ import pytest
 import typer
 from PIL import Image
 from support.media import save_image
-from support.training import smooth_scans, write_scans
+from support.training import declare_patients, smooth_scans, write_scans
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.cli.quantize import quantize
 from sonoflow.cli.train import train
-from sonoflow.model.data.dataset import hold_out, load_scans
+from sonoflow.model.data.dataset import load_split
 from sonoflow.model.networks.checkpoint import describe, locate, read
 from sonoflow.model.simulation.probe import TYPICAL_PROBE
 
@@ -64,6 +64,33 @@ def test_a_checkpoint_s_stand_in_stays_held_out_in_its_later_runs(tmp_path, caps
     assert held_out(quantize, "--out", third, "--model", second) == {stand_in, "patient 4"}
 
 
+@pytest.mark.parametrize("side", ["high_quality", "low_quality"])
+def test_undeclared_patients_are_all_trained_on_and_nothing_is_called_held_out(
+    side, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.setattr("sonoflow.model.training.supervisor.FEWEST_STEPS_TO_CHOOSE", 3)
+    for scan in smooth_scans(4):
+        low = TYPICAL_PROBE.scan(scan.high, np.random.default_rng(0))
+        save_image(tmp_path / f"data/{side}/{scan.name}.png", low if side == "low_quality" else scan.high)
+    call(
+        train,
+        "--data",
+        tmp_path / "data",
+        "--out",
+        tmp_path / "out",
+        "--model",
+        "ssc-unet-small",
+        "--pretrained",
+    )
+    printed = "".join(capsys.readouterr())
+    assert (
+        "For training: 4 images" in printed and "[patients]" in printed and "dB on training scans" in printed
+    )
+    assert not re.search("(?<!no )held.out|validation", printed.replace(str(tmp_path), ""), re.IGNORECASE)
+    run = describe(tmp_path / "out").history[-1]
+    assert run.gain_db is None and run.sides["trained"] and not run.sides["held_out"]
+
+
 def test_a_run_that_is_too_short_ends_with_its_failed_verdict(tmp_path, data, capsys):
     call(train, "--data", data, "--out", tmp_path / "out", "--widths", "3-6-9")
     printed = capsys.readouterr().out
@@ -81,6 +108,7 @@ def test_a_handhelds_frames_alone_train_on_a_fitted_probe_and_say_so(tmp_path, c
     for scan in smooth_scans(4):
         low = TYPICAL_PROBE.scan(scan.high, np.random.default_rng(0))
         save_image(tmp_path / f"data/low_quality/{scan.name}.png", low)
+    declare_patients(tmp_path / "data", "*/{patient}.png")
     call(
         train,
         "--data",
@@ -164,7 +192,7 @@ def test_a_run_inside_its_data_resumes_and_never_learns_from_its_own_pictures(da
 
 def test_a_changed_held_out_scan_starts_a_new_run(tmp_path, data, capsys):
     call(train, "--data", data, "--out", tmp_path / "out")
-    held_out = data / hold_out(load_scans(data), seed=0)[1][0].name
+    held_out = data / load_split([data])[1].scans[0].name
     Image.open(held_out).rotate(180).save(held_out)
     call(train, "--data", data, "--out", tmp_path / "out")
     assert "Resuming" not in capsys.readouterr().out
@@ -178,7 +206,7 @@ def test_a_damaged_file_fails_the_command_only_after_the_training(tmp_path, data
 
 
 def test_an_enlarging_network_does_not_mind_unrelated_pairs(tmp_path):
-    for scan in write_scans(tmp_path / "high_quality").iterdir():
+    for scan in write_scans(tmp_path / "high_quality").glob("*.png"):
         save_image(tmp_path / "low_quality" / scan.name, np.full_like(Image.open(scan), 9))
     call(train, "--data", tmp_path, "--out", tmp_path / "out", "--model", "rdc-gan")
     assert describe(tmp_path / "out").scale == 4

@@ -107,6 +107,7 @@ FINDINGS = {
         "int_vs_brevitas_db": 71.0,
         "class_agreement": None,
         "real_pairs": False,
+        "trained_on": False,
         "harm": HARM,
         "targets": TARGETS,
     },

@@ -30,8 +30,14 @@ def degrade(high, rng):
     return Probe.random(rng).scan(high, rng)
 
 
+def declare_patients(folder, pattern="**/{patient}_*"):
+    (folder / "scans.toml").write_text(f'[patients]\n"{pattern}" = "{{patient}}"\n')
+
+
 def write_scans(folder, count=4):
+    """Each is of a declared patient."""
     folder.mkdir()
+    declare_patients(folder, "{patient}.png")
     for scan in smooth_scans(count):
         Image.fromarray(scan.high).save(folder / f"{scan.name}.png")
     return folder

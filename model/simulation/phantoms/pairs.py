@@ -10,6 +10,7 @@ from PIL import Image
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.tiling import Frame
+from sonoflow.model.media.notes import NAME
 from sonoflow.model.simulation.phantoms.imaging import DYNAMIC_RANGE_DB, PIXEL_MM, Scanner, b_mode
 from sonoflow.model.simulation.phantoms.scenes import Cyst, Point, cyst_scene, fetus_scene, point_scene
 
@@ -55,6 +56,7 @@ def save_phantoms(phantoms: Iterable[Phantom], folder: Path) -> None:
         for side, image in zip(SIDES, (phantom.low, phantom.high), strict=True):
             Image.fromarray(image).save(folder / side / f"{phantom.name}.png")
         targets[phantom.name] = {"cysts": phantom.cysts, "points": phantom.points}
+    (folder / NAME).write_text('[patients]  # no two phantoms are alike\n"*/{patient}.png" = "{patient}"\n')
     truth = {"format": FORMAT, "pixel_mm": PIXEL_MM, "dynamic_range_db": DYNAMIC_RANGE_DB, "targets": targets}
     (folder / TRUTH).write_text(json.dumps(truth, default=asdict, indent=1))
 

@@ -70,7 +70,7 @@ def test_the_largest_that_fit_are_found_past_a_gap_with_few_questions():
 
 def test_a_finalist_gives_way_if_it_outgrows_the_board_or_fails_its_verdict(tmp_path, monkeypatch):
     rungs = ladder("W5A6")[:5]
-    trials = [Entry(candidate, tmp_path / f"trial{n}", [], 60, 0) for n, candidate in enumerate(rungs)]
+    trials = [Entry(candidate, tmp_path / f"trial{n}", [], 60, 0, "") for n, candidate in enumerate(rungs)]
     full = {trial.candidate: replace(trial, folder=tmp_path / f"full{n}") for n, trial in enumerate(trials)}
     monkeypatch.setattr(Contest, "_train", lambda self, candidate, *_: full[candidate])
     monkeypatch.setattr(contest, "meets", lambda _, path: path.parent.name not in ("trial0", "full1"))

@@ -3,9 +3,10 @@ import tracemalloc
 import numpy as np
 import pytest
 from support.media import SCAN, dicom, enlarged, region, save_dicom, save_image
+from support.training import declare_patients
 
 from sonoflow.board.errors import SonoflowError, UsageError
-from sonoflow.model.data.dataset import load_data, load_scans, load_split
+from sonoflow.model.data.dataset import load_data, load_folds, load_split
 from sonoflow.model.data.demo import demo_cine, demo_frames, demo_scans
 from sonoflow.model.media.problems import Skipped
 
@@ -15,7 +16,7 @@ def test_pairs_match_at_any_depth_and_mix_with_single_scans(tmp_path):
         save_image(tmp_path / f"train_datasets/{organ}/high_quality/0001.png", SCAN // 2 + level)
         save_image(tmp_path / f"train_datasets/{organ}/Low_Quality/0001.BMP", SCAN // 4 + level)
     save_image(tmp_path / "z/alone.png")
-    breast, liver, alone = load_scans(tmp_path, align=False)
+    breast, liver, alone = load_data([tmp_path], align=False).scans
     for level, scan in enumerate([breast, liver]):
         np.testing.assert_array_equal([scan.high, scan.low], [SCAN // 2 + level, SCAN // 4 + level])
     assert (alone.name, alone.low) == ("z/alone.png", None)
@@ -25,7 +26,7 @@ def test_a_clip_is_thinned_and_cropped_to_its_region(tmp_path):
     frames = np.arange(160, dtype=np.uint8)[:, None, None] + np.zeros_like(SCAN)
     for side in ("low_quality", "high_quality"):
         save_dicom(tmp_path / side / "a", dicom(frames, SequenceOfUltrasoundRegions=[region(4, 8, 43, 39)]))
-    scans = load_scans(tmp_path, align=False)
+    scans = load_data([tmp_path], align=False).scans
     assert [(scan.low[0, 0], scan.high[0, 0]) for scan in scans] == [(n, n) for n in range(0, 160, 10)]
     assert scans[0].high.shape == (32, 40)
 
@@ -57,10 +58,11 @@ def test_what_has_no_usable_partner_is_kept_as_unpaired(tmp_path):
 def test_a_handheld_s_frames_alone_are_never_targets(given, tmp_path):
     for patient, frame in enumerate(demo_frames(64, 48, 3)):
         save_image(tmp_path / f"low_quality/patient{patient}.png", frame)
+    declare_patients(tmp_path, "*/{patient}.png")
     training, held_out = load_split([tmp_path / given])
     assert (len(training.unpaired), len(held_out.unpaired), training.scans + held_out.scans) == (2, 1, [])
-    with pytest.raises(SonoflowError, match="only low-quality images"):
-        load_scans(tmp_path)
+    with pytest.raises(SonoflowError, match="only low-quality"):
+        load_folds([tmp_path], 2, seed=0, scale=1, skipped=Skipped())
 
 
 @pytest.mark.parametrize(
@@ -78,9 +80,9 @@ def test_loaded_scans_take_no_memory_until_they_are_read(tmp_path):
     frames = demo_frames(640, 480, 8)
     for index, frame in enumerate(frames):
         save_image(tmp_path / f"p{index}.bmp", frame)
-    load_scans(tmp_path)  # for what it imports
+    load_data([tmp_path])  # for what it imports
     tracemalloc.start()
-    scans = load_scans(tmp_path)
+    scans = load_data([tmp_path]).scans
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert held < frames[0].nbytes
@@ -89,7 +91,7 @@ def test_loaded_scans_take_no_memory_until_they_are_read(tmp_path):
 
 def test_a_folder_without_scans(tmp_path):
     with pytest.raises(SonoflowError, match="holds no "):
-        load_scans(tmp_path)
+        load_data([tmp_path])
 
 
 @pytest.mark.parametrize(("width", "height"), [(640, 480), (16, 40), (1920, 8)])

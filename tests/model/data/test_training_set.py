@@ -97,9 +97,15 @@ def test_blank_images_are_refused_with_the_cause(grey):
 
 
 @pytest.mark.parametrize("held_out", [CLEAN[0][:12, :12], 0 * CLEAN[0]], ids=["tiny", "black"])
-def test_a_held_out_scan_that_cannot_be_scored_is_refused_before_training(held_out):
+def test_a_held_out_scan_that_cannot_be_scored_gives_no_held_out_score(held_out, capsys):
+    result = training_set([replace(SCANS[0], high=held_out), *SCANS[1:4]])
+    assert not result.holds_out and "held-out" not in result.reference
+    assert "no held-out score" in capsys.readouterr().err
+
+
+def test_scans_that_are_all_too_small_are_refused_before_training():
     with pytest.raises(SonoflowError, match="blank, or smaller than 16×16"):
-        training_set([replace(SCANS[0], high=held_out), *SCANS[1:4]])
+        training_set([replace(scan, high=scan.high[:12, :12], declared=True) for scan in SCANS[:4]])
 
 
 def test_an_enlarging_network_cannot_learn_from_a_handhelds_frames_alone():

@@ -13,7 +13,7 @@ import SimpleITK as sitk
 from support.media import SCAN, Negative, enlarged, read
 
 from sonoflow.board.errors import UsageError
-from sonoflow.model.data.dataset import load_scans
+from sonoflow.model.data.dataset import load_data
 from sonoflow.model.media.enhancement import enhance_file, enhance_folder
 from sonoflow.model.media.files import input_files
 from sonoflow.model.media.problems import BadFile, Skipped
@@ -157,7 +157,9 @@ def test_a_folder_of_sequences_is_enhanced_and_trained_on(tmp_path, capsys):
     written = enhance_folder(tmp_path / "in", tmp_path / "out", Negative(), Skipped())
     assert written == [tmp_path / "out" / name for name in names] and capsys.readouterr().err == ""
     assert tmp_path / "in/patient1/patient1_2CH.raw" in input_files(tmp_path / "in")
-    assert [scan.patient for scan in load_scans(tmp_path / "in")][::5] == [f"patient {n}" for n in (1, 2, 3)]
+    assert [scan.name for scan in load_data([tmp_path / "in"]).scans][::5] == [
+        f"{name} frame 1" for name in names
+    ]
 
 
 def test_a_header_s_file_of_pixels_replaces_nothing_of_the_user_s(tmp_path):

@@ -5,7 +5,7 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 from sonoflow.board.errors import SonoflowError, UsageError
-from sonoflow.model.data.dataset import load_scans
+from sonoflow.model.data.dataset import load_data
 from sonoflow.model.simulation.phantoms import imaging
 from sonoflow.model.simulation.phantoms.imaging import REACH, SIZE, Scanner
 from sonoflow.model.simulation.phantoms.pairs import load_phantoms, save_phantoms, simulate
@@ -65,7 +65,7 @@ def test_a_saved_folder_loads_back_and_trains_unregistered(phantoms, tmp_path):
     save_phantoms(phantoms, tmp_path)
     loaded = load_phantoms(tmp_path)
     assert [(p.name, p.cysts, p.points) for p in loaded] == [(p.name, p.cysts, p.points) for p in phantoms]
-    scans = load_scans(tmp_path)
+    scans = load_data([tmp_path]).scans
     assert len({scan.patient for scan in scans}) == 5
     for pairs in (loaded, scans):
         assert {(p.low.tobytes(), p.high.tobytes()) for p in pairs} == {
