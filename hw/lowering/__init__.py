@@ -1,1 +1,4 @@
-"""From a QONNX graph of real numbers to a FINN graph of integer streams."""
+from sonoflow.hw.lowering.deferred import import_without
+
+# onnx-ir imports SymPy for arithmetic on open sizes, which we never do. That would slow every command's start.
+import_without("onnx_ir", ["sympy", "onnx_ir._symbolic_shapes"])
