@@ -35,8 +35,9 @@ class Quality(Record):
     reference: str
     """Which images were scored, in words."""
     real_pairs: bool
-    trained_on: bool  # nobody was held out, so the scans are training scans
     """Whether the inputs were your own low-quality images, and not simulated from their references."""
+    trained_on: bool
+    """Whether the build was trained on these scans, as nobody could be held out."""
     input: Score | None
     float_model: Score | None = Field(alias="float")
     accelerator: Score | None = Field(alias="int")
