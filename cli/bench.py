@@ -13,11 +13,16 @@ def bench(
     board: Board = "pynq-z2",
     model: Model = None,
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="For the design.", show_default="build/BOARD-bench")
+        Path | None,
+        Option(metavar="DIR", help="Write the build to this folder.", show_default="build/BOARD-bench"),
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print the results as JSON.")] = False,
 ) -> None:
-    """Compare the default design with the same network in stock FINN nodes, on the same DSPs."""
+    """Benchmark the default design against stock FINN.
+
+    This builds and simulates the default design, and compares its frame rate with FINN's estimates for the
+    same network and board. It also times the integer model and the simulator on this machine.
+    """
     from sonoflow.cli import api
     from sonoflow.flow.engines.bench import compare, time_host
 

@@ -24,72 +24,155 @@ def build(
     board: Board,
     model: Model = None,
     data: Annotated[
-        list[Path] | None, Option(metavar="DIR", help="Scans to train, calibrate and score on.")
+        list[Path] | None,
+        Option(
+            metavar="DIR",
+            help="Adapt the model to the scans in this folder, with quantization-aware training (QAT), and "
+            "score it on them. A float ONNX file needs them for calibration. A QONNX file is only "
+            "scored.",
+        ),
     ] = None,
     frame: FrameSize = None,
     fps: Annotated[
         float | None,
         Option(
-            help="Take the smallest design that makes this rate.", show_default="the fastest that leaves room"
+            metavar="N",
+            help="Build the smallest design that reaches this frame rate. Without it, you get the fastest "
+            "design that leaves room for routing.",
         ),
     ] = None,
     folding: Annotated[
-        Path | None, Option(metavar="FILE", help="Build from a folding.json, in place of the solver.")
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Take each layer's folding (PE and SIMD) from this folding.json, in place of the solver's "
+            "choice.",
+        ),
     ] = None,
     units: Annotated[
         Literal["auto", "finn", "any"],
-        Option(help="The matrix units: FINN's MVAU, any that the solver likes, or FINN's if they will do."),
+        Option(
+            help="Choose the hardware for convolutions. finn uses only FINN's MVAU, and any also allows "
+            "sonoflow's systolic unit. auto is finn if that meets the request, and otherwise any."
+        ),
     ] = "auto",
-    clock: Annotated[float | None, Option(metavar="MHZ", show_default="the board's")] = None,
+    clock: Annotated[
+        float | None,
+        Option(metavar="MHZ", show_default="the board's", help="Set the core's clock frequency."),
+    ] = None,
     reserve: Reserve = None,
     interface: Annotated[
-        Literal["dma", "video"], Option(help="Whole frames from a DMA, or AXI4-Stream video and an IP.")
+        Literal["dma", "video"],
+        Option(
+            help="Choose the core's ports. dma makes a PYNQ overlay that takes whole frames. video makes a "
+            "Vivado IP with AXI4-Stream video ports."
+        ),
     ] = "dma",
-    pixels_per_beat: Annotated[int, Option(metavar="1|2|4", help="At the video ports.")] = 1,
-    pixel_bits: Annotated[int, Option(metavar="N", help="Of a grey pixel at the video ports, 8 to 16.")] = 8,
+    pixels_per_beat: Annotated[
+        int, Option(metavar="1|2|4", help="Carry this many pixels in each beat of the video ports.")
+    ] = 1,
+    pixel_bits: Annotated[
+        int,
+        Option(
+            metavar="N",
+            help="Carry grey pixels of this many bits, from 8 to 16, on the video ports. The network sees "
+            "the top eight.",
+        ),
+    ] = 8,
     mask: Annotated[
-        bool, Option("--mask", help="Let tuser mark the pixels that must come out as they went in.")
+        bool,
+        Option(
+            "--mask",
+            help="Add a mask bit for each pixel to the video input's tuser. A pixel whose bit is set "
+            "passes through unchanged.",
+        ),
     ] = False,
     total_lines: Annotated[
         int | None,
         Option(
             metavar="N",
-            help="Of a video frame with its blanking, as in 525 for VGA.",
+            help="State your video source's lines per frame, including vertical blanking, such as 525 for "
+            "VGA.",
             show_default="1.1 × the height",
         ),
     ] = None,
     loadable: Annotated[
-        bool, Option("--loadable", help="Let the running core load other weights, from `sonoflow pack`.")
+        bool,
+        Option(
+            "--loadable",
+            help="Let the running core load new weights from a preset file, which `sonoflow pack` makes.",
+        ),
     ] = False,
     name: Annotated[
         str | None,
-        Option(help="Call the core sonoflow_NAME_accel, so that a project can hold it beside another."),
+        Option(
+            metavar="NAME",
+            help="Call the top module sonoflow_NAME_accel, so that one project can hold several cores.",
+        ),
     ] = None,
-    out: Annotated[Path | None, Option(metavar="DIR", show_default="build/BOARD")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", show_default="build/BOARD", help="Write the build to this folder.")
+    ] = None,
     until: Annotated[
         str,
         Option(
-            metavar="STAGE", help="train, quantize, export, compile, simulate, synth, bitstream or deploy."
+            metavar="STAGE",
+            help="Stop after this stage: train, quantize, export, compile, simulate, synth, bitstream or "
+            "deploy.",
         ),
     ] = "deploy",
-    bitstream: Annotated[bool, Option("--bitstream", help="Fail at once if Vivado is missing.")] = False,
+    bitstream: Annotated[
+        bool,
+        Option(
+            "--bitstream",
+            help="Fail at once if Vivado is not on the PATH. Without this option, the build goes on and "
+            "makes no bitstream.",
+        ),
+    ] = False,
     steps: Annotated[
-        int | None, Option(min=1, help="Of training. Fine-tuning takes a third as many.")
+        int | None,
+        Option(
+            min=1,
+            metavar="N",
+            help="With --data, train for this many batches. A checkpoint's QAT takes a third as many.",
+        ),
     ] = None,
     pixel_range: Range = None,
     classes: Classes = False,
     waveform: Annotated[
         Path | None,
-        Option(metavar="FILE.vcd", dir_okay=False, help="Write 100,000 cycles of the simulation."),
+        Option(
+            metavar="FILE.vcd",
+            dir_okay=False,
+            help="Write 100,000 cycles of the RTL simulation to this waveform file.",
+        ),
     ] = None,
-    waveform_from: Annotated[int, Option(metavar="CYCLE", min=0, help="The first of those cycles.")] = 0,
+    waveform_from: Annotated[
+        int, Option(metavar="CYCLE", min=0, help="Start the waveform at this cycle.")
+    ] = 0,
     deploy_scans: Annotated[
-        bool, Option("--deploy-scans", help="Put scans from --data in deploy/ as its test frames.")
+        bool,
+        Option(
+            "--deploy-scans",
+            help="Use scans from --data as the test frames in deploy/. By default none of your scans go "
+            "there.",
+        ),
     ] = False,
     show_scans: ShowScans = False,
     accept_harm: AcceptHarm = False,
 ) -> None:
-    """Compile a model for a board, prove the RTL pixel-exact, and count its resources."""
+    """Compile a model into a pixel-exact FPGA accelerator.
+
+    The build folds the network to fit the board and writes its RTL. It then checks in Verilator that the
+    RTL is pixel-exact, and counts its resources with Yosys. If Vivado is on the PATH, it also places and
+    routes the design. The results are in report.html in the build folder.
+
+    Running it again repeats only the stages whose inputs have changed.
+
+    \b
+    Example:
+      sonoflow build --board pynq-z2
+    """
     from sonoflow.cli import api
     from sonoflow.flow.report.model import Report
     from sonoflow.flow.report.terminal import print_report

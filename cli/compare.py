@@ -13,14 +13,25 @@ from sonoflow.cli.options import Range
 def compare(
     scans: Annotated[
         list[Path],
-        Argument(metavar="SCANS...", exists=True, help="Images, clips, DICOM files, or folders of them."),
+        Argument(
+            metavar="SCANS...",
+            exists=True,
+            help="These are the images, clips or DICOM files to show, or folders of them.",
+        ),
     ],
-    out: Annotated[Path, Option(metavar="PAGE.html", help="The page to write. It will hold the scans.")],
+    out: Annotated[
+        Path,
+        Option(
+            metavar="PAGE.html",
+            help="Write the page to this file. It will contain your scans, so share it with care.",
+        ),
+    ],
     model: Annotated[
         list[str] | None,
         Option(
             metavar="NAME|FILE",
-            help="A shipped model, a checkpoint or an ONNX file. Repeat it to compare several.",
+            help="Show this model: a shipped one by its name, a checkpoint or an ONNX file. Repeat the "
+            "option to compare several.",
             show_default="ssc-unet",
         ),
     ] = None,
@@ -29,10 +40,24 @@ def compare(
     ] = None,
     pixel_range: Range = None,
     depth: Annotated[
-        int | None, Option(min=8, max=16, metavar="BITS", help="How many bits 16-bit files really hold.")
+        int | None,
+        Option(
+            min=8,
+            max=16,
+            metavar="BITS",
+            help="State how many bits your 16-bit files really hold, such as 10 or 12.",
+        ),
     ] = None,
 ) -> None:
-    """Write a web page that shows your scans beside each model's output, and measures them."""
+    """Compare models on your own scans, in a web page.
+
+    The page shows the input beside each model's output, plays clips, and measures regions and line
+    profiles. It needs no reference images and no network connection.
+
+    \b
+    Example:
+      sonoflow compare clip.mp4 --out compare.html
+    """
     from sonoflow.flow.compare.models import open_models
     from sonoflow.flow.compare.writing import check_target, write_page
     from sonoflow.model.console import printable, tell, tell_lines

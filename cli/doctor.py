@@ -18,7 +18,7 @@ class Finding(NamedTuple):
 
 
 def doctor() -> None:
-    """Say which tools are found, which are missing, and how to get them."""
+    """Check which tools are installed, and say how to get the rest."""
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text

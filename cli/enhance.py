@@ -9,8 +9,17 @@ from sonoflow.cli.options import Build, Model, On, Preset, Range, Strength, Virt
 
 
 def enhance(
-    source: Annotated[Path, Argument(metavar="INPUT", exists=True, help="A file, or a folder of them.")],
-    output: Annotated[str, Argument(metavar="OUTPUT", help="A file, or a folder for the same names.")],
+    source: Annotated[
+        Path,
+        Argument(metavar="INPUT", exists=True, help="This is the file to enhance, or a folder of files."),
+    ],
+    output: Annotated[
+        str,
+        Argument(
+            metavar="OUTPUT",
+            help="This is the file to write, or a folder in which the results keep their names.",
+        ),
+    ],
     model: Model = None,
     build: Build = None,
     on: On = None,
@@ -24,17 +33,36 @@ def enhance(
             min=8,
             max=16,
             metavar="BITS",
-            help="Treat deep grey files exactly as a core of so many bits does.",
+            help="Process grey files of more than 8 bits exactly as a core with this --pixel-bits does.",
         ),
     ] = None,
     depth: Annotated[
-        int | None, Option(min=8, max=16, metavar="BITS", help="How many bits 16-bit files really hold.")
+        int | None,
+        Option(
+            min=8,
+            max=16,
+            metavar="BITS",
+            help="State how many bits your 16-bit files really hold, such as 10 or 12.",
+        ),
     ] = None,
     overwrite: Annotated[
-        bool, Option("--overwrite", help="Replace files that sonoflow did not write, other than inputs.")
+        bool,
+        Option(
+            "--overwrite",
+            help="Replace existing output files even if sonoflow did not write them. Inputs are never "
+            "replaced.",
+        ),
     ] = False,
 ) -> None:
-    """Enhance images, DICOM files and videos. Inputs are never overwritten."""
+    """Run a model on images, clips or DICOM files.
+
+    By default, a quantized model runs on this machine and gives exactly the accelerator's pixels. Input
+    files are never overwritten.
+
+    \b
+    Example:
+      sonoflow enhance exams enhanced
+    """
     from sonoflow.cli.api import open_enhancer
     from sonoflow.flow.engines.models import ModelFile
     from sonoflow.flow.scoring.known_failures import known_failure

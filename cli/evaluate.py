@@ -35,7 +35,10 @@ def evaluate(
     folder: Annotated[
         Path | None,
         Argument(
-            metavar="[DIR]", exists=True, file_okay=False, help="Pairs, or high-quality scans, to score on."
+            metavar="[DIR]",
+            exists=True,
+            file_okay=False,
+            help="Also score the model on this folder of image pairs or high-quality scans.",
         ),
     ] = None,
     model: Model = None,
@@ -45,16 +48,42 @@ def evaluate(
     pixel_range: Range = None,
     strength: Strength = 1.0,
     preset: Preset = None,
-    seed: Annotated[int, Option(min=0, help="For degrading scans that have no partner.")] = 0,
+    seed: Annotated[
+        int,
+        Option(
+            min=0,
+            metavar="N",
+            help="Seed the simulated degradation of scans that have no low-quality partner.",
+        ),
+    ] = 0,
     with_harm: Annotated[
-        bool, Option("--harm/--no-harm", help="Run the test images: targets, invention and harm.")
+        bool,
+        Option(
+            "--harm/--no-harm",
+            help="Measure resolution, hallucination and harm. --no-harm only scores the folder.",
+        ),
     ] = True,
     picture: Annotated[
-        Path | None, Option(metavar="FILE.png", dir_okay=False, help="Draw the targets and their profiles.")
+        Path | None,
+        Option(
+            metavar="FILE.png",
+            dir_okay=False,
+            help="Draw the phantom before and after, with its profiles, in this file.",
+        ),
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON, with every frame's score.")] = False,
+    as_json: Annotated[
+        bool, Option("--json", help="Print the results as JSON, with every frame's score.")
+    ] = False,
 ) -> None:
-    """Measure how much sharper a model makes an image, and what it invents and harms."""
+    """Measure a model's resolution, hallucination and harm.
+
+    The model runs on a simulated phantom and on test images, so it needs no data of yours. Given a folder
+    of scans, the command also reports PSNR and SSIM on them.
+
+    \b
+    Example:
+      sonoflow evaluate --model ssc-unet
+    """
     from sonoflow.cli.api import open_enhancer
     from sonoflow.flow import layout
     from sonoflow.flow.engines.models import ModelFile

@@ -10,17 +10,32 @@ from sonoflow.cli.options import AcceptHarm, Board, FrameSize, Model, Range, par
 
 def finn(
     board: Board,
-    out: Annotated[Path, Option(metavar="DIR", help="For model.onnx, build.py and what they need.")],
+    out: Annotated[
+        Path,
+        Option(metavar="DIR", help="Write model.onnx, build.py and the files that they need to this folder."),
+    ],
     model: Model = None,
     frame: FrameSize = None,
     fps: Annotated[
         float | None,
-        Option(help="Take the smallest folding that makes this rate.", show_default="the fastest"),
+        Option(
+            metavar="N",
+            help="Choose the smallest folding that reaches this frame rate.",
+            show_default="the fastest",
+        ),
     ] = None,
     pixel_range: Range = None,
     accept_harm: AcceptHarm = False,
 ) -> None:
-    """Write a model as stock FINN nodes, with a script for FINN's own builder. Needs no Vivado."""
+    """Export a model for FINN's own build flow.
+
+    This writes the network as stock FINN nodes, with a script for FINN's builder. The export needs no
+    Vivado, and its files do not need sonoflow.
+
+    \b
+    Example:
+      sonoflow finn --board pynq-z2 --out finn-build
+    """
     from sonoflow.flow.engines.models import ModelFile
     from sonoflow.flow.stock_finn import write_for_finn
     from sonoflow.hw.boards import load_board

@@ -9,13 +9,26 @@ from sonoflow.board.errors import UsageError
 
 
 def fit_costs(
-    builds: Annotated[list[Path], Argument(metavar="BUILD...", help="Build folders that reached synth.")],
+    builds: Annotated[
+        list[Path],
+        Argument(
+            metavar="BUILD...", help="Fit to these build folders, which must have reached the synth stage."
+        ),
+    ],
     out: Annotated[
         Path | None,
-        Option(metavar="FILE", dir_okay=False, help="Write the prices: hw/ops/core/prices.json uses them."),
+        Option(
+            metavar="FILE",
+            dir_okay=False,
+            help="Write the fitted costs to this file. The solver reads hw/ops/core/prices.json.",
+        ),
     ] = None,
 ) -> None:
-    """Fit the solver's prices of LUTs and flip-flops to Yosys's counts of some builds."""
+    """Refit the folding solver's cost model to Yosys's counts.
+
+    Run this after you change an operator's RTL, so that the solver predicts its LUTs and flip-flops
+    correctly.
+    """
     from sonoflow.flow import layout
     from sonoflow.flow.results.synthesis import SynthesisResults
     from sonoflow.hw.backends.cost_fit import errors, fit_prices, samples_of

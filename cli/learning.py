@@ -18,22 +18,37 @@ Data = Annotated[
     typer.Option(
         exists=True,
         file_okay=False,
-        help="Pairs, high-quality scans, or a handheld's frames in low_quality/. Repeatable.",
+        metavar="DIR",
+        help="Learn from the scans in this folder. It may hold pairs in low_quality/ and "
+        "high_quality/, high-quality scans alone, or a handheld's frames in low_quality/. Repeat "
+        "the option for more folders.",
     ),
 ]
-Out = Annotated[Path, typer.Option(dir_okay=False, help="The checkpoint to write.")]
-Steps = Annotated[int | None, typer.Option(help="How many batches to learn from.")]
-Seed = Annotated[int | None, typer.Option(help="Decides the first weights and every batch.")]
+Out = Annotated[
+    Path, typer.Option(dir_okay=False, metavar="FILE", help="Write the checkpoint to this .safetensors file.")
+]
+Steps = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="Train for this many batches, in place of the recipe's number."),
+]
+Seed = Annotated[
+    int | None, typer.Option(metavar="N", help="Seed the random initial weights and the choice of batches.")
+]
 Settings = Annotated[
     list[str] | None,
     typer.Option(
-        "--set", metavar="NAME=VALUE", help="Any other setting of the recipe, such as patch=96. Repeatable."
+        "--set",
+        metavar="NAME=VALUE",
+        help="Change one setting of the training recipe, such as patch=96. Repeat the option for more.",
     ),
 ]
 Workdir = Annotated[
     Path | None,
     typer.Option(
-        file_okay=False, help="For curves, samples and the state to resume from.", show_default="OUT.run"
+        file_okay=False,
+        metavar="DIR",
+        help="Keep the training curves, the sample pictures and the state for resuming in this folder.",
+        show_default="OUT.run",
     ),
 ]
 NamedRecipe = Annotated[

@@ -20,27 +20,28 @@ COMMANDS = (
     "compare",
     "evaluate",
     "virtual",
-    "bench",
-    "fit_costs",
-    "study",
     "phantoms",
     "doctor",
     "setup",
 )
+DEVELOPERS_COMMANDS = ("bench", "fit_costs", "study")  # they run, but --help does not list them
 
 app = Typer(
-    help="Train an ultrasound enhancement network, and compile it into a pixel-exact FPGA accelerator.",
+    help="Train an ultrasound enhancement network, and compile it into a pixel-exact FPGA accelerator."
+    "\n\nStart with `sonoflow build --board pynq-z2`. Every command explains itself with --help.",
+    epilog="sonoflow is for research and engineering. It is not a medical device.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for name in COMMANDS:
+for name in (*COMMANDS, *DEVELOPERS_COMMANDS):
     # What follows `virtual`'s script is the script's own.
     passes_on = (
         {"ignore_unknown_options": True, "allow_interspersed_args": False} if name == "virtual" else {}
     )
-    app.command(context_settings=passes_on)(getattr(import_module(f"sonoflow.cli.{name}"), name))
+    command = getattr(import_module(f"sonoflow.cli.{name}"), name)
+    app.command(context_settings=passes_on, hidden=name in DEVELOPERS_COMMANDS)(command)
 
 
 def print_version(asked: bool) -> None:

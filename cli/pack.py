@@ -9,15 +9,34 @@ from sonoflow.cli.options import AcceptHarm, Range
 
 
 def pack(
-    build: Annotated[Path, Option(metavar="DIR", help="A build that was made with --loadable.")],
-    model: Annotated[
-        str, Option(metavar="NAME|FILE", help="A checkpoint or a QONNX file, of the build's shape and bits.")
+    build: Annotated[
+        Path,
+        Option(metavar="DIR", help="Pack for this build folder, which must have been built with --loadable."),
     ],
-    out: Annotated[Path, Option(metavar="FILE", dir_okay=False, help="The preset, such as liver.preset.")],
+    model: Annotated[
+        str,
+        Option(
+            metavar="NAME|FILE",
+            help="Take the weights from this shipped model, checkpoint or QONNX file. Its layers and bit "
+            "widths must match the build's.",
+        ),
+    ],
+    out: Annotated[
+        Path,
+        Option(metavar="FILE", dir_okay=False, help="Write the preset to this file, such as liver.preset."),
+    ],
     pixel_range: Range = None,
     accept_harm: AcceptHarm = False,
 ) -> None:
-    """Make a preset file, which a running core loads in place of its own weights. Needs no Vivado."""
+    """Pack new weights into a preset file for a loadable core.
+
+    A core that was built with --loadable can load a preset while it runs, so new weights need neither
+    Vivado nor a new bitstream.
+
+    \b
+    Example:
+      sonoflow pack --build core --model liver.safetensors --out liver.preset
+    """
     from sonoflow.flow.deploy.pack import pack_preset
     from sonoflow.flow.engines.models import ModelFile
     from sonoflow.flow.engines.networks import BuildFolder

@@ -10,18 +10,40 @@ from sonoflow.cli.options import Build, Model, On
 
 
 def phantoms(
-    folder: Annotated[Path, Argument(help="A new folder for the pairs or, with --score, one made earlier.")],
-    count: Annotated[int, Option(min=5, help="How many pairs. Every five hold all the kinds.")] = 50,
-    seed: Annotated[int, Option(min=0, help="Another seed gives other phantoms.")] = 0,
+    folder: Annotated[
+        Path,
+        Argument(metavar="DIR", help="Write the pairs to this new folder. With --score, read them from it."),
+    ],
+    count: Annotated[
+        int,
+        Option(
+            min=5, metavar="N", help="Simulate this many pairs. Every five cover all the kinds of phantom."
+        ),
+    ] = 50,
+    seed: Annotated[
+        int,
+        Option(min=0, metavar="N", help="Seed the phantoms. Use different seeds for training and testing."),
+    ] = 0,
     score: Annotated[
-        bool, Option("--score", help="Measure cysts and points before and after enhancement.")
+        bool,
+        Option(
+            "--score", help="Measure the cysts and point targets in the folder, before and after enhancement."
+        ),
     ] = False,
     model: Model = None,
     build: Build = None,
     on: On = None,
     as_json: Annotated[bool, Option("--json", help="Print the score as JSON.")] = False,
 ) -> None:
-    """Simulate cyst, point-target and fetus-like pairs, or score an enhancer on them."""
+    """Simulate image pairs of phantoms, or score a model on them.
+
+    The phantoms have cysts, point targets or fetus-like shapes. Each pair has a low-quality and a
+    high-quality image, which `sonoflow train --data` can learn from.
+
+    \b
+    Example:
+      sonoflow phantoms pairs --count 200
+    """
     if not score and (model or build or on or as_json):
         raise UsageError("--model, --build, --on and --json need --score.")
     if score:

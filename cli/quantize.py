@@ -13,24 +13,44 @@ from sonoflow.quantize.precision import Precision
 
 
 def quantize(
-    out: Annotated[Path, typer.Option(dir_okay=False, help="The checkpoint, or QONNX file, to write.")],
+    out: Annotated[
+        Path,
+        typer.Option(
+            dir_okay=False,
+            metavar="FILE",
+            help="Write the result to this file: a checkpoint, or QONNX for an ONNX model.",
+        ),
+    ],
     model: Annotated[
-        str, typer.Option(help="A checkpoint, a shipped model or a float ONNX file, to start from.")
+        str,
+        typer.Option(
+            metavar="NAME|FILE", help="Start from this checkpoint, shipped model or float ONNX file."
+        ),
     ],
     data: Annotated[
         list[Path] | None,
-        typer.Option(exists=True, file_okay=False, help="A folder of scans to fine-tune on. Repeatable."),
+        typer.Option(
+            exists=True,
+            file_okay=False,
+            metavar="DIR",
+            help="Calibrate and fine-tune on the scans in this folder. Repeat the option for more folders.",
+        ),
     ] = None,
     bits: Annotated[
         str | None,
         typer.Option(
-            help="Of the inner layers' weights and activations.",
+            metavar="WnAn",
+            help="Set the bit widths of the inner layers. W5A6 means 5-bit weights and 6-bit activations.",
             show_default="the checkpoint's own, or W5A6; W8A8 for ONNX",
         ),
     ] = None,
     layer_bits: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=BITS", help="Of one layer or stream, such as bottleneck.0=4. Repeatable."),
+        typer.Option(
+            metavar="NAME=BITS",
+            help="Set the bit width of one layer's weights or one activation, as in bottleneck.0=4. Repeat "
+            "the option for more.",
+        ),
     ] = None,
     steps: Steps = None,
     seed: Seed = None,
@@ -40,14 +60,30 @@ def quantize(
     frame: FrameSize = None,
     pixel_range: Range = None,
     classes: Annotated[
-        bool, typer.Option("--classes", help="An ONNX network's output channels are scores of classes.")
+        bool,
+        typer.Option(
+            "--classes",
+            help="Treat a float ONNX file's output channels as class scores, and give a segmentation map.",
+        ),
     ] = False,
     accept_harm: Annotated[
         bool,
-        typer.Option("--accept-harm", help="Write an ONNX network even if it is far from its float self."),
+        typer.Option(
+            "--accept-harm",
+            help="Write the QONNX file even if its output is far from that of the float ONNX file.",
+        ),
     ] = False,
 ) -> None:
-    """Quantize a network and fine-tune it on your scans. Run the same command again to resume."""
+    """Run quantization-aware training (QAT) on a network.
+
+    A checkpoint gives a quantized checkpoint. A float ONNX file is calibrated and fine-tuned on your
+    images, and gives a QONNX file. To resume an interrupted run on a checkpoint, give the same command
+    again.
+
+    \b
+    Example:
+      sonoflow quantize --model float.safetensors --data scans --out mine.safetensors
+    """
     from sonoflow.model.networks.checkpoint import describe, locate
 
     parent = locate(model)

@@ -18,28 +18,44 @@ if TYPE_CHECKING:
 
 def search(
     board: Board,
-    fps: Annotated[float, Option(help="The rate that the network must make.")],
+    fps: Annotated[float, Option(metavar="N", help="Require the network to reach this frame rate.")],
     data: Data,
     out: Out,
     frame: FrameSize = None,
-    clock: Annotated[float | None, Option(metavar="MHZ", show_default="the board's")] = None,
+    clock: Annotated[
+        float | None,
+        Option(metavar="MHZ", show_default="the board's", help="Set the core's clock frequency."),
+    ] = None,
     reserve: Reserve = None,
     also: Annotated[
         list[str] | None,
         Option(
             metavar="WxH@FPS[,lut=N,...]",
-            help="Another frame and rate that it must make, within these resources. Repeatable.",
+            help="Also require this frame size and rate, within any resource limits that you add. Repeat "
+            "the option for more.",
         ),
     ] = None,
     steps: Annotated[
-        int | None, Option(help="Of the winner's training. Each finalist's takes a tenth as many.")
+        int | None,
+        Option(
+            metavar="N",
+            help="Train the winner for this many batches. Each finalist's trial takes a tenth as many.",
+        ),
     ] = None,
     seed: Seed = None,
     settings: Settings = None,
     workdir: Workdir = None,
     accept_harm: AcceptHarm = False,
 ) -> None:
-    """Find and train the best network for a board and a rate. Run the same command again to resume."""
+    """Find and train the best network for a board and frame rate.
+
+    The search chooses the channel counts and bit widths of an SSC U-Net, and trains the best candidate on
+    your scans. To resume an interrupted search, give the same command again.
+
+    \b
+    Example:
+      sonoflow search --board pynq-z2 --fps 200 --data scans --out best.safetensors
+    """
     from sonoflow.flow.engines.models import ModelFile
     from sonoflow.flow.request import choose_clock
     from sonoflow.flow.scoring.acceptance import admit

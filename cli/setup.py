@@ -2,7 +2,11 @@
 
 
 def setup() -> None:
-    """Install Verilator and the virtual board's Python now, so that later commands need no network."""
+    """Install the simulation tools ahead of time.
+
+    This installs Verilator and the simulated board's Python, so that later commands need no network
+    connection. Otherwise each is installed when it is first needed.
+    """
     from sonoflow.hw.tools import board_python, verilator
     from sonoflow.hw.tools.toolchain import tools_folder
 

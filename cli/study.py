@@ -13,17 +13,32 @@ PHANTOM_SEED = 2**31  # far from the seeds that people give `sonoflow phantoms` 
 
 
 def study(
-    paper: Annotated[Literal["ssc-unet", "rdc-gan"], Argument(help="Whose study to run.")],
+    paper: Annotated[
+        Literal["ssc-unet", "rdc-gan"], Argument(help="Repeat the study of this network's paper.")
+    ],
     data: Data,
-    out: Annotated[Path, Option(file_okay=False, help="A new folder, or that of the study to resume.")],
-    folds: Annotated[int, Option(min=2, help="How many groups the patients are split into.")] = 5,
+    out: Annotated[
+        Path,
+        Option(
+            file_okay=False,
+            metavar="DIR",
+            help="Write the results to this new folder, or resume the study that is in it.",
+        ),
+    ],
+    folds: Annotated[
+        int, Option(min=2, metavar="N", help="Split the patients into this many cross-validation folds.")
+    ] = 5,
     recipe_name: NamedRecipe = "default",
     steps: Steps = None,
     seed: Seed = None,
     settings: Settings = None,
     _: FormerPreset = None,
 ) -> None:
-    """Compare a paper's network with its rivals and ablations. Run the same command again to resume."""
+    """Repeat a paper's comparison and ablation on your scans.
+
+    Each network is cross-validated over the patients. To resume an interrupted study, give the same command
+    again.
+    """
     runs = out / "study-runs"
     if out.exists() and any(out.iterdir()) and not runs.is_dir():
         raise UsageError(f"{out} holds other files. A study needs a new or empty folder.")

@@ -29,13 +29,24 @@ def train(
     data: Data,
     out: Out,
     model: Annotated[
-        str, typer.Option(help=f"A network to train ({', '.join(NAMES)}), or a checkpoint to train further.")
+        str,
+        typer.Option(
+            metavar="NAME|FILE",
+            help=f"Train this network: {', '.join(NAMES)}. Or give a checkpoint, to train it further.",
+        ),
     ] = "ssc-unet",
     recipe_name: NamedRecipe = "default",
     widths: Annotated[
-        str | None, typer.Option(help="The encoders' channels, as in 12-24-36. For rdc-gan, features-growth.")
+        str | None,
+        typer.Option(
+            metavar="N-N-N",
+            help="Set the encoders' channel counts, as in 12-24-36. For rdc-gan, give the features and the "
+            "growth, as in 18-12.",
+        ),
     ] = None,
-    pretrained: Annotated[bool, typer.Option("--pretrained", help="Start from the shipped weights.")] = False,
+    pretrained: Annotated[
+        bool, typer.Option("--pretrained", help="Start from the shipped weights, and not from random ones.")
+    ] = False,
     steps: Steps = None,
     seed: Seed = None,
     settings: Settings = None,
@@ -43,7 +54,15 @@ def train(
     show_scans: ShowScans = False,
     _: FormerPreset = None,
 ) -> None:
-    """Train a float network on your scans. Run the same command again to resume."""
+    """Train a floating-point network on your scans.
+
+    Quantize the result with `sonoflow quantize` before you build it. To resume an interrupted run, give the
+    same command again.
+
+    \b
+    Example:
+      sonoflow train --data scans --pretrained --out float.safetensors
+    """
     from sonoflow.model.networks import checkpoint
 
     start: Architecture | Path

@@ -10,16 +10,27 @@ from sonoflow.board.errors import UsageError
 
 
 def virtual(
-    build: Annotated[Path, typer.Option(metavar="DIR", help="A finished build folder.")],
+    build: Annotated[
+        Path, typer.Option(metavar="DIR", help="Simulate the core in this finished build folder.")
+    ],
     program: Annotated[
         list[str] | None,
         typer.Argument(
             metavar="[SCRIPT [ARGS]... | NOTEBOOK]",
-            help="What you would give python3 on the board, or a notebook. Without it, the self-test runs.",
+            help="Run this Python script with its arguments, or this notebook. Without one, the self-test "
+            "runs.",
         ),
     ] = None,
 ) -> None:
-    """Run a script or a notebook on a simulated board, through the real driver and the real pynq."""
+    """Run a script or a notebook on a simulated PYNQ board.
+
+    The real driver and the real pynq library talk to the build's RTL in Verilator, so you can test a
+    program before you have hardware.
+
+    \b
+    Example:
+      sonoflow virtual --build build/pynq-z2
+    """
     from sonoflow.flow.engines.on_board import board_environment
 
     arguments = program or ["-m", "sonoflow.board"]
