@@ -23,10 +23,10 @@ from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.cascades import DspColumns
 from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.ops.core.graph import INPUT, Graph, Node
+from sonoflow.hw.ops.core.memories import LUTS_PER_BRAM36
 from sonoflow.hw.ops.core.operator import Operator
 from sonoflow.hw.ops.core.tensor import Tensor
 from sonoflow.hw.ops.matrix.systolic import Systolic
-from sonoflow.hw.ops.stream.fifo import LUTS_PER_BRAM36
 from sonoflow.hw.plan.bus import Bus
 from sonoflow.hw.plan.links import Inlet, Outlet, link
 from sonoflow.hw.plan.schedule import make_schedule

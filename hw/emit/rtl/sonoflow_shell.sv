@@ -71,7 +71,7 @@ module sonoflow_shell
     input  logic result_valid,
     output logic result_ready,
 
-    output logic [1:0][15:0] size_data,  // as sonoflow_raster takes it
+    output logic [2:0][15:0] size_data,  // as sonoflow_raster takes it
     output logic size_valid,
 
     output logic [8:0] strength_data,
@@ -142,6 +142,12 @@ module sonoflow_shell
         localparam int unsigned IN_BITS = $bits(pixels_data), OUT_BITS = $bits(result_data);
         localparam int unsigned BEAT_STEP = WIDTH_STEP / PIXELS_PER_BEAT;
 
+        // What a frame lacks of the network's size.
+        typedef struct packed {
+            logic [(NETWORK_HEIGHT > 1 ? $clog2(NETWORK_HEIGHT) : 1)-1:0] lines;
+            logic [(BEATS > 1 ? $clog2(BEATS) : 1)-1:0] beats;
+        } spare_t;
+
         typedef struct packed {
             logic starts_frame, ends_line, ends_frame;
             logic [IN_BITS-1:0] data;
@@ -150,8 +156,7 @@ module sonoflow_shell
         beat_t checked, queued, buffered;
         logic [IN_LANES-1:0][PIXEL_BITS+MASK-1:0] arriving;
         logic [OUT_LANES-1:0][PIXEL_BITS-1:0] leaving;
-        logic [1:0][15:0] spare, announced_spare;  // the lines and the beats that a frame lacks
-        logic announcing, push, room_for_beat, is_queued, room_in_lines, buffered_valid, buffered_ready, backlog;
+        logic push, room_for_beat, is_queued, room_in_lines, buffered_valid, buffered_ready, backlog;
 
         wire [BEAT_BITS-1:0] active_beats = BEAT_BITS'(32'(active_width) / PIXELS_PER_BEAT);
         wire [LINE_BITS-1:0] active_lines = LINE_BITS'(active_height);
@@ -160,14 +165,25 @@ module sonoflow_shell
 
         always_ff @(posedge clk) s_axis_tready <= !rst && room_for_beat && room_for_frame;
 
-        always_ff @(posedge clk) begin
-            spare <= {16'(LINE_BITS'(NETWORK_HEIGHT - 32'(active_lines))), 16'(BEAT_BITS'(BEATS - 32'(active_beats)))};
-            announcing <= !rst && frame_start;
+        spare_t new_spare, spare, announced_spare;
+        logic [4:0] frame_number;
+        logic frame_started, frame_left, announcing;
 
-            size_data[1] <= steps_in(spare[1], HEIGHT_STEP, NETWORK_HEIGHT - LEAST_HEIGHT);
-            size_data[0] <= steps_in(spare[0], BEAT_STEP, (NETWORK_WIDTH - LEAST_WIDTH) / PIXELS_PER_BEAT);
+        always_ff @(posedge clk) begin
+            new_spare.lines <= $bits(spare.lines)'(NETWORK_HEIGHT - 32'(active_lines));
+            new_spare.beats <= $bits(spare.beats)'(BEATS - 32'(active_beats));
+            {frame_started, frame_left} <= rst ? '0 : {frame_start, frame_out};
+
+            size_data[2] <= 16'(frame_number);
+            size_data[1] <= steps_in(16'(spare.lines), HEIGHT_STEP, NETWORK_HEIGHT - LEAST_HEIGHT);
+            size_data[0] <= steps_in(16'(spare.beats), BEAT_STEP, (NETWORK_WIDTH - LEAST_WIDTH) / PIXELS_PER_BEAT);
             {announced_spare, size_valid} <= {spare, !rst && announcing};
         end
+
+        sonoflow_announcer #(.WIDTH($bits(spare_t))) announcer (
+            .clk, .rst, .frame_in(frame_started), .frame_out(frame_left), .new_size(new_spare),
+            .size(spare), .number(frame_number), .valid(announcing)
+        );
 
         for (genvar i = 0; i < IN_LANES; i++) begin : input_lanes
             wire [PIXEL_BITS-1:0] value = s_axis_tdata[LANE_BITS*in_video(i, CHANNELS_IN)+:PIXEL_BITS];
@@ -204,7 +220,8 @@ module sonoflow_shell
             .WIDTH(OUT_BITS), .BEATS(BEATS), .LINES(NETWORK_HEIGHT), .BEAT_STEP(BEAT_STEP), .LINE_STEP(HEIGHT_STEP),
             .SCALE(SCALE)
         ) crop (
-            .spare(announced_spare), .idat(result_data), .ivld(result_valid), .irdy(result_ready), .m_axis_tdata(leaving), .*
+            .spare({16'(announced_spare.lines), 16'(announced_spare.beats)}),
+            .idat(result_data), .ivld(result_valid), .irdy(result_ready), .m_axis_tdata(leaving), .*
         );
     end else begin : dma
         localparam longint unsigned IN_BYTES = WIDTH * HEIGHT * CHANNELS_IN;

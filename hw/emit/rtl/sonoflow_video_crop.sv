@@ -13,7 +13,7 @@ module sonoflow_video_crop #(
     input  logic clk,
     input  logic rst,
 
-    input  logic [31:0] size_data,
+    input  logic [47:0] size_data,
     input  logic [31:0] spare,
     input  logic size_valid,
 
@@ -49,7 +49,8 @@ module sonoflow_video_crop #(
     sonoflow_raster #(
         .COLUMNS(BEATS * SCALE), .ROWS(LINES * SCALE), .COLUMN_STEP(SCALE), .ROW_STEP(SCALE), .MAY_BE_ONE(1)
     ) cropped (
-        .size_data(spare), .known(kept_known), .step(kept), .last_x(ends_line), .last_y(is_last_kept),
+        .size_data({size_data[47:32], spare}),
+        .known(kept_known), .step(kept), .last_x(ends_line), .last_y(is_last_kept),
         .x(), .y(), .missing_columns(), .missing_rows(), .*
     );
 

@@ -9,6 +9,8 @@ from sonoflow.hw.boards.resources import Resources
 Style = Literal["distributed", "block"]
 STYLES: tuple[Style, ...] = ("distributed", "block")
 BRAM18_SHAPES = ((16384, 1), (8192, 2), (4096, 4), (2048, 9), (1024, 18), (512, 36))
+SHALLOWEST_BLOCK_RAM = 512
+LUTS_PER_BRAM36 = 340  # the ratio of their budgets on the smaller parts
 
 
 def block_ram(depth: int, width: int) -> Resources:

@@ -92,7 +92,7 @@ class Operator(ABC):
         return price(self.kind, self.terms())
 
     @property
-    def size_queues(self) -> int:
+    def varying_rasters(self) -> int:
         return self.rasters if any(self.output.steps) else 0
 
     @property
@@ -207,7 +207,7 @@ class Operator(ABC):
     @property
     def side_ports(self) -> dict[str, tuple[str, int]]:
         """The direction and width of each port by which the shell reaches it."""
-        return {"size_data": ("input", 32), "size_valid": ("input", 1)} if self.size_queues else {}
+        return {"size_data": ("input", 48), "size_valid": ("input", 1)} if self.varying_rasters else {}
 
     @property
     def side_connections(self) -> dict[str, str]:

@@ -17,7 +17,7 @@ module sonoflow_strength #(
     input  logic clk,
     input  logic rst,
 
-    input  logic [31:0] size_data,
+    input  logic [47:0] size_data,
     input  logic size_valid,
 
     input  logic [8:0] strength_data,

@@ -52,7 +52,7 @@ class Strength(Operator):
         return self.logic()
 
     def terms(self) -> dict[str, float]:
-        return {"control": 1, "lanes": self.lanes, "size queues": self.size_queues}
+        return {"control": 1, "lanes": self.lanes, "varying rasters": self.varying_rasters}
 
     @property
     def side_ports(self) -> dict[str, tuple[str, int]]:

@@ -11,7 +11,7 @@ module sonoflow_pairing #(
     input  logic clk,
     input  logic rst,
 
-    input  logic [31:0] size_data,
+    input  logic [47:0] size_data,
     input  logic size_valid,
     output logic known,
 

@@ -35,7 +35,7 @@ module sonoflow_systolic #(
     input  logic clk,
     input  logic rst,
 
-    input  logic [31:0] size_data,
+    input  logic [47:0] size_data,
     input  logic size_valid,
 
     input  logic load_restart,

@@ -204,7 +204,7 @@ class Systolic(MatrixProduct):
             "control": 1,
             "address bits": log2(self._banks * self.input_folds) + log2(self.input_folds * self.output_folds),
             "pixel counter bits": self._has_odd_pixel * log2(self.output.pixels),
-            "size queues": self._has_odd_pixel * self.size_queues,
+            "varying rasters": self._has_odd_pixel * self.varying_rasters,
             "columns": self.pixels * self.simd // self.lanes,
             "chosen bits": self.steps * (planes * bits + outputs * self.weight_bits * (in_luts // 2)),
             "grown bits, signed" if self.inputs[0].signed else "grown bits": grown_bits,

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 // Says where a stream stands in its frame. `step` moves on to the next column, and is allowed while `known`.
 //
-// With steps of 0, every frame is COLUMNS by ROWS. Otherwise the shell announces each frame as it starts, by
-// the steps that it lacks of that size: rows in size_data[1], and columns in size_data[0]. The layers work on
-// different frames at once, so each keeps a queue of its own. `known` falls for two cycles between two frames.
+// With steps of 0, every frame is COLUMNS by ROWS. Otherwise sonoflow_announcer gives each frame's number in
+// size_data[2], and the steps that it lacks of that size: rows in size_data[1], and columns in size_data[0].
+// The next frame's size is picked out during this frame, and `known` falls for two cycles between the two.
 module sonoflow_raster #(
     int unsigned COLUMNS,
     int unsigned ROWS,
@@ -16,7 +16,7 @@ module sonoflow_raster #(
     input  logic clk,
     input  logic rst,
 
-    input  logic [1:0][15:0] size_data,
+    input  logic [2:0][15:0] size_data,
     input  logic size_valid,
     output logic known,
 
@@ -51,25 +51,32 @@ module sonoflow_raster #(
         sonoflow_counter #(.N(COLUMNS)) columns (.clk, .rst, .step, .count(x), .last(last_x));
         sonoflow_counter #(.N(ROWS)) rows (.clk, .rst, .step(row_ends), .count(y), .last(last_y));
     end else begin : varying
-        localparam int unsigned MOST_FRAMES = 32;  // as in sonoflow_shell
+        localparam int unsigned NUMBER_BITS = 5;  // as in sonoflow_announcer
         localparam int unsigned COLUMN_BITS = step_bits(COLUMNS, COLUMN_STEP), ROW_BITS = step_bits(ROWS, ROW_STEP);
 
-        logic [COLUMN_BITS-1:0] column_steps;
-        logic [ROW_BITS-1:0] row_steps;
-        logic has_size, frame_ended;
-        wire frame_ends = row_ends && last_y;
+        logic [COLUMN_BITS-1:0] column_steps, next_column_steps;
+        logic [ROW_BITS-1:0] row_steps, next_row_steps;
+        logic [NUMBER_BITS-1:0] next_number;
+        logic listening, between_frames;  // `listening` is low while it holds the next frame's size
 
-        sonoflow_queue #(.WIDTH(ROW_BITS + COLUMN_BITS), .DEPTH(MOST_FRAMES)) sizes (
-            .clk, .rst, .idat({size_data[1][ROW_BITS-1:0], size_data[0][COLUMN_BITS-1:0]}), .push(size_valid), .room(),
-            .odat({row_steps, column_steps}), .ovld(has_size), .ordy(frame_ended)
-        );
+        wire frame_ends = row_ends && last_y;
+        wire takes_next = between_frames && !listening;
 
         assign missing_columns = X_BITS'(column_steps) * X_BITS'(COLUMN_STEP);
         assign missing_rows = Y_BITS'(row_steps) * Y_BITS'(ROW_STEP);
 
         always_ff @(posedge clk) begin
-            frame_ended <= frame_ends;
-            known <= !rst && has_size && !frame_ends && !frame_ended;
+            if (listening) {next_row_steps, next_column_steps} <= {size_data[1][ROW_BITS-1:0], size_data[0][COLUMN_BITS-1:0]};
+            if (between_frames) {row_steps, column_steps} <= {next_row_steps, next_column_steps};
+
+            if (rst) begin
+                {listening, between_frames, known, next_number} <= {3'b110, NUMBER_BITS'(0)};
+            end else begin
+                listening <= listening ? !(size_valid && size_data[2][NUMBER_BITS-1:0] == next_number) : between_frames;
+                between_frames <= between_frames ? listening : frame_ends;
+                known <= !between_frames && !frame_ends;
+                if (takes_next) next_number <= next_number + 1'b1;
+            end
         end
 
         sonoflow_short_counter #(.N(COLUMNS), .MAY_BE_ONE(MAY_BE_ONE)) columns (

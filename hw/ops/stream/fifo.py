@@ -6,12 +6,11 @@ from typing import ClassVar, Literal
 
 from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.resources import Resources
-from sonoflow.hw.ops.core.memories import block_ram, distributed_ram, unconstrained_ram
+from sonoflow.hw.ops.core.memories import LUTS_PER_BRAM36, block_ram, distributed_ram, unconstrained_ram
 from sonoflow.hw.ops.core.operator import FinnNode, Operator, Parameters
 from sonoflow.hw.ops.core.tensor import Values
 
 SHIFT_REGISTER_DEPTH = 33  # up to here it is one shift-register LUT for each bit, so there is nothing to save
-LUTS_PER_BRAM36 = 340  # the ratio of their budgets on the smaller parts
 
 
 def fifo_style(depth: int, width: int) -> Literal["srl", "distributed", "block"]:

@@ -57,7 +57,11 @@ class Border(Operator):
         return self.logic() + ram(self._depth, self.lanes * self.output.bits, self.style, family)
 
     def terms(self) -> dict[str, float]:
-        return {"control": 1, "address bits": self._depth.bit_length(), "size queues": self.size_queues}
+        return {
+            "control": 1,
+            "address bits": self._depth.bit_length(),
+            "varying rasters": self.varying_rasters,
+        }
 
     def visit(self, arrivals: list[Times], period: float) -> Visit:
         source, (top, _, bottom, _) = self.inputs[0], self.pads

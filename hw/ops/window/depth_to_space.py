@@ -59,7 +59,7 @@ class DepthToSpace(Operator):
             "control": 1,
             "bits": self.lanes * self.output.bits * (self.block - 1),
             "address bits": address_bits,
-            "size queues": self.size_queues * (1 + self.crop) / 2,
+            "varying rasters": self.varying_rasters * (1 + self.crop) / 2,
         }
 
     def visit(self, arrivals: list[Times], period: float) -> Visit:

@@ -24,7 +24,7 @@ module sonoflow_border #(
     input  logic clk,
     input  logic rst,
 
-    input  logic [31:0] size_data,
+    input  logic [47:0] size_data,
     input  logic size_valid,
 
     input  logic [LANES*WIDTH-1:0] idat,

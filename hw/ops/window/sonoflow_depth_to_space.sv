@@ -20,7 +20,7 @@ module sonoflow_depth_to_space #(
     input  logic clk,
     input  logic rst,
 
-    input  logic [31:0] size_data,
+    input  logic [47:0] size_data,
     input  logic size_valid,
 
     input  logic [LANES*WIDTH-1:0] idat,

@@ -25,15 +25,15 @@ module sonoflow_line_buffer #(
     int WINDOW_COLUMNS,
     int COLUMN_STEP = 0,
     int ROW_STEP = 0,
-    int DEPTH,
-    parameter STYLE = "block",
+    int IN_BLOCKS,  // the words of the ring, as in sonoflow_ring
+    int IN_LUTS,
     bit BY_COLUMNS = 0,
     localparam int PORTS = BY_COLUMNS ? KERNEL_ROWS : 1
 ) (
     input  logic clk,
     input  logic rst,
 
-    input  logic [31:0] size_data,
+    input  logic [47:0] size_data,
     input  logic size_valid,
 
     input  logic [WIDTH-1:0] idat,
@@ -45,7 +45,6 @@ module sonoflow_line_buffer #(
     output logic ovld,
     input  logic ordy
 );
-    if (DEPTH < 4 || (DEPTH & (DEPTH - 1)) != 0) $error("DEPTH is %0d, and must be a power of two from 4", DEPTH);
     if (TOP < 0 || LEFT < 0) $error("The padding of %0d and %0d must not be negative", TOP, LEFT);
 
     // Distances in words, in a frame of the full size.
@@ -59,7 +58,7 @@ module sonoflow_line_buffer #(
 
     // A place counts words from reset. It is wide enough for the sign of the distance between any two in use.
     localparam int SKIPPED = (ROW_STRIDE + KERNEL_ROWS * ROW_DILATION) * ROW;
-    localparam int ADDRESS_BITS = $clog2(DEPTH), PLACE_BITS = $clog2(DEPTH + SKIPPED + 1) + 1;
+    localparam int DEPTH = IN_BLOCKS + IN_LUTS, ADDRESS_BITS = $clog2(DEPTH), PLACE_BITS = $clog2(DEPTH + SKIPPED + 1) + 1;
     typedef logic signed [PLACE_BITS-1:0] place_t;
 
     // Writing. `irdy` is a cycle out of date, so it falls one word early.
@@ -89,10 +88,11 @@ module sonoflow_line_buffer #(
     // A move has a length in the full frame, and a correction for the rows that it crosses in a narrower one.
     typedef struct packed {place_t length, correction;} move_t;
 
-    // A negative correction is a complement, which is one too few and takes no adder.
+    // To subtract a number takes no adder, if it is done as -n = (n ^ mask) - mask, where the mask has every bit that n may have.
     function automatic move_t move(int length, int rows, place_t missing);
-        if (COLUMN_STEP != 0 && rows > 0) return {place_t'(length + 1), ~(place_t'(rows) * missing)};
-        return {place_t'(length), place_t'(-rows) * missing};
+        int step = rows * COLUMN_STEP * COLUMN_STRIDE * FOLD;
+        int mask = step > 0 ? (1 << $clog2(rows * ROW)) - 1 & -(step & -step) : 0;
+        return {place_t'(length - mask), place_t'(rows < 0 ? -rows : rows) * missing ^ place_t'(mask)};
     endfunction
 
     // To the next word, tap, row of taps, window, row of windows or frame. At a frame's start, `place` stands at
@@ -166,10 +166,8 @@ module sonoflow_line_buffer #(
     );
 
     for (genvar port = 0; port < PORTS; port++) begin : ports
-        (* ram_style = STYLE *) logic [WIDTH-1:0] ring[DEPTH];
         localparam int BELOW = port * ROW_DILATION;
         place_t below, first_below, wanted;
-        logic [WIDTH-1:0] word;
         logic is_real, must_wait, has_come;
 
         wire place_t upcoming = port == 0 ? place : place + (starts_frame ? first_below : below);
@@ -193,17 +191,10 @@ module sonoflow_line_buffer #(
             end
         end
 
-        always_ff @(posedge clk) if (write) ring[written[ADDRESS_BITS-1:0]] <= idat;
-
-        // Padding is the reset of the RAM's output, in the form from which Vivado infers a block RAM (UG901).
-        always_ff @(posedge clk) begin
-            if (moving) begin
-                if (!is_real) word <= '0;
-                else word <= ring[wanted[ADDRESS_BITS-1:0]];
-            end
-        end
-
-        assign read_words[port] = word;
+        sonoflow_ring #(.WIDTH(WIDTH), .IN_BLOCKS(IN_BLOCKS), .IN_LUTS(IN_LUTS)) ring (
+            .clk, .rst, .write, .written(written[ADDRESS_BITS-1:0]), .idat,
+            .read(moving), .wanted(wanted[ADDRESS_BITS-1:0]), .is_real, .word(read_words[port])
+        );
     end
 
     // No later window reads before the corner of this one, unless that corner lies in the padding.

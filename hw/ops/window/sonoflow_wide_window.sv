@@ -18,14 +18,14 @@ module sonoflow_wide_window #(
     int WINDOW_COLUMNS,
     int COLUMN_STEP = 0,
     int ROW_STEP = 0,
-    int DEPTH,
-    parameter STYLE = "block",
+    int IN_BLOCKS,  // the words of the ring, as in sonoflow_ring
+    int IN_LUTS,
     localparam int PIXELS = WINDOWS * COLUMN_STRIDE
 ) (
     input  logic clk,
     input  logic rst,
 
-    input  logic [31:0] size_data,
+    input  logic [47:0] size_data,
     input  logic size_valid,
 
     input  logic [PIXELS*WIDTH-1:0] idat,
@@ -59,7 +59,7 @@ module sonoflow_wide_window #(
         .KERNEL_ROWS(KERNEL_ROWS), .KERNEL_COLUMNS(1), .ROW_STRIDE(ROW_STRIDE), .COLUMN_STRIDE(1),
         .ROW_DILATION(ROW_DILATION), .COLUMN_DILATION(1), .TOP(TOP), .LEFT(LEFT_BEATS),
         .WINDOW_ROWS(WINDOW_ROWS), .WINDOW_COLUMNS(COLUMNS_IN_ROW), .COLUMN_STEP(COLUMN_STEP / WINDOWS),
-        .ROW_STEP(ROW_STEP), .DEPTH(DEPTH), .STYLE(STYLE), .BY_COLUMNS(1)
+        .ROW_STEP(ROW_STEP), .IN_BLOCKS(IN_BLOCKS), .IN_LUTS(IN_LUTS), .BY_COLUMNS(1)
     ) lines (.odat(column), .ovld(column_valid), .ordy(advance), .*);
 
     always_ff @(posedge clk) begin

@@ -10,15 +10,17 @@ import numpy as np
 
 from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.resources import Resources
-from sonoflow.hw.ops.core.memories import STYLES, Style, ram
+from sonoflow.hw.ops.core.memories import STYLES, Style
 from sonoflow.hw.ops.core.operator import SEVERAL_PIXELS, Operator, Parameters, divisors
 from sonoflow.hw.ops.core.tensor import Tensor, Values
 from sonoflow.hw.ops.core.timeline import PIPELINE_CYCLES, Times, Visit, backlog, spaced_out
+from sonoflow.hw.ops.window.ring import Ring, smallest_ring
 from sonoflow.hw.ops.window.window_shape import WindowShape
 
 __all__ = ["WideWindow", "Window", "WindowShape"]
 
 GUESSED_SPARE_PIXELS = 12  # for the layers before it, until the schedule has sized the ring
+SPARE_WORDS = 3  # since the writer learns late that there is room
 
 
 def slide(shape: WindowShape, source: Tensor, group: int, arrivals: Times, period: float) -> Visit:
@@ -96,22 +98,29 @@ class Window(Operator):
         return max(1, self.lanes // self.inputs[0].channels)
 
     @property
-    def depth(self) -> int:
-        """Of the ring, in words. A power of two, since its addresses then wrap by themselves."""
+    def words_held(self) -> int:
         source = self.inputs[0]
         pixels = self.room or usual_backlog(self.shape, source.height, source.width) + GUESSED_SPARE_PIXELS
-        return 1 << (ceil(pixels * source.channels / self.lanes) + 2).bit_length()
+        return ceil(pixels * source.channels / self.lanes) + SPARE_WORDS
+
+    @property
+    def ring(self) -> Ring:
+        return smallest_ring(self.words_held, self.lanes * self.output.bits, self.style)
+
+    @property
+    def _place_bits(self) -> int:
+        return (self.ring.depth - 1).bit_length() + 2
 
     def cost(self, family: Family) -> Resources:
-        return self.logic() + ram(self.depth, self.lanes * self.output.bits, self.style, family)
+        return self.logic() + self.ring.cost(family)
 
     def terms(self) -> dict[str, float]:
         return {
-            "place bits": self.depth.bit_length() + 1,
+            "place bits": self._place_bits,
             "counter bits": (self.output.size // self.lanes).bit_length(),
             "bits": self.lanes * self.output.bits,
             "taps": sum(self.shape.kernel),
-            "size queues": self.size_queues,
+            "varying rasters": self.varying_rasters,
         }
 
     def visit(self, arrivals: list[Times], period: float) -> Visit:
@@ -143,13 +152,13 @@ class Window(Operator):
             "WINDOW_COLUMNS": self.output.width,
             "ROW_STEP": self.output.steps[0],
             "COLUMN_STEP": self.output.steps[1],
-            "DEPTH": self.depth,
-            "STYLE": f'"{self.style}"',
+            "IN_BLOCKS": self.ring.in_blocks,
+            "IN_LUTS": self.ring.in_luts,
         }
 
     @property
     def detail(self) -> str:
-        return f"{super().detail}, {self.depth:,} words in {self.style} memory"
+        return f"{super().detail}, {self.ring.depth:,} words in {self.style} memory"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -179,18 +188,17 @@ class WideWindow(Window):
         return max(super().cycles, self.output.height * row)
 
     def cost(self, family: Family) -> Resources:
-        ring = ram(self.depth, self.lanes * self.output.bits, self.style, family)
-        return sum([ring] * self.shape.rows.kernel, self.logic())
+        return sum([self.ring.cost(family)] * self.shape.rows.kernel, self.logic())
 
     def terms(self) -> dict[str, float]:
-        place_bits, rows = self.depth.bit_length() + 1, self.shape.rows.kernel
+        place_bits, rows = self._place_bits, self.shape.rows.kernel
         return {
             "place bits": place_bits,
             "port bits": rows * place_bits,
             "counter bits": self.output.pixels.bit_length(),
             "bits": rows * self.lanes * self.output.bits,
             "held bits": self.words_spanned * rows * self.lanes * self.output.bits,
-            "size queues": self.size_queues * rows,
+            "varying rasters": self.varying_rasters * rows,
         }
 
     def parameters(self) -> Parameters:

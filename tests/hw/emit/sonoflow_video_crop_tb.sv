@@ -8,18 +8,27 @@ module sonoflow_video_crop_case #(int WIDTH, int BEATS, int LINES, int SCALE, in
     logic [WIDTH-1:0] idat, m_axis_tdata, stream[$];
     logic [$clog2(BEATS + 1)-1:0] active_beats;
     logic [$clog2(LINES + 1)-1:0] active_lines;
-    wire [1:0][15:0] size_data = {16'((LINES - active_lines) / STEP), 16'((BEATS - active_beats) / STEP)};
-    wire [31:0] spare = {16'(LINES - active_lines), 16'(BEATS - active_beats)};
+    wire [1:0][15:0] steps = {16'((LINES - active_lines) / STEP), 16'((BEATS - active_beats) / STEP)};
+    logic [47:0] size_data;
+    logic [31:0] spare;
+    logic [63:0] sizes[32];
+    logic [4:0] made;
     int refused = 0;
-    logic frame_start, ivld, irdy, m_axis_tvalid, m_axis_tuser, m_axis_tlast, frame_out;
+    logic frame_start, size_valid, ivld, irdy, m_axis_tvalid, m_axis_tuser, m_axis_tlast, frame_out;
 
     sonoflow_video_crop #(
         .WIDTH(WIDTH), .BEATS(BEATS), .LINES(LINES), .BEAT_STEP(STEP), .LINE_STEP(STEP), .SCALE(SCALE)
-    ) crop (.m_axis_tready(accept), .size_valid(frame_start), .*);
+    ) crop (.m_axis_tready(accept), .*);
+
+    // An announcer that always gives the size which is wanted, so that any pause is the block's own.
+    wire [4:0] wanted = crop.padded.varying.next_number;
+    always @(negedge clk) {size_valid, size_data, spare} <= {wanted != made, 16'(wanted), sizes[wanted]};
 
     function automatic void make_frame(int beats, int lines);
-        for (int line = 0; line < (LINES - STEP * size_data[1]) * SCALE; line++) begin
-            for (int column = 0; column < (BEATS - STEP * size_data[0]) * SCALE; column++) begin
+        sizes[made] = {steps, 16'(LINES - active_lines), 16'(BEATS - active_beats)};
+        made++;
+        for (int line = 0; line < (LINES - STEP * steps[1]) * SCALE; line++) begin
+            for (int column = 0; column < (BEATS - STEP * steps[0]) * SCALE; column++) begin
                 bit [WIDTH-1:0] data = WIDTH'($urandom);
                 bit first = line == 0 && column == 0, line_end = column == beats - 1;
                 stream.push_back(data);
@@ -34,6 +43,7 @@ module sonoflow_video_crop_case #(int WIDTH, int BEATS, int LINES, int SCALE, in
         active_lines <= $urandom_range(1, LINES);
         frame_start <= !rst && !calm && stream.size() < 3 * SCALE * SCALE;
         if (rst) begin
+            made = 0;
             stream.delete();
             expected.delete();
             ivld <= 0;

@@ -11,8 +11,14 @@ module sonoflow_video_pad_case #(int WIDTH, int BEATS, int LINES, int STEP);
     logic [WIDTH+2:0] stream[$];
     logic [WIDTH-1:0] idat, odat, expected[$];
     logic starts_frame, ends_line, ends_frame, ivld, irdy, ovld, busy;
-    logic [1:0][15:0] size_data, sizes[$];
+    logic [2:0][15:0] size_data;
+    logic [31:0] sizes[32];
+    logic [4:0] made;
     bit size_valid, disturbed = 0, broken_off;
+
+    // An announcer that always gives the size which is wanted, so that any pause is the block's own.
+    wire [4:0] wanted = pad.beats.varying.next_number;
+    always @(negedge clk) {size_valid, size_data} <= {wanted != made, 16'(wanted), sizes[wanted]};
 
     sonoflow_video_pad #(.WIDTH(WIDTH), .BEATS(BEATS), .LINES(LINES), .BEAT_STEP(STEP), .LINE_STEP(STEP)) pad (.ordy(accept), .*);
 
@@ -22,7 +28,8 @@ module sonoflow_video_pad_case #(int WIDTH, int BEATS, int LINES, int STEP);
         int height = LINES - STEP * spare_lines, width = BEATS - STEP * spare_beats;
         int lines = $urandom_range(1, height), sent = 0;
         int cut_at = disturbed && !calm && $urandom % 3 == 0 ? $urandom_range(1, width * lines) : -1;
-        sizes.push_back({spare_lines, spare_beats});
+        sizes[made] = {spare_lines, spare_beats};
+        made++;
         for (int line = 0; line < height; line++) begin
             int length = line < lines ? $urandom_range(1, width) : 0;
             for (int column = 0; column < width; column++) begin
@@ -42,8 +49,7 @@ module sonoflow_video_pad_case #(int WIDTH, int BEATS, int LINES, int STEP);
         if (!rst && !(offer && accept)) disturbed = 1;
         if (rst) begin
             stream.delete();
-            sizes.delete();
-            size_valid <= 0;
+            made = 0;
             expected.delete();
             ivld <= 0;
         end else begin
@@ -54,8 +60,6 @@ module sonoflow_video_pad_case #(int WIDTH, int BEATS, int LINES, int STEP);
                 if (offer && stream.size() > 0) {starts_frame, ends_line, ends_frame, idat} <= stream.pop_front();
                 else {starts_frame, ends_line, ends_frame} <= 3'($urandom);
             end
-            size_valid <= sizes.size() > 0;
-            if (sizes.size() > 0) size_data <= sizes.pop_front();
             if (ovld) `CHECK(expected.size() > 0 && odat == expected[0]);
             if (ovld && accept) void'(expected.pop_front());
             gap <= ovld ? 0 : gap + 1;

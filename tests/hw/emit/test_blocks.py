@@ -14,7 +14,9 @@ from sonoflow.hw.sim.verilator import VERILATOR_FLAGS
 
 HERE = Path(__file__).parent
 BENCHES = sorted(HERE.glob("*_tb.sv"))
-PRIMITIVES = [FILES[f"sonoflow_{name}"] for name in ("counter", "short_counter", "raster", "queue")]
+PRIMITIVES = [
+    FILES[f"sonoflow_{name}"] for name in ("announcer", "counter", "short_counter", "raster", "queue")
+]
 CASES_IN_A_BENCH = 3
 
 

@@ -27,7 +27,7 @@ STAND_IN = """
 module sonoflow_graph_node (
     input clk, rst, in0_valid, out0_ready, strength_valid, load_valid, size_valid,
     input [{top}:0] in0_data, input [8:0] strength_data, input [23:0] load_address,
-    input [31:0] load_data, size_data,
+    input [31:0] load_data, input [47:0] size_data,
     output logic [{top}:0] out0_data, output logic in0_ready, out0_valid, strength_ready
 );
     always_ff @(posedge clk) begin
@@ -53,7 +53,7 @@ def test_the_shell_costs_what_the_plan_is_told_and_its_paths_are_short(shell, tm
     write_top(graph, core, rtl)
     (rtl / "graph.sv").write_text(STAND_IN.format(top=bits - 1))
     (rtl / CRC_FILE).write_text("c0dec0de\n")
-    primitives = [f"sonoflow_{name}" for name in ("counter", "short_counter", "raster", "queue")]
+    primitives = [f"sonoflow_{name}" for name in ("announcer", "counter", "short_counter", "raster", "queue")]
     names = [
         *(Path(shutil.copy(FILES[name], rtl)).name for name in primitives),
         *write_shell_sources(rtl),

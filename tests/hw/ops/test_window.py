@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import pytest
 import torch
 from support.block_bench import Case, complaints, on_the_bench, resizing
+from support.rings import tightest_ring
 from torch.nn import functional
 
 from sonoflow.hw.ops.core.tensor import Tensor
+from sonoflow.hw.ops.window.ring import smallest_ring
 from sonoflow.hw.ops.window.window import WideWindow, Window, WindowShape
 
 SAME = WindowShape((3, 3), pads=(1, 1, 1, 1))
@@ -84,10 +88,43 @@ def test_each_frame_has_the_windows_of_its_own_size(case, bench):
     bench.check(case, lambda x: unfold(case.op, x))
 
 
+class Tight(Window):
+    @property
+    def ring(self):
+        return tightest_ring(self.words_held, self.lanes * self.output.bits, self.style)
+
+
+class TightAndWide(Tight, WideWindow):
+    pass
+
+
+@on_the_bench(
+    make(replace(window(kind, *settings), style=style))
+    for kind, settings, style in [
+        (Tight, (SAME, 6, 16, 4, 2), "block"),
+        (Tight, (STRIDED, 8, 24, 2, 2), "block"),
+        (Tight, (POOLING, 8, 24, 3, 1), "distributed"),
+        (TightAndWide, (SAME, 8, 40, 1, 1), "block"),
+    ]
+    for make in [Case, lambda op: resizing(op, (2, 4), [(1, 3), (0, 0), (2, 1), (0, 2)])]
+)
+def test_a_ring_need_not_be_a_power_of_two(case, bench):
+    assert case.op.ring.depth.bit_count() > 1
+    bench.check(case, lambda x: unfold(case.op, x))
+
+
+@pytest.mark.parametrize(
+    ("words", "width", "bram36"),
+    [(6183, 18, 3), (3105, 36, 3), (3135, 18, 1.5), (2032, 42, 2.5), (4000, 8, 1), (100, 8, 0.5)],
+)
+def test_a_few_words_over_whole_blocks_take_no_further_block(words, width, bram36):
+    ring = smallest_ring(words, width, "block")
+    assert ring.depth >= words and ring.cost("zynq7").bram36 == bram36 and ring.cost("zynq7").lut < 130
+
+
 @pytest.mark.parametrize(
     ("kind", "changes", "message"),
     [
-        (Window, {"DEPTH": 48}, "DEPTH is 48"),
         (Window, {"TOP": -1}, "must not be negative"),
         (WideWindow, {"WINDOWS": 3}, "3 pixels a beat do not divide 8"),
         (WideWindow, {"WINDOWS": 2, "WINDOW_COLUMNS": 7}, "2 windows a beat do not divide 7"),

@@ -5,6 +5,7 @@ import pytest
 from support.cores import build_core
 from support.graphs import noise
 from support.random_graphs import RandomGraph, random_design
+from support.rings import tightest_ring
 from support.strict import StrictComparison
 from support.video import as_sizes_change
 
@@ -12,6 +13,7 @@ from sonoflow.board.simulated_core import SimulatedCore
 from sonoflow.board.tiling import round_up, tiled
 from sonoflow.hw.emit.shell import Shell, in_video_order
 from sonoflow.hw.lowering.passes import lower
+from sonoflow.hw.ops.window import window
 from sonoflow.hw.sim.integer import IntegerModel
 from sonoflow.hw.sim.simulation import Simulation, expected_output
 
@@ -46,6 +48,14 @@ def test_the_comparison_catches_one_wrong_value_in_any_layer(seed):
         assert comparison.faults(frame, streams | {name: wrong}), name
 
 
+@pytest.fixture
+def either_ring(simulation_seed, monkeypatch):
+    """Two designs in three have the rings of a large frame."""
+    if simulation_seed % 3 != 1:
+        monkeypatch.setattr(window, "smallest_ring", tightest_ring)
+
+
+@pytest.mark.usefixtures("either_ring")
 def test_the_rtl_is_exact_under_stalls(simulation_seed, tmp_path):
     random = RandomGraph(1000 + simulation_seed)
     design = random_design(
@@ -62,6 +72,7 @@ def test_the_rtl_is_exact_under_stalls(simulation_seed, tmp_path):
     assert unstalled.cycles_per_frame <= 1.03 * design.cycles
 
 
+@pytest.mark.usefixtures("either_ring")
 def test_a_video_core_is_exact_as_its_size_changes_under_stalls(simulation_seed, tmp_path):
     random = RandomGraph(2000 + simulation_seed)
     lowered = lower(random.model(most_steps=4))

@@ -107,7 +107,7 @@ class Case:
         for name, values in self.settings.items():
             _, width = self.op.side_ports[f"{name}_data"]
             feeds.append(Feed(name, width, to_beats(values, 1, width), pixels=1))
-        if self.op.size_queues:
+        if self.op.varying_rasters:
             feeds.append(Feed("size", 32, to_beats(np.fliplr(self.spare_steps), 2, 16), pixels=1))
         return feeds
 

@@ -28,7 +28,9 @@ class Bench:
             read_back = case.op.with_preset_words(case.loaded.preset_words())
             np.testing.assert_array_equal(case.computed_by(read_back), case.computed_by(case.retrained))
             assert (case.computed_by(read_back) != expected).any()
-        if case.op.size_queues:  # the schedule is of the full size, and whole cores check the rate at others
+        if (
+            case.op.varying_rasters
+        ):  # the schedule is of the full size, and whole cores check the rate at others
             return
         _check_cycles(case.op, self._records[FULL_SPEED][case.name])
         for traffic in PACED if case.scheduled else ():

@@ -36,7 +36,7 @@ def _pairs(text):
 
 WINDOW = (
     "WIDTH=2 ROWS=3 COLUMNS=4 KERNEL_ROWS=2 KERNEL_COLUMNS=2 ROW_STRIDE=1 COLUMN_STRIDE=1 ROW_DILATION=1 "
-    "COLUMN_DILATION=1 TOP=1 LEFT=1 WINDOW_ROWS=3 WINDOW_COLUMNS=4 DEPTH=16"
+    "COLUMN_DILATION=1 TOP=1 LEFT=1 WINDOW_ROWS=3 WINDOW_COLUMNS=4 IN_BLOCKS=16 IN_LUTS=0"
 )
 BORDER = 'LANES=1 WIDTH=2 FOLD=2 ROWS=3 COLUMNS=3 TOP=1 LEFT=1 BOTTOM=1 RIGHT=1 SLOTS=3 STYLE="block"'
 TO_SPACE = "LANES=2 WIDTH=1 BLOCK=2 ROWS=2 COLUMNS=2 FOLD=1 DEPTHS=64'h400000004 IN_BRAM=2'b0"
@@ -64,6 +64,7 @@ VIDEO = "WIDTH=2 BEATS=3 LINES=2 BEAT_STEP=1 LINE_STEP=1"
 BLOCKS = [
     # The graph's
     Block("add", "LANES=2 WIDTH=3", refuses="LANES=0"),
+    Block("announcer", "WIDTH=2", refuses="WIDTH=0"),
     Block("argmax", "LANES=3 WIDTH=2 FOLD=2", refuses="FOLD=100"),
     Block("bit_field", "LANES=2 WIDTH=3 LOW=1 RESULT_WIDTH=2", refuses="LOW=2", passes_through=True),
     Block("border", f"{BORDER} REFLECT=1", refuses="REFLECT=2"),
@@ -81,8 +82,9 @@ BLOCKS = [
     Block("fork", "LANES=1 WIDTH=2 OUTPUTS=3", refuses="OUTPUTS=1", passes_through=True),
     Block("gate", "LANES=1", refuses="LANES=0"),
     Block("gather", "WIDTH=2 LENGTH=3 LANES=1 SIMD=2", refuses="LENGTH=4"),
-    Block("line_buffer", f"{WINDOW} FOLD=2", refuses="DEPTH=12"),
+    Block("line_buffer", f"{WINDOW} FOLD=2", refuses="TOP=-1"),
     Block("line_buffer", f"{WINDOW} FOLD=1 {STEPS}"),
+    Block("line_buffer", f"{WINDOW} FOLD=1 IN_BLOCKS=8 IN_LUTS=4"),
     Block("load_port", "FIRST=0 COUNT=3", refuses="COUNT=0"),
     Block("local_reset", ""),
     Block("matrix", f"{MATRIX} SIMD=1", refuses="PE=3"),
@@ -93,6 +95,8 @@ BLOCKS = [
     Block("raster", f"COLUMNS=5 ROWS=1 {STEPS}", refuses="ROW_STEP=0"),
     Block("real_taps", "LENGTH=5 KERNEL=3 STRIDE=1 DILATION=2 BEFORE=2 WINDOWS=5", refuses="DILATION=0"),
     Block("repeat", "LANES=1 WIDTH=2 FOLD=2 TIMES=2", refuses="TIMES=1", passes_through=True),
+    Block("ring", "WIDTH=2 IN_BLOCKS=24 IN_LUTS=4", refuses="IN_LUTS=12"),
+    Block("ring", "WIDTH=2 IN_BLOCKS=0 IN_LUTS=12"),
     Block(
         "scale", "LANES=1 WIDTH=4 FOLD=2 RESULT_WIDTH=3 MULTIPLIER_WIDTH=3 OFFSET_WIDTH=4", refuses="WIDTH=5"
     ),
