@@ -63,7 +63,7 @@ class Network(ABC):
         return _blended(self.quantized(), strength)
 
     def quantized(self) -> Enhance:
-        """The quantized network in floating point, as Brevitas, QONNX or, for QDQ, ONNX Runtime runs it."""
+        """The quantized network in floating point, as Brevitas, ONNX Runtime or QONNX runs it."""
         if self.checkpoint:
             from sonoflow.quantize.inference import brevitas_enhancer
 
@@ -71,7 +71,8 @@ class Network(ABC):
 
         from sonoflow.hw.sim.reference import qonnx_enhancer
 
-        if original := Original.of_standard_file(self.qonnx):
+        # A video core works on a smaller frame at its own size, and the file itself may name the full one.
+        if not self.video and (original := Original.of_standard_file(self.qonnx)):
             return self._tiled(original.enhancer(load_graph(self.qonnx), self.graph.pixel_range))
         return self._tiled(qonnx_enhancer(load_qonnx(self.qonnx), self.graph.pixel_range))
 

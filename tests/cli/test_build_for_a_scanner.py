@@ -6,7 +6,9 @@ import sys
 import zlib
 
 import numpy as np
+import onnx
 import pytest
+from PIL import Image
 from support.graphs import Graph, noise
 from support.video import drain
 from typer.testing import CliRunner
@@ -18,6 +20,8 @@ from sonoflow.board.simulated_core import SimulatedCore
 from sonoflow.cli.api import SonoflowError, UsageError, build_accelerator, open_enhancer
 from sonoflow.cli.main import app
 from sonoflow.flow.engines.models import ModelFile
+from sonoflow.hw.lowering.passes import lower_file
+from sonoflow.hw.sim.integer import IntegerModel
 
 FPS = 5000
 WIDTH, HEIGHT = 30, 21  # which the network, at 32×24 and with a stride of 2, does not divide
@@ -172,3 +176,64 @@ def test_what_does_not_fit_is_refused_and_no_file_is_lost(build, tmp_path):
 )
 def test_a_checkpoint_takes_any_video_frame(model, frame, pixels_per_beat, padded):
     assert ModelFile.find(model).video_frames(frame, pixels_per_beat) == (frame, padded)
+
+
+@pytest.fixture(scope="module")
+def deep_build(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("deep")
+    options = {"interface": "video", "pixels_per_beat": 2, "pixel_bits": 12, "mask": True, "fps": FPS}
+    model, out = network(folder / "deep.onnx", seed=0), folder / "out"
+    build_accelerator("xc7a35t", model=model, frame=(WIDTH, HEIGHT), out=out, until="simulate", **options)
+    return out
+
+
+@pytest.mark.parametrize("on", ["int", "rtl"])
+@pytest.mark.parametrize("shape", [(HEIGHT, WIDTH), (10, 12), (50, 66)])
+def test_a_deep_core_enhances_a_deep_file_and_keeps_its_low_bits(deep_build, tmp_path, on, shape):
+    top, low = noise(*shape), np.random.default_rng(0).integers(16, size=shape)
+    Image.fromarray((16 * top.astype(int) + low).astype(np.uint16)).save(source := tmp_path / "in.png")
+    whole = np.pad(top, [(0, side % 2) for side in shape])
+    result = IntegerModel(lower_file(deep_build.parent / "deep.onnx", (0, 1)))(whole)[: shape[0], : shape[1]]
+    assert (result != top).mean() > 0.5
+    for strength, expected in [(1, result), (0, top)]:
+        out = tmp_path / f"{strength}.png"
+        command = f"enhance {source} {out} --build {deep_build} --on {on} --strength {strength}"
+        done = CliRunner().invoke(app, command.split())
+        assert done.exit_code == 0, done.exception
+        np.testing.assert_array_equal(Image.open(out), 16 * expected.astype(int) + low)
+
+
+def resizing_qonnx(path):
+    g = Graph(24, 32)
+    g.model(g.conv(g.resize(g.activation(g.conv(g.pixels, 2, 2, 2))), 1, 3)).save(str(path))
+
+
+def qdq_that_names_its_size(path):
+    text = """
+        <ir_version: 9, opset_import: ["": 19]>
+        blur (float[1, 1, 24, 32] image) => (float[1, 1, 24, 32] result)
+        <float grey = {0.003921569}, uint8 black = {0}, float ninth = {0.1111111}, int8 zero = {0},
+         int8[1, 1, 3, 3] ones = {1, 1, 1, 1, 1, 1, 1, 1, 1}, int64[4] size = {1, 1, 24, 32}>
+        {
+            bytes = QuantizeLinear(image, grey, black)
+            pixels = DequantizeLinear(bytes, grey, black)
+            weights = DequantizeLinear(ones, ninth, zero)
+            halved = Conv<strides = [2, 2], pads = [1, 1, 1, 1]>(pixels, weights)
+            small_bytes = QuantizeLinear(halved, grey, black)
+            small = DequantizeLinear(small_bytes, grey, black)
+            large = Resize(small, , , size)
+            result = Conv<pads = [1, 1, 1, 1]>(large, weights)
+        }
+    """
+    onnx.save(onnx.parser.parse_model(text), path)
+
+
+@pytest.mark.parametrize("write", [resizing_qonnx, qdq_that_names_its_size])
+def test_a_file_that_resizes_is_scored_at_the_size_that_the_core_works_on(write, tmp_path):
+    write(model := tmp_path / "model.onnx")
+    build_accelerator(
+        "xc7a35t", model=model, fps=FPS, interface="video", out=tmp_path / "out", until="compile"
+    )
+    for image in (noise(24, 32), noise(10, 12)):
+        exact, scored = (enhanced(image, build=tmp_path / "out", on=on) for on in ("int", "float"))
+        assert np.abs(exact.astype(int) - scored).max() <= 1

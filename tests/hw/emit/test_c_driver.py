@@ -214,6 +214,20 @@ def test_the_self_test_passes_only_with_the_frame_and_the_built_weights(driver, 
     assert self_test(driver, lambda: enhance(test_frame)) == "WRONG_OUTPUT"
 
 
+def test_a_deep_core_passes_its_self_test_only_with_every_bit_of_the_frame(deep_core, tmp_path):
+    driver, (width, height) = CDriver(packaged(deep_core, tmp_path / "ip")), deep_core.core.input_size
+    test_frame = np.fromfile(driver.ip / "drivers/test_frame.bin", "<u2").reshape(height, width)
+    with SimulatedCore(deep_core.simulator, deep_core.rtl) as core:
+        assert driver.connect(core) == "OK" and driver.core.pixel_bits == 12
+
+        def result_for(frame):
+            return self_test(driver, lambda: Simulation(deep_core.graph, core).run([frame]))
+
+        assert result_for(test_frame) == "OK"
+        assert result_for(test_frame & 0xFF0) == "WRONG_OUTPUT"
+        assert result_for(np.ma.array(test_frame, mask=np.eye(height, width))) == "WRONG_OUTPUT"
+
+
 def test_every_result_has_its_own_sentence(compiled):
     sentences = {compiled.library.sonoflow_explain(result) for result in range(len(compiled.results) + 1)}
     assert len(sentences) == len(compiled.results) + 1
