@@ -29,7 +29,7 @@ BLANKING_PERCENT = 10  # of the height, unless --total-lines says otherwise. VGA
 
 # Yosys's counts, which tests/hw/emit/test_cost.py checks.
 DMA_COST = Resources(lut=598, ff=506, slices=200)
-VIDEO_COST = Resources(lut=555, ff=615, slices=210)
+VIDEO_COST = Resources(lut=545, ff=700, slices=208)
 VIDEO_COST_OF_A_BYTE = Resources(lut=23, ff=16, slices=6)  # of each beat, in and out
 STRENGTH_COST = Resources(lut=67, ff=33, slices=18)
 LOADER_COST = Resources(lut=250, ff=135, slices=75)

@@ -134,4 +134,4 @@ def test_the_memories_are_as_long_as_the_schedule_says():
         [node.op for node in insert_buffers(graph, BUS, SLOW * IMAGE.pixels).nodes],
     )
     assert max(op.depth for op in ops if isinstance(op, Fifo)) == waiting["coloured"][0] > 2 * IMAGE.width
-    assert [op.ring.depth for op in ops if isinstance(op, Window)] == [1024]  # for four rows of 200
+    assert [op.ring.depth for op in ops if isinstance(op, Window)] == [832]  # for four rows of 200
