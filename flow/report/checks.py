@@ -9,6 +9,7 @@ from sonoflow.flow.scoring.acceptance import ACCEPTED
 
 TITLES = {
     "verdict": "The model keeps its limits on hallucination and harm",
+    "float_import": "The quantized network agrees with the float ONNX file",
     "pixel_exact": "The RTL is pixel-exact",
     "frame_rate": "The core reaches the requested frame rate",
     "back_pressure": "The core never stalls its video source",
@@ -28,6 +29,7 @@ Outcome = tuple[str, bool | None, str]
 def list_checks(report: Findings, *, vivado_failed: bool) -> list[Check]:
     outcomes = [
         _verdict(report),
+        *_float_import(report),
         *_simulation(report),
         *_synthesis(report),
         _vivado(report, vivado_failed),
@@ -60,6 +62,11 @@ def _verdict(report: Findings) -> Outcome:
         return "verdict", None, "sonoflow did not train this network, so it does not hold it to these limits."
     accepted = [ACCEPTED] if report.provenance.accepted_harm else []
     return "verdict", report.verdict.passed, " ".join([*report.verdict.text.split(), *accepted])
+
+
+def _float_import(report: Findings) -> Iterator[Outcome]:
+    if imported := report.float_import:
+        yield "float_import", imported.passed, imported.text
 
 
 def _simulation(report: Findings) -> Iterator[Outcome]:

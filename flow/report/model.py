@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from sonoflow.flow.provenance import Provenance
+from sonoflow.flow.results.float_import import ImportResults
 from sonoflow.flow.results.record import Record
 from sonoflow.flow.results.score import Quality, VerdictSummary
 from sonoflow.flow.results.simulation import SimulationResults
@@ -161,6 +162,7 @@ class Findings(Record):
     vivado: Vivado | None
     bitstream: str | None
     """Its path within the build folder."""
+    float_import: ImportResults | None
     verdict: VerdictSummary | None
     """It is null for a network that sonoflow did not train."""
     quality: Quality

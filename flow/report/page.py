@@ -14,6 +14,19 @@ from sonoflow.flow.results.score import ScoreResults
 from sonoflow.hw.boards.resources import LABELS, Resources
 from sonoflow.model.evaluation.limits import checks_of
 
+TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEMPLATES.filters.update(
+    number=usage.number,
+    checks=checks_of,
+    png=lambda png: "data:image/png;base64," + base64.b64encode(png).decode(),
+)
+
 
 @dataclass(frozen=True)
 class Pictures:
@@ -45,15 +58,7 @@ def read_pictures(build: Path, scored: ScoreResults) -> Pictures:
 
 
 def render_page(report: Report, pictures: Pictures) -> str:
-    templates = Environment(
-        loader=FileSystemLoader(Path(__file__).with_name("templates")),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters.update(number=usage.number, png=_data_url, limits=checks_of)
-    return templates.get_template("report.html.j2").render(
+    return TEMPLATES.get_template("report.html.j2").render(
         report=report,
         summary=summary,
         usage=usage,
@@ -74,7 +79,3 @@ def _layers(report: Report) -> list[Layer]:
         total = sum(counted, Resources()) if counted else None
         layers.append(Layer(name, nodes, max(node.cycles for node in nodes), total))
     return layers
-
-
-def _data_url(png: bytes) -> str:
-    return "data:image/png;base64," + base64.b64encode(png).decode()

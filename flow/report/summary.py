@@ -1,10 +1,13 @@
 """The statements that the page and the terminal both make, each with what it rests on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from sonoflow.flow.report.model import Alternative, Node, Report, Simulated
 from sonoflow.flow.report.usage import fits, fullest, usage_basis
+from sonoflow.flow.results.score import LimitResult
+from sonoflow.model.evaluation.harm import Harm
 from sonoflow.model.evaluation.scoring import EQUAL_DB, Score
+from sonoflow.model.evaluation.targets import Invention
 from sonoflow.model.networks.runs import Run
 
 NOT_A_MEDICAL_DEVICE = "This is not a medical device. Do not diagnose from its output."
@@ -124,8 +127,8 @@ def image_quality(report: Report) -> list[Figure]:
     figures = [
         Figure(
             each.label,
-            f"{each.output:.1f}",
-            f"{each.unit}, from the input's {each.input:.1f}, on a simulated phantom",
+            f"{each.output:.1f} {each.unit}",
+            f"from the input's {each.input:.1f}, on a simulated phantom",
         )
         for each in (quality.targets.changes()[:4] if quality.targets else [])
     ]
@@ -168,6 +171,14 @@ def scores(report: Report) -> dict[str, Score]:
     baseline = "input" if report.frame == report.output_frame else "input, upsampled bicubically"
     found = {baseline: quality.input, "float model": quality.float_model, "accelerator": quality.accelerator}
     return {label: score for label, score in found.items() if score}
+
+
+def other_limits(report: Report) -> list[LimitResult]:
+    """Those of the verdict that are neither of hallucination nor of harm."""
+    shown = {figure.name for figures in (Invention, Harm) for figure in fields(figures)}
+    return (
+        [each for name, each in report.verdict.checks.items() if name not in shown] if report.verdict else []
+    )
 
 
 def bottleneck(report: Report) -> Node:

@@ -9,7 +9,9 @@ from sonoflow.model.evaluation.targets import Targets
 
 
 class LimitResult(Record):
+    label: str
     value: float
+    measured: str
     limit: str
     passed: bool
 

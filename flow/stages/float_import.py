@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from sonoflow.flow import layout
 from sonoflow.flow.data import UserData
+from sonoflow.flow.results.float_import import ImportResults
 from sonoflow.flow.runner.running import Workspace
 from sonoflow.flow.stages.stage import BuildStage
 from sonoflow.hw.plan.capacity import check_weights_fit
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 class FloatImport(BuildStage):
     name = "import"
     step = "quantize"
-    outputs = (layout.FLOAT_ONNX, layout.IMPORTED_QONNX)
+    outputs = (layout.FLOAT_ONNX, layout.IMPORTED_QONNX, layout.IMPORT_RESULTS)
 
     def __init__(self, request: "Request", data: UserData | None, check: Callable[[Path], object]) -> None:
         """`check` may refuse a draft of the QONNX file, before the time for fine-tuning is spent."""
@@ -53,5 +54,8 @@ class FloatImport(BuildStage):
             steps=request.steps,
             check=self._check if request.reaches("compile") else None,
             accept_harm=request.accept_harm,
+        )
+        ImportResults(passed=agreement.usable, text=str(agreement)).save(
+            workspace.output / layout.IMPORT_RESULTS
         )
         tell(str(agreement))

@@ -9,6 +9,7 @@ from sonoflow.flow.report import model
 from sonoflow.flow.report.checks import list_checks
 from sonoflow.flow.report.components import list_components
 from sonoflow.flow.report.known_failures import known_failures
+from sonoflow.flow.results.float_import import ImportResults
 from sonoflow.flow.results.score import ScoreResults
 from sonoflow.flow.results.simulation import SimulationResults
 from sonoflow.flow.results.synthesis import SynthesisResults
@@ -26,7 +27,7 @@ from sonoflow.hw.sim.simulation import VideoTiming
 class Report(BuildStage):
     name = "report"
     step = "compile"
-    needs = ("quantize", "compile", "score", "simulate", "synth", "bitstream", "ip", "deploy")
+    needs = ("quantize", "import", "compile", "score", "simulate", "synth", "bitstream", "ip", "deploy")
     outputs = (layout.REPORT, layout.REPORT_SCHEMA, layout.REPORT_PAGE, layout.SBOM)
 
     def options(self) -> object:
@@ -96,6 +97,7 @@ class Report(BuildStage):
             timing=self._timing(synthesised.timing) if synthesised else None,
             vivado=vivado,
             bitstream=bitstream,
+            float_import=ImportResults.read_if_there(self.folder / layout.IMPORT_RESULTS),
             verdict=scored.verdict,
             quality=scored.quality,
             bottleneck=slowest.name,

@@ -83,14 +83,14 @@ class Targets:
         """The first four are those that a reader asks about first."""
         before, after, greys = self.input, self.output, "grey levels"
         return [
-            Change("A wire's width", "pixels", before.wire_width, after.wire_width),
-            Change("The dip between two wires", greys, before.pair_dip, after.pair_dip),
-            Change("A cyst's contrast", greys, before.cyst_contrast, after.cyst_contrast),
-            Change("The tissue's texture", greys, before.speckle, after.speckle),
-            Change("A wire's height", greys, before.wire_height, after.wire_height),
-            Change("A line's length", "pixels", before.line_length, after.line_length),
-            Change("A layer's height", greys, before.layer_height, after.layer_height),
-            Change("The gaps in a layer", greys, before.layer_gaps, after.layer_gaps),
+            Change("Lateral width of a wire", "pixels", before.wire_width, after.wire_width),
+            Change("Dip between two wires", greys, before.pair_dip, after.pair_dip),
+            Change("Cyst contrast", greys, before.cyst_contrast, after.cyst_contrast),
+            Change("Speckle texture", greys, before.speckle, after.speckle),
+            Change("Peak of a wire", greys, before.wire_height, after.wire_height),
+            Change("Length of an interface", "pixels", before.line_length, after.line_length),
+            Change("Peak of a thin layer", greys, before.layer_height, after.layer_height),
+            Change("Gaps in a thin layer", greys, before.layer_gaps, after.layer_gaps),
         ]
 
 

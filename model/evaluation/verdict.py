@@ -60,7 +60,13 @@ class Verdict:
     def summary(self) -> dict[str, Any]:
         """For JSON."""
         checks = {
-            check.name: {"value": check.value, "limit": check.allowed, "passed": check.passed}
+            check.name: {
+                "label": check.label,
+                "value": check.value,
+                "measured": check.measured,
+                "limit": check.allowed,
+                "passed": check.passed,
+            }
             for check in self.checks
         }
         return {"passed": self.passed, "checks": checks, "text": str(self)}

@@ -43,7 +43,9 @@ def test_the_build_quantizes_it_and_compares_with_it(images, tmp_path):
     with open_enhancer(model=model) as unbuilt:
         assert psnr(unbuilt(image), expected) > 60
 
-    quality = build_accelerator("pynq-z2", model=model, data=images, out=out, **SMALL)["quality"]
+    report = build_accelerator("pynq-z2", model=model, data=images, out=out, **SMALL)
+    quality, checks = report["quality"], {check["name"]: check["status"] for check in report["checks"]}
+    assert checks["float_import"] == "passed"
     assert quality["frames"] == 1 and "left out of the fine-tuning" in quality["reference"]
     assert 40 < quality["int_vs_float_db"] < 100 and quality["int"] is None
     model.unlink()

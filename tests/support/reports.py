@@ -42,11 +42,12 @@ TARGETS = {
         "dots": 0.5,
     },
 }
+EFFECT = {"label": "Effect", "value": 9, "measured": "9 greys", "limit": "at least 1", "passed": True}
 FINDINGS = {
     "format": 1,
     "verdict": {
         "passed": True,
-        "checks": {"flicker": {"value": 1, "limit": "at most 1.4", "passed": True}},
+        "checks": {"effect": EFFECT},
         "text": "The model passed.",
     },
     "board": "pynq-z2",
@@ -129,6 +130,7 @@ FINDINGS = {
         "history": [{"steps": 6000}],
         "accepted_harm": None,
     },
+    "float_import": None,
     "vivado": None,
     "bitstream": None,
     "bottleneck": "mvau",

@@ -21,6 +21,7 @@ def test_only_what_ran_can_pass():
     ("name", "change"),
     [
         ("verdict", {"verdict": {"passed": False}}),
+        ("float_import", {"float_import": {"passed": False, "text": "It agrees to 20 dB."}}),
         ("pixel_exact", {"rtl": SIMULATED | {"mismatched_pixels": 1}}),
         ("frame_rate", {"requested_fps": 62.6}),
         ("back_pressure", {"rtl": SIMULATED | {"video": VIDEO | {"stalled_cycles": 1}}}),

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from support.reports import FINDINGS, HARM, TARGETS, VIDEO, VIVADO, Page, amounts, node, report_of
+from support.reports import EFFECT, FINDINGS, HARM, TARGETS, VIDEO, VIVADO, Page, amounts, node, report_of
 
 from sonoflow.flow.report.terminal import print_report
 
@@ -48,7 +48,11 @@ def test_the_page_holds_its_pictures_and_figures(tmp_path):
 def test_fit_and_speed_lead_and_nobody_misses_that_it_is_no_medical_device(texts):
     page, terminal = texts(report_of())
     for text in (page, terminal):
-        order = ["The design fits, and runs at 62.5 fps", "95% 210 of 220 DSPs", "from the input's 6.3"]
+        order = [
+            "The design fits, and runs at 62.5 fps",
+            "95% 210 of 220 DSPs",
+            "2.9 pixels from the input's 6.3",
+        ]
         assert sorted(order, key=text.index) == order and "not a medical device" in text
     assert page.index("not a medical device") < page.index("Small bright spots fade") < page.index("SSIM")
     assert all("The design does not fit" in text for text in texts(report_of(resources={"dsp": 221})))
@@ -96,6 +100,7 @@ def test_a_video_core_s_latency_is_that_of_its_paced_source(texts):
         {"quality": {"harm": HARM | {"lettering": 78.0}}},
         {"quality": {"targets": TARGETS | {"invention": TARGETS["invention"] | {"flicker": 3}}}},
         {"verdict": {"passed": False}},
+        {"verdict": {"checks": {"effect": EFFECT | {"passed": False}}}},
         {"quality": {"int": {"psnr": 25.9, "ssim": 0.6}}},
     ],
 )
