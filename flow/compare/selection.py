@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from tqdm import tqdm
+
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.model.console import printable
 from sonoflow.model.media.dicom.reading import DicomFile
@@ -58,7 +60,7 @@ def select(
     if len(files) > MOST_FILES:
         raise UsageError(f"A page holds at most {MOST_FILES} files, not {len(files):,}. Give fewer.")
     selections = []
-    for path, name in files.items():
+    for path, name in tqdm(files.items(), "Opening", unit="file", leave=False, delay=1, disable=None):
         with skipped.if_bad():
             source = open_source(path, depth)
             taken = range(source.count)[frames] if source.count > 1 else range(1)

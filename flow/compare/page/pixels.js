@@ -18,17 +18,33 @@ function imageOf({ width, height }, colours) {
 
 /** Undoes planes.py's `pack`. */
 async function unpack(plane, inputGrey) {
-  const text = atob(plane.data);
-  const deflated = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) deflated[i] = text.charCodeAt(i);
-  const inflating = new Response(deflated).body.pipeThrough(new DecompressionStream("deflate"));
-  const bytes = new Uint8Array(await new Response(inflating).arrayBuffer());
-  for (let i = 1; i < bytes.length; i++) bytes[i] += bytes[i - 1];
+  const size = plane.width * plane.height;
+  const bytes = new Uint8Array(size * plane.channels);
+  const inflater = new DecompressionStream("deflate");
+  const [writer, reader] = [inflater.writable.getWriter(), inflater.readable.getReader()];
+  writer.write(fromBase64(plane.data));
+  writer.close();
+  for (let filled = 0; filled < bytes.length; ) {
+    const { value: steps } = await reader.read();
+    bytes.set(steps, filled);
+    filled += steps.length;
+  }
+  accumulate(bytes);
   if (plane.is_relative) addTo(bytes, inputGrey);
   if (plane.channels === 1) return imageOf(plane, [bytes]);
-  const size = plane.width * plane.height;
   const [green, red, blue] = [0, 1, 2].map((place) => bytes.subarray(place * size, (place + 1) * size));
   return imageOf(plane, [addTo(red, green), green, addTo(blue, green)]);
+}
+
+function fromBase64(data) {
+  const text = atob(data);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = text.charCodeAt(i);
+  return bytes;
+}
+
+function accumulate(steps) {
+  for (let i = 0, sum = 0; i < steps.length; i++) steps[i] = sum = (sum + steps[i]) & 255;
 }
 
 function addTo(bytes, others) {
@@ -90,11 +106,13 @@ function coloured(before, oldGrey, newGrey, colouring, channel) {
   return after;
 }
 
+let picture = new ImageData(1, 1); // kept, since a clip needs megabytes of them each frame
+
 function paint(canvas, { width, height, colours }) {
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-  const picture = new ImageData(width, height);
+  if (picture.width !== width || picture.height !== height) picture = new ImageData(width, height);
   const words = new Uint32Array(picture.data.buffer);
   const [red, green = red, blue = red] = colours;
   for (let i = 0; i < words.length; i++) words[i] = 0xff000000 | (blue[i] << 16) | (green[i] << 8) | red[i];
-  canvas.getContext("2d").putImageData(picture, 0, 0);
+  canvas.getContext("2d", { alpha: false }).putImageData(picture, 0, 0);
 }

@@ -62,7 +62,8 @@ class Player {
           const { scan, index } = this;
           shown = this.#wanted;
           this.onFrame(await this.#frame(scan, index), scan, index);
-          if (this.isPlaying) this.#frame(this.scan, (this.index + 1) % this.count);
+          // Unpacking ahead is wasted once frames are being dropped.
+          if (this.isPlaying && this.#due() === index) this.#frame(scan, (index + 1) % this.count);
         }
         if (this.isPlaying) await new Promise(requestAnimationFrame);
         if (this.isPlaying) this.index = this.#due();
@@ -95,5 +96,5 @@ async function packedFrame(id) {
   while (document.readyState === "loading" && !document.getElementById(id)?.nextSibling) {
     await new Promise((resume) => setTimeout(resume, 20));
   }
-  return JSON.parse(document.getElementById(id).textContent);
+  return JSON.parse(document.getElementById(id).content.textContent);
 }
