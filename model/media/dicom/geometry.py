@@ -71,7 +71,7 @@ def calibrations(header: Dataset, regions: list[Dataset]) -> tuple[Calibration, 
         if region.get("PhysicalUnitsXDirection") == region.get("PhysicalUnitsYDirection") == CENTIMETRES
         and region.get("PhysicalDeltaX")
         and region.get("PhysicalDeltaY")
-    ] or [Calibration(*reversed(pair)) for pair in _spacings(header) if len(pair) == 2][:1]
+    ] or [Calibration(pair[1], pair[0]) for pair in _spacings(header) if len(pair) == 2][:1]
     return tuple(each for each in found if each.is_plausible)
 
 
