@@ -79,9 +79,9 @@ class Context:
         if (
             on_pixels
             and quantizer.is_grid(self.pixel_step, 0, 255)
-            and values.changes_nothing(value, quantizer)
+            and values.changes_nothing(value, quantizer.take(value.channel_of))
         ):
-            return Value.on_grid(value.moved(value.stream), float(quantizer.scale))
+            return Value.on_grid(value.moved(value.stream), quantizer.scale)
         return values.quantized(self.build, value, quantizer)
 
 
@@ -91,7 +91,7 @@ class Survey(Context):
     def quantized(self, value: Value, quantizer: Quantizer) -> Value:
         blank = np.zeros((value.stream.channels, 1), np.int64)
         stream = self.build.threshold(value.stream, blank, quantizer.low, quantizer.high)
-        return Value.on_grid(value.moved(stream), float(quantizer.scale))
+        return Value.on_grid(value.moved(stream), quantizer.scale)
 
 
 # A rule gives the value of its node's output. It checks the node's own attributes before it touches the

@@ -51,6 +51,7 @@ class Curve:
     offset: Reals
     bends: tuple[Chain, ...]
     may_fall: bool = False  # with the values of some other training
+    by_channel: bool = False  # its gains come from a quantizer with a scale for each channel
 
     @staticmethod
     def line(gain: ArrayLike, offset: ArrayLike, channels: int) -> "Curve":
@@ -65,6 +66,7 @@ class Curve:
             np.concatenate([curve.offset for curve in curves]),
             tuple(chain for curve in curves for chain in curve.bends),
             any(curve.may_fall for curve in curves),
+            any(curve.by_channel for curve in curves),
         )
 
     @property

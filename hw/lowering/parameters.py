@@ -22,6 +22,7 @@ class Weights:
     scales: Reals  # of the same shape
     low: int
     high: int
+    is_symmetric: bool  # with no zero point, and within a signed byte
 
     def arranged(self, arrange: Callable[[np.ndarray], np.ndarray]) -> "Weights":
         return replace(self, levels=arrange(self.levels), scales=arrange(self.scales))
@@ -99,10 +100,6 @@ def weights_of(tensor: ir.Value) -> Weights:
         )
     quantizer, reals = quantizer_of(node), reals_of(node.inputs[0])
     require(quantizer.bits <= 8, f"its weights have {quantizer.bits} bits", retrained("use 1 to 8 bits"))
-    require(
-        not quantizer.has_zero_point and quantizer.high < 128,
-        "its weights have a zero point, or 8 bits without a sign",
-        retrained("use a signed, symmetric weight quantizer"),
-    )
     scales = np.broadcast_to(quantizer.scale, reals.shape)
-    return Weights(quantizer.levels(reals), scales, quantizer.low, quantizer.high)
+    is_symmetric = not quantizer.has_zero_point and quantizer.high < 128
+    return Weights(quantizer.levels(reals), scales, quantizer.low, quantizer.high, is_symmetric)

@@ -1,7 +1,7 @@
 """A quantizer of the user's graph, as a function from real numbers to whole levels."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -19,14 +19,17 @@ ROUNDING_MODES = ("ROUND", "HALF_EVEN", "CEIL", "FLOOR", "UP", "DOWN", "HALF_UP"
 
 @dataclass(frozen=True)
 class Quantizer:
-    """It gives `scale` times a level from `low` to `high`, and a larger input never gets a lower level."""
+    """It gives `scale` times a level from `low` to `high`, and a larger input never gets a lower level.
+
+    Where the zero point differs by channel, `low` and `high` are the extremes over all channels.
+    """
 
     scale: Reals
     low: int
     high: int
     bits: int
-    quantize: Callable[[np.ndarray], np.ndarray]
-    has_zero_point: bool = False
+    quantize: Callable[..., np.ndarray]
+    grid: dict[str, np.ndarray] = field(default_factory=dict)  # `quantize`'s scales and zero point
 
     @staticmethod
     def rounding(scale: float, low: int, high: int) -> "Quantizer":
@@ -35,10 +38,30 @@ class Quantizer:
 
         return Quantizer(np.asarray(scale), low, high, (high - low).bit_length(), quantize)
 
+    @property
+    def has_zero_point(self) -> bool:
+        return bool(np.any(self.grid.get("zeropt", 0)))
+
+    @property
+    def is_by_channel(self) -> bool:
+        return any(values.size > 1 for values in self.grid.values())
+
+    def take(self, channels: Integers) -> "Quantizer":
+        """For values that have a row for each of these channels."""
+
+        def rows(values: np.ndarray) -> np.ndarray:
+            return values.reshape(-1, 1)[channels] if values.size > 1 else values
+
+        return replace(
+            self, scale=rows(self.scale), grid={name: rows(each) for name, each in self.grid.items()}
+        )
+
     def levels(self, reals: Reals) -> Integers:
         # The network divides in float32, and a tie must fall the same way here.
         with np.errstate(over="ignore"):
-            return np.round(self.quantize(reals.astype(np.float32)) / self.scale).astype(np.int64)
+            return np.round(self.quantize(reals.astype(np.float32), **self.grid) / self.scale).astype(
+                np.int64
+            )
 
     def is_grid(self, scale: float, low: int, high: int) -> bool:
         """A scale that is learned as a logarithm comes back a few float32 steps off."""
@@ -54,7 +77,7 @@ def read_quantizer(node: ir.Node, settings: Sequence[Reals]) -> Quantizer:
     scale, *others = (values.astype(np.float32) for values in settings)
     require((scale > 0).all(), "its scale is not positive", "calibrate the quantizer before exporting")
     if node.op_type == "BipolarQuant":
-        return Quantizer(settings[0], -1, 1, 1, partial(binary_quant, scale=scale))
+        return Quantizer(settings[0], -1, 1, 1, binary_quant, {"scale": scale})
 
     zero_point, bits, truncates = others[0], others[-1], node.op_type == "Trunc"
     rounding = option(node, "rounding_mode", "FLOOR" if truncates else "ROUND")
@@ -71,13 +94,8 @@ def read_quantizer(node: ir.Node, settings: Sequence[Reals]) -> Quantizer:
     low, high = (
         (-1, 1) if signed and width == 1 else (min_int(signed, narrow, width), max_int(signed, narrow, width))
     )
-    kind = {
-        "scale": scale,
-        "zeropt": zero_point,
-        "signed": signed,
-        "narrow": narrow,
-        "rounding_mode": rounding,
-    }
+    kind = {"signed": signed, "narrow": narrow, "rounding_mode": rounding}
+    grid = {"scale": scale, "zeropt": zero_point}
     if truncates:
         require(
             len(settings) == 5, "it is an old form of Trunc", "export it again with the installed Brevitas"
@@ -85,13 +103,14 @@ def read_quantizer(node: ir.Node, settings: Sequence[Reals]) -> Quantizer:
         require(
             not zero_point.any(), "its zero point is not 0", retrained("use a symmetric quantizer before it")
         )
-        widths = {"input_bit_width": others[1], "output_scale": others[2], "output_bit_width": bits}
-        return Quantizer(settings[3], low, high, width, partial(trunc_v2, **kind, **widths))
-    shift = int(zero_point.flat[0])
+        truncate = partial(trunc_v2, **kind, input_bit_width=others[1], output_bit_width=bits)
+        return Quantizer(settings[3], low, high, width, truncate, grid | {"output_scale": others[2]})
+    least, most = int(zero_point.min()), int(zero_point.max())
     require(
-        (zero_point == shift).all() and low <= shift <= high,
-        "its zero point is not one whole number within its range",
+        (zero_point == zero_point.round()).all() and low <= least and most <= high,
+        "its zero point is not a whole number within its range",
         retrained("use a symmetric or an unsigned quantizer"),
     )
-    quantize = partial(int_quant, **kind, bitwidth=bits)
-    return Quantizer(settings[0], low - shift, high - shift, width, quantize, has_zero_point=shift != 0)
+    return Quantizer(
+        settings[0], low - most, high - least, width, partial(int_quant, **kind, bitwidth=bits), grid
+    )

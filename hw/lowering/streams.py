@@ -67,7 +67,7 @@ class Stream:
 def meeting(*parts: Stream) -> Stream:
     """The first, but depending on all that any of them does."""
     require(
-        len({part.rows.step for part in parts}) == 1,
+        len({(part.rows.step, part.columns.step) for part in parts}) == 1,
         "its inputs are of one size only through padding, and their pixels are not equally large",
         retrained("enlarge the coarser one instead"),
     )
@@ -121,13 +121,13 @@ class StreamBuilder:
             f"its input is only {x.width}×{x.height}",
             "export it with a larger frame",
         )
-        alignment = result.rows.alignment
+        alignment = lcm(self._alignment, result.rows.alignment, result.columns.alignment)
         require(
             self.input.height % alignment == self.input.width % alignment == 0,
-            f"its stride does not divide its input of {x.width}×{x.height}",
+            f"the strides up to here do not divide both sides of {self.input.width}×{self.input.height}",
             f"export it with a frame whose sides are multiples of {alignment}",
         )
-        self._alignment = lcm(self._alignment, alignment)
+        self._alignment = alignment
         return x if result == x else self.emit(Window, [x], result, shape=shape)
 
     def matrix(self, x: Stream, weights: Integers, allowed: tuple[int, int], useful_macs: int) -> Stream:
@@ -211,16 +211,17 @@ class StreamBuilder:
         )
         return self.emit(Concat, parts, result)
 
-    def depth_to_space(self, x: Stream, *, block: int, crop: int = 0) -> Stream:
-        if block == 1:
+    def depth_to_space(self, x: Stream, *, block: tuple[int, int], crop: int = 0) -> Stream:
+        tall, wide = block
+        if tall == wide == 1:
             return x
         result = replace(
             x,
-            height=x.height * block - 2 * crop,
-            width=x.width * block - 2 * crop,
-            channels=x.channels // block**2,
-            rows=x.rows.spread(block, crop),
-            columns=x.columns.spread(block, crop),
+            height=x.height * tall - 2 * crop,
+            width=x.width * wide - 2 * crop,
+            channels=x.channels // (tall * wide),
+            rows=x.rows.spread(tall, crop),
+            columns=x.columns.spread(wide, crop),
         )
         return self.emit(DepthToSpace, [x], result, block=block, crop=crop)
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sonoflow.hw.lowering.curve import FALLING, TURNING, Curve, Integers, Reals
 from sonoflow.hw.lowering.quantizer import Quantizer
@@ -36,8 +37,10 @@ class Value:
         return Value(stream, curve, np.arange(stream.channels))
 
     @staticmethod
-    def on_grid(stream: Stream, scale: float) -> "Value":
-        return Value.of(stream, Curve.line(scale, 0, stream.channels))
+    def on_grid(stream: Stream, scale: ArrayLike) -> "Value":
+        """`scale` is one number, or one for each channel."""
+        curve = Curve.line(np.ravel(scale), 0, stream.channels)
+        return Value.of(stream, replace(curve, by_channel=np.size(scale) > 1))
 
     @property
     def channels(self) -> int:
@@ -95,6 +98,7 @@ def rising(build: StreamBuilder, value: Value) -> Value:
 
 
 def quantized(build: StreamBuilder, value: Value, quantizer: Quantizer) -> Value:
+    scale, quantizer = quantizer.scale, quantizer.take(value.channel_of)
     if not build.loadable and changes_nothing(value, quantizer):
         stream = value.stream
     elif (value.curve.directions == TURNING).any():
@@ -104,7 +108,7 @@ def quantized(build: StreamBuilder, value: Value, quantizer: Quantizer) -> Value
         levels = np.arange(int(datatype.min()) + 1, int(datatype.max()) + 1)
         thresholds = find_thresholds(value.curve, quantizer, levels, value.stream.low, value.stream.high)
         stream = build.threshold(value.stream, thresholds, quantizer.low, quantizer.high)
-    return Value.on_grid(value.moved(stream), float(quantizer.scale))
+    return Value.on_grid(value.moved(stream), scale)
 
 
 def changes_nothing(value: Value, quantizer: Quantizer) -> bool:
@@ -124,8 +128,8 @@ def _looked_up(build: StreamBuilder, value: Value, quantizer: Quantizer) -> Stre
     )
     stream, curve = value.stream, value.curve
     steps = [
-        find_steps(curve.take(np.array([n])), quantizer, stream.low, stream.high)
-        for n in range(stream.channels)
+        find_steps(curve.take(channel), quantizer.take(channel), stream.low, stream.high)
+        for channel in np.arange(stream.channels)[:, None]
     ]
     entries = 1 << integer_type(0, max(map(len, steps))).bitwidth()
     require(

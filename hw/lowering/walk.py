@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 import onnx_ir as ir
@@ -90,7 +91,7 @@ def _finish(context: Context) -> Graph:
     else:
         classes, output = 0, _pixels(context)
     require(
-        output.rows.step * output.height == context.build.input.height,
+        output.rows.step == output.columns.step == Fraction(context.build.input.height, output.height),
         "it has its size only through padding",
         retrained("enlarge it with Upsample instead"),
     )

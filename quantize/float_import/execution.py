@@ -82,13 +82,13 @@ def _pad(options: Options, x: Tensor, pads: Tensor, value: Tensor | None = None)
 
 
 def _resize(options: Options, x: Tensor, _roi: None, factors: Tensor) -> Tensor:
-    factor, (height, width) = int(factors[-1]), x.shape[2:]
-    if options["mode"] == "nearest" or factor == 1:
-        return functional.interpolate(x, scale_factor=factor)
+    (tall, wide), (height, width) = factors[2:].int().tolist(), x.shape[2:]
+    if options["mode"] == "nearest":
+        return functional.interpolate(x, scale_factor=(tall, wide))
     if options["coordinate_transformation_mode"] != "asymmetric":
-        return functional.interpolate(x, scale_factor=factor, mode="bilinear")
+        return functional.interpolate(x, scale_factor=(tall, wide), mode="bilinear")
     # The first pixel of each block lies on an input pixel, as the corners do with align_corners.
-    extended, size = functional.pad(x, (0, 1, 0, 1), "replicate"), (factor * height + 1, factor * width + 1)
+    extended, size = functional.pad(x, (0, 1, 0, 1), "replicate"), (tall * height + 1, wide * width + 1)
     return functional.interpolate(extended, size, mode="bilinear", align_corners=True)[..., :-1, :-1]
 
 

@@ -91,13 +91,26 @@ class Graph:
             "Quant", inputs, domain=QONNX, signed=int(signed), narrow=int(narrow), rounding_mode=rounding
         )
 
-    def weights(self, shape, output_axis, *, bits=5, per_channel=True, narrow=True):
+    def quant_by_channel(self, x, bits, *, zero_point=False):
+        """Unsigned. With `zero_point`, each channel has its own."""
+        least, most = (end(self.sample[x], axis=(0, 2, 3), keepdims=True) for end in (np.min, np.max))
+        least = np.minimum(least, 0) * zero_point
+        scale = (np.maximum(most, 1e-2) - least) / (2**bits - 1) * self.rng.uniform(1, 1.1, most.shape)
+        return self.quant(x, bits, signed=False, scale=scale, zero_point=np.round(-least / scale))
+
+    def weights(self, shape, output_axis, *, bits=5, per_channel=True, narrow=True, zero_point=False):
         values = self.rng.normal(0, 1, shape) / np.sqrt(np.prod(shape) / shape[output_axis])
         others = tuple(axis for axis in range(4) if axis != output_axis)
         values *= self.rng.uniform(0.5, 2, values.max(axis=others, keepdims=True).shape)
         peak = abs(values).max(axis=others, keepdims=True) if per_channel else abs(values).max()
         if bits == 1:
             return self.node("BipolarQuant", [self.constant(values), self.constant(peak / 2)], domain=QONNX)
+        if zero_point:
+            axes = {"axis": others, "keepdims": True} if per_channel else {}
+            least, most = np.minimum(values.min(**axes), 0), np.maximum(values.max(**axes), 0)
+            scale = (most - least) / (2**bits - 1)
+            grid = {"scale": scale, "zero_point": np.round(-least / scale)}
+            return self.quant(self.constant(values), bits, signed=False, **grid)
         return self.quant(
             self.constant(values), bits, narrow=narrow, scale=0.8 * peak / (2 ** (bits - 1) - 0.9)
         )
@@ -130,8 +143,8 @@ class Graph:
     def conv_transpose(self, x, channels, kernel=4, stride=2, *, groups=1, bias=True, **weights):
         shape = self.shape(x)[0], channels // groups, *pair(kernel)
         operands = [x, self.weights(shape, 1, **weights), *self.bias(channels, bias)]
-        excess = np.subtract(pair(kernel), stride)
-        extra = np.where(excess < 0, -excess, excess % 2 * (stride > 1))
+        excess = np.subtract(pair(kernel), pair(stride))
+        extra = np.where(excess < 0, -excess, excess % 2 * (np.array(pair(stride)) > 1))
         before = (excess + extra) // 2
         sizes = {"kernel_shape": pair(kernel), "strides": pair(stride), "output_padding": extra.tolist()}
         pads = [*before.tolist(), *(excess + extra - before).tolist()]
@@ -185,7 +198,7 @@ class Graph:
     def resize(self, x, factor=2, mode="nearest", coordinates=None):
         coordinates = coordinates or ("asymmetric" if mode == "nearest" else "half_pixel")
         how = {"mode": mode, "coordinate_transformation_mode": coordinates, "nearest_mode": "floor"}
-        return self.node("Resize", [x, "", self.constant([1, 1, factor, factor])], **how)
+        return self.node("Resize", [x, "", self.constant([1, 1, *pair(factor)])], **how)
 
     def depth_to_space(self, x, block=2, mode="CRD"):
         return self.node("DepthToSpace", [x], blocksize=block, mode=mode)

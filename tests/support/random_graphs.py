@@ -40,6 +40,8 @@ class RandomGraph:
 
     def weights(self):
         flags = {name: self.pick(True, False) for name in ("bias", "per_channel", "narrow")}
+        if self.pick(*[False] * 7, True):
+            return {"bits": self.pick(8, 8, self.between(2, 7)), "zero_point": True, **flags}
         return {"bits": self.between(1, 8), **flags}
 
     def activate(self, x):
@@ -101,6 +103,37 @@ class RandomGraph:
             lambda: g.max_pool(x, 3, 1, 1),
             lambda: g.node("Gather", [x, g.integers(*self.rng.integers(channels, size=3))], axis=1),
             lambda: self.pick(*g.split(self.quantize(self.conv(x, 5)), 2, 3)),
+            lambda: self.scaled_by_channel(x),
+            lambda: self.squeezed(x),
+        )()
+
+    def scaled_by_channel(self, x):
+        g, zero_point = self.g, self.pick(True, False)
+        x = self.activate(g.batch_norm(self.conv(x, self.between(2, 6))))
+        x = g.quant_by_channel(x, self.between(2, 8), zero_point=zero_point)
+        return self.pick(
+            *[lambda: self.quantize(self.conv(x))] * 2,
+            lambda: self.quantize(self.conv(g.concat(g.max_pool(x, 3, 1, 1), x))),
+            lambda: self.quantize(self.conv_transpose(x, 1)),
+            lambda: self.quantize(g.average_pool(x, 3, 1, 1)),
+        )()
+
+    def squeezed(self, x):
+        """Down and up again, by other factors for the rows than for the columns."""
+        g, scale = self.g, self.scale(x)
+        allowed = [n for n in (1, 2, 3, 4) if self.unit % (scale / n).denominator == 0]
+        if len(allowed) == 1:
+            return x
+        factors = tuple(self.rng.choice(allowed, 2, replace=False).tolist())
+        x = self.pick(
+            *[lambda: self.quantize(self.conv(x, stride=factors))] * 2,
+            lambda: g.max_pool(x, factors, factors),
+            lambda: self.quantize(g.average_pool(x, factors, factors)),
+        )()
+        return self.pick(
+            *[lambda: self.quantize(self.conv_transpose(x, factors))] * 2,
+            lambda: g.resize(x, factors),
+            lambda: self.quantize(g.resize(x, factors, "linear")),
         )()
 
     def down(self, x, factor):

@@ -27,7 +27,7 @@ class StrictComparison:
         self._constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in qonnx.graph.initializer}
         self._quantizers, self._nodes, self._opsets = [], [], qonnx.model.opset_import
         for node in _needed_for(self._output, qonnx.graph.node):
-            if not node.domain:
+            if not node.domain and node.op_type != "Round":
                 self._nodes.append(node)
             elif node.input[0] in self._constants:
                 getCustomOp(node).execute_node(self._constants, None)
@@ -65,9 +65,13 @@ class StrictComparison:
         return given | dict(zip(wanted, self._pieces.run(None, given), strict=True))
 
     def _step(self, quantizer):
-        return self._constants[quantizer.input[4 if quantizer.op_type == "Trunc" else 1]].flat[0]
+        if quantizer.op_type == "Round":
+            return np.float32(1)
+        return self._constants[quantizer.input[4 if quantizer.op_type == "Trunc" else 1]]
 
     def _levels(self, quantizer, reals):
+        if quantizer.op_type == "Round":
+            return np.round(reals)
         tensors = self._constants | {quantizer.input[0]: reals}
         getCustomOp(quantizer).execute_node(tensors, None)
         return np.round(tensors[quantizer.output[0]] / self._step(quantizer))

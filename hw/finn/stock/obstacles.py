@@ -5,8 +5,9 @@ from onnx import NodeProto
 from qonnx.core.modelwrapper import ModelWrapper
 
 from sonoflow.board.errors import SonoflowError
-from sonoflow.hw.lowering.nodes import option, producer
+from sonoflow.hw.lowering.nodes import QUANTIZERS, is_constant, option, producer, stored
 from sonoflow.hw.lowering.onnx_graph import OnnxGraph
+from sonoflow.hw.lowering.parameters import quantizer_of
 from sonoflow.hw.ops.core.graph import Graph
 
 STOCK_DOMAIN = "finn.custom_op.fpgadataflow"
@@ -31,6 +32,9 @@ def check_network(source: OnnxGraph, lowered: Graph) -> None:
     for block in lowered.nodes:
         if block.op.kind in LACKING:
             raise NotForStockFinn(f"layer {block.layer!r}", f"it has no node for {LACKING[block.op.kind]}")
+    for node in source.nodes:
+        if form := _unconverted_form(node):
+            raise NotForStockFinn(f"node {node.name!r}", f"sonoflow has no conversion for it of {form}")
     for node in source.image_nodes:
         if node.op_type in ("DepthToSpace", "SpaceToDepth", "LeakyRelu", "PRelu") and not _is_before_layers(
             source, node
@@ -41,6 +45,17 @@ def check_network(source: OnnxGraph, lowered: Graph) -> None:
             raise NotForStockFinn(
                 f"node {node.name!r}", "after a ReLU it takes only unsigned levels of full range"
             )
+
+
+def _unconverted_form(node: ir.Node) -> str | None:
+    steps = stored(node.inputs[2])[2:] if node.op_type == "Resize" else option(node, "strides", [])
+    if len(set(steps)) > 1:
+        return "rows and columns that shrink or grow by different factors"
+    if node.op_type not in QUANTIZERS:
+        return None
+    if is_constant(node.inputs[0]):
+        return "weights with a zero point" if quantizer_of(node).has_zero_point else None
+    return "activations with a scale for each channel" if quantizer_of(node).is_by_channel else None
 
 
 def _is_before_layers(source: OnnxGraph, node: ir.Node) -> bool:

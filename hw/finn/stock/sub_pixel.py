@@ -55,7 +55,7 @@ def _rewrite(model: ModelWrapper, node: NodeProto, weights: NodeProto, activatio
         )
 
     kernel, scale = (model.get_initializer(name) for name in weights.input[:2])
-    phases = Phases.of(kernel.swapaxes(0, 1), stride, (top, left))
+    phases = Phases.of(kernel.swapaxes(0, 1), (stride, stride), (top, left))
     scales = np.tile(np.broadcast_to(scale.ravel(), channels), stride**2).reshape(-1, 1, 1, 1)
     weights.input[:2] = constant(model, phases.filters), constant(model, scales)
     window: dict[str, Any] = {

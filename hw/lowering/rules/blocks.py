@@ -17,7 +17,7 @@ def spread(context: Context, value: Value, block: int, order: Integers) -> Value
     """`order` is the input's channel for each (block row, block column, channel) of the output."""
     build, channels = context.build, len(order) // block**2
     return replace(
-        value.then(partial(build.shuffle, order=order), partial(build.depth_to_space, block=block)),
+        value.then(partial(build.shuffle, order=order), partial(build.depth_to_space, block=(block, block))),
         channel_of=np.argsort(order)[value.channel_of] % channels,
         mixes_curves=(block > 1 and value.stream.tensor.bits > MAX_OPERAND_BITS) or value.mixes_curves,
     )

@@ -7,7 +7,7 @@ import numpy as np
 import onnx_ir as ir
 
 from sonoflow.hw.lowering.context import MAX_OPERAND_BITS, Context, rule
-from sonoflow.hw.lowering.curve import Curve, Integers
+from sonoflow.hw.lowering.curve import Curve, Integers, Reals
 from sonoflow.hw.lowering.nodes import is_constant, option, optional_input, producer, shape_of
 from sonoflow.hw.lowering.parameters import Weights, reals_of, weights_of
 from sonoflow.hw.lowering.refusal import Refusal, require, retrained
@@ -15,6 +15,7 @@ from sonoflow.hw.lowering.rules.padding import without_zero_padding
 from sonoflow.hw.lowering.rules.windows import window_shape
 from sonoflow.hw.lowering.streams import Stream
 from sonoflow.hw.lowering.values import Value
+from sonoflow.hw.lowering.wide_weights import product_by_digits, product_off_centre
 
 MAX_CHANNELS = 4096
 
@@ -44,18 +45,22 @@ class Layer:
             "its weight scales differ within an output channel",
             retrained("scale the weights per tensor or per output channel"),
         )
+        require(
+            self.weights.is_symmetric or not self.context.options.loadable,
+            "its weights have a zero point, or 8 bits without a sign",
+            "build without --loadable",
+        )
 
     @property
     def groups(self) -> int:
         return int(option(self.node, "group", 1))
 
-    def operand(self, tensor: ir.Value) -> tuple[Stream, Curve]:
-        """Its integer input, and the curve of its sums."""
-        bias = optional_input(self.node, 2)
-        offsets, value = reals_of(bias) if bias else 0, self.context.in_shape(tensor)
-        if value.curve.unit and value.stream.tensor.bits <= MAX_OPERAND_BITS:
-            scales = self.weights.scales[:, 0, 0, 0]
-            return value.stream, Curve.line(value.curve.unit * scales, offsets, len(scales))
+    def operand(self, tensor: ir.Value) -> Value:
+        """Its input, as integers with a scale and no offset."""
+        value = self.context.in_shape(tensor)
+        has_scales = value.curve.by_channel and value.curve.is_line and not value.curve.offset.any()
+        if (value.curve.unit or has_scales) and value.stream.tensor.bits <= MAX_OPERAND_BITS:
+            return value
         join = producer(tensor, "Concat", "Add", "Sub")
         if join and not any(map(is_constant, join.inputs)):
             joined = " and ".join(repr(each.name) for each in join.inputs)
@@ -69,14 +74,16 @@ class Layer:
             retrained("put a QuantIdentity or QuantReLU before it"),
         )
 
-    def sums(self, windows: Stream, filters: Integers, curve: Curve, useful_macs: int) -> Value:
+    def sums(self, windows: Stream, operand: Curve, filters: Integers, useful_macs: int) -> Value:
         """`filters` are one or more whole sets of the layer's, of which set n makes pixel n of a block."""
         build, allowed = self.context.build, (self.weights.low, self.weights.high)
         count, inputs, rows, columns = filters.shape
-        outputs = len(curve.gain)
+        scales, bias = self.weights.scales[:, 0, 0, 0], optional_input(self.node, 2)
+        outputs, offsets = len(scales), reals_of(bias) if bias else 0
         channel_of = np.arange(count) % outputs
         group_of = channel_of // (outputs // self.groups)
         if inputs == 1 and self.groups > 1:
+            curve = Curve.line((operand.unit or operand.gain[group_of[:outputs]]) * scales, offsets, outputs)
             order = np.argsort(group_of, kind="stable").reshape(self.groups, -1).T  # (filter, channel)
             stream = build.depthwise(windows, filters.reshape(count, -1)[order].swapaxes(1, 2), allowed)
             channel_of, in_order = (
@@ -86,8 +93,16 @@ class Layer:
             return Value(stream, curve.take(channel_of), channel_of, (in_order,))
         matrix = np.zeros((rows, columns, self.groups, inputs, count), np.int64)  # zero between the groups
         matrix[:, :, group_of, :, np.arange(count)] = filters.transpose(0, 2, 3, 1)
-        stream = build.matrix(windows, matrix.reshape(-1, count), allowed, useful_macs)
-        return Value(stream, curve.take(channel_of), channel_of)
+        matrix, curve = matrix.reshape(-1, count), Curve.line(scales, offsets, outputs).take(channel_of)
+        units: Reals | float | None = operand.unit
+        if units is None:
+            reals = matrix * np.tile(operand.gain, rows * columns)[:, None]
+            stream, units = product_by_digits(build, windows, reals, useful_macs)
+        elif self.weights.is_symmetric:
+            stream = build.matrix(windows, matrix, allowed, useful_macs)
+        else:
+            stream = product_off_centre(build, windows, matrix, useful_macs)
+        return Value(stream, curve.with_line(units * curve.gain, curve.offset), channel_of)
 
 
 @rule("Conv")
@@ -95,6 +110,6 @@ def convolution(context: Context, node: ir.Node) -> Value:
     shape = window_shape(node, shape_of(node.inputs[1])[2:])
     layer = Layer(context, node, weights_of(node.inputs[1]))
     tensor, pads = without_zero_padding(context, node.inputs[0], shape.pads)
-    stream, curve = layer.operand(tensor)
-    windows, filters = context.build.windows(stream, replace(shape, pads=pads)), layer.weights.levels
-    return layer.sums(windows, filters, curve, windows.height * windows.width * filters.size)
+    value = layer.operand(tensor)
+    windows, filters = context.build.windows(value.stream, replace(shape, pads=pads)), layer.weights.levels
+    return layer.sums(windows, value.curve, filters, windows.height * windows.width * filters.size)

@@ -77,7 +77,7 @@ def _with_zeros(context: Context, node: ir.Node, pads: Pads) -> Value:
     if len(readers) == 1 and readers[0].op_type in QUANTIZERS:
         # A level is its own level, so the quantizer may act here too, where the stream is still narrow.
         quantizer = activation_quantizer(context, readers[0])
-        if quantizer.levels(np.zeros(1)) == 0:
+        if not quantizer.levels(np.zeros(1)).any():
             value = context.quantized(value, quantizer)
     value = in_shape(context.build, value)
     require(

@@ -1,4 +1,4 @@
-"""Enlargements: nearest and bilinear, by a whole number."""
+"""Enlargements: nearest and bilinear, by a whole number along each axis."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,7 +8,7 @@ import numpy as np
 import onnx_ir as ir
 
 from sonoflow.hw.lowering.context import Context, rule
-from sonoflow.hw.lowering.curve import Reals
+from sonoflow.hw.lowering.curve import Integers, Reals
 from sonoflow.hw.lowering.nodes import option, optional_input, shape_of
 from sonoflow.hw.lowering.parameters import numbers_of
 from sonoflow.hw.lowering.refusal import require, retrained
@@ -37,10 +37,11 @@ def resize(context: Context, node: ir.Node) -> Value:
     build = context.build
     before, after = shape_of(node.inputs[0]), shape_of(node.outputs[0])
     scales = numbers_of(optional_input(node, 3) or node.inputs[2])
-    factor, mode = after[2] // before[2], option(node, "mode", "nearest")
+    tall, wide = factors = after[2] // before[2], after[3] // before[3]
+    mode, factor = option(node, "mode", "nearest"), max(factors)
     require(
-        after == [*before[:2], factor * before[2], factor * before[3]] and set(scales) <= {1, factor},
-        f"it scales by {np.round(scales[-2:], 3).tolist()}, which is not one whole number",
+        after == [*before[:2], tall * before[2], wide * before[3]] and scales == [1, 1, tall, wide],
+        f"it scales by {np.round(scales[-2:], 3).tolist()}, which are not whole numbers",
         retrained("enlarge by a whole number, and shrink with AvgPool2d or a stride"),
     )
     coordinates = option(node, "coordinate_transformation_mode", "half_pixel")
@@ -52,16 +53,15 @@ def resize(context: Context, node: ir.Node) -> Value:
         f"with {coordinates}, a pixel's weights depend on where it lies in the frame",
         retrained("use align_corners=False"),
     )
-    pixels = np.arange(factor, dtype=np.float64)
-    places = PLACES[coordinates](pixels, factor)
+    places = [PLACES[coordinates](np.arange(float(n)), n) if n > 1 else np.zeros(1) for n in factors]
     if mode == "nearest":
         require(
-            not ROUNDINGS[rounding](places).any(),
+            not ROUNDINGS[rounding](np.concatenate(places)).any(),
             f"with {coordinates} and {rounding}, it shifts the image",
             retrained("use Upsample(mode='nearest')"),
         )
-        repeat = partial(build.repeat, times=factor**2)
-        return context.value(node.inputs[0]).then(repeat, partial(build.depth_to_space, block=factor))
+        repeat = partial(build.repeat, times=tall * wide)
+        return context.value(node.inputs[0]).then(repeat, partial(build.depth_to_space, block=factors))
     require(
         mode == "linear" and factor <= MAX_BILINEAR_FACTOR,
         f"it is a {mode} resize by {factor}, and the hardware enlarges by nearest, or bilinearly by up to "
@@ -74,19 +74,23 @@ def resize(context: Context, node: ir.Node) -> Value:
     return _bilinear(context, context.on_line(node.inputs[0]), places)
 
 
-def _bilinear(context: Context, value: Value, places: Reals) -> Value:
-    """A fixed depthwise layer gives each block of pixels. `places` are theirs, about an input pixel."""
-    build, factor = context.build, len(places)
+def _bilinear(context: Context, value: Value, places: list[Reals]) -> Value:
+    """A fixed depthwise layer gives each block. Its pixels lie at `places` about an input pixel, by axis."""
+    build, block = context.build, (len(places[0]), len(places[1]))
     # By 2, blocks that lie between the input's pixels need only 2×2 windows. The outermost are then cropped.
-    crop = int(places.tolist() == [-0.25, 0.25])
-    places = np.array([-0.75, -0.25]) if crop else places
-    taps = np.arange(np.floor(places[0]), np.ceil(places[-1]) + 1)
-    shares = np.round(2 * factor * np.maximum(0, 1 - abs(places[:, None] - taps))).astype(np.int64)
-    shares //= np.gcd.reduce(shares.ravel())
-    before, after = -int(taps[0]), int(taps[-1]) + crop
-    bordered = with_border(build, value.stream, pads=(before, before, after, after), reflect=False)
-    weights = np.repeat(np.kron(shares, shares)[..., None], value.channels, axis=-1)
-    sums = build.depthwise(build.windows(bordered, WindowShape(kernel=(len(taps), len(taps)))), weights)
+    crop = int(all(axis.tolist() == [-0.25, 0.25] for axis in places))
+    (rows, top, bottom), (columns, left, right) = (_shares(axis - crop / 2) for axis in places)
+    bordered = with_border(build, value.stream, pads=(top, left, bottom + crop, right + crop), reflect=False)
+    shares = np.kron(rows, columns)
+    windows = build.windows(bordered, WindowShape(kernel=(rows.shape[1], columns.shape[1])))
+    sums = build.depthwise(windows, np.repeat(shares[..., None], value.channels, axis=-1))
     channel_of = np.arange(sums.channels) % value.channels
-    curve = replace(value.curve, gain=value.curve.gain / shares[0].sum() ** 2).take(channel_of)
-    return Value(sums, curve, channel_of, (partial(build.depth_to_space, block=factor, crop=crop),))
+    curve = replace(value.curve, gain=value.curve.gain / shares[0].sum()).take(channel_of)
+    return Value(sums, curve, channel_of, (partial(build.depth_to_space, block=block, crop=crop),))
+
+
+def _shares(places: Reals) -> tuple[Integers, int, int]:
+    """A whole weight for each place and tap, and how far the taps reach before and after the input pixel."""
+    taps = np.arange(np.floor(places[0]), np.ceil(places[-1]) + 1)
+    shares = np.round(2 * len(places) * np.maximum(0, 1 - abs(places[:, None] - taps))).astype(np.int64)
+    return shares // np.gcd.reduce(shares.ravel()), -int(taps[0]), int(taps[-1])

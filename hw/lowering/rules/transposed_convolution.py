@@ -1,6 +1,6 @@
-"""A transposed convolution of stride s, as an ordinary one with s² times the channels and a depth-to-space.
+"""A transposed convolution as an ordinary one for each pixel of an output block, and a depth-to-space.
 
-Each pixel of an s × s output block sees only its own share of the kernel, so no inserted zero is multiplied.
+Each pixel of an output block sees only its own share of the kernel, so no inserted zero is multiplied.
 """
 
 from dataclasses import dataclass
@@ -29,18 +29,20 @@ class Phases:
     crop: int  # what is cut from every side of the blocks
 
     @staticmethod
-    def of(weights: Integers, stride: int, paddings: tuple[int, int]) -> "Phases":
+    def of(weights: Integers, strides: tuple[int, int], paddings: tuple[int, int]) -> "Phases":
         """At stride 2, blocks that straddle the input's pixels may need smaller windows."""
         choices = [
-            Phases._cropped(weights, stride, paddings, crop) for crop in range(2 if stride == 2 else 1)
+            Phases._cropped(weights, strides, paddings, crop) for crop in range(1 + (strides == (2, 2)))
         ]
         return min(choices, key=lambda phases: phases.filters.size)
 
     @staticmethod
-    def _cropped(weights: Integers, stride: int, paddings: tuple[int, int], crop: int) -> "Phases":
+    def _cropped(
+        weights: Integers, strides: tuple[int, int], paddings: tuple[int, int], crop: int
+    ) -> "Phases":
         """Output stride * y + phase - crop takes input y + d by tap phase - crop + padding - stride * d."""
         taps, before, after = [], [], []
-        for kernel, padding in zip(weights.shape[2:], paddings, strict=True):
+        for kernel, stride, padding in zip(weights.shape[2:], strides, paddings, strict=True):
             shift = padding - crop
             offsets = np.arange(-((kernel - 1 - shift) // stride), (stride - 1 + shift) // stride + 1)
             tap = np.arange(stride)[:, None] + shift - stride * offsets
@@ -60,12 +62,13 @@ class Phases:
 def transposed_convolution(context: Context, node: ir.Node) -> Value:
     build, groups = context.build, option(node, "group", 1)
     shape = window_shape(node, shape_of(node.inputs[1])[2:])
-    stride, (top, left, _, _) = shape.stride[0], shape.pads
+    (tall, wide), (top, left, _, _) = shape.stride, shape.pads
     before, after = shape_of(node.inputs[0])[2:], shape_of(node.outputs[0])[2:]
     require(shape.dilation == (1, 1), "it is dilated", "write its kernel out with zeros, at dilation 1")
     require(
-        after == [stride * side for side in before] and top < shape.kernel[0] and left < shape.kernel[1],
-        f"it turns {before[1]}×{before[0]} into {after[1]}×{after[0]}, which is not {stride} times as large",
+        after == [tall * before[0], wide * before[1]] and top < shape.kernel[0] and left < shape.kernel[1],
+        f"it turns {before[1]}×{before[0]} into {after[1]}×{after[0]}, "
+        f"not {wide * before[1]}×{tall * before[0]}",
         "choose padding and output_padding so that kernel_size - 2 * padding + output_padding = stride. "
         "That moves the border, so check the result",
     )
@@ -75,8 +78,8 @@ def transposed_convolution(context: Context, node: ir.Node) -> Value:
         return grouped.reshape(-1, *grouped.shape[2:])
 
     layer = Layer(context, node, weights_of(node.inputs[1]).arranged(outputs_first))
-    (stream, curve), weights = layer.operand(node.inputs[0]), layer.weights.levels
-    useful_macs = stream.height * stream.width * weights.size
-    phases = Phases.of(weights, stride, (top, left))
-    sums = layer.sums(build.windows(stream, phases.shape), phases.filters, curve, useful_macs)
-    return sums.then(partial(build.depth_to_space, block=stride, crop=phases.crop))
+    value, weights = layer.operand(node.inputs[0]), layer.weights.levels
+    useful_macs = value.stream.height * value.stream.width * weights.size
+    phases = Phases.of(weights, shape.stride, (top, left))
+    sums = layer.sums(build.windows(value.stream, phases.shape), value.curve, phases.filters, useful_macs)
+    return sums.then(partial(build.depth_to_space, block=shape.stride, crop=phases.crop))

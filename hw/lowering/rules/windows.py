@@ -19,9 +19,6 @@ def window_shape(node: ir.Node, kernel: Sequence[int]) -> WindowShape:
         retrained(f"stack layers of up to {MAX_KERNEL}×{MAX_KERNEL}"),
     )
     strides, dilations = option(node, "strides", [1, 1]), option(node, "dilations", [1, 1])
-    require(
-        strides[0] == strides[1], f"its strides {strides} differ", retrained("use one stride for both axes")
-    )
     top, left, bottom, right = option(node, "pads", [0] * 4)
     return WindowShape(
         kernel=(kernel[0], kernel[1]),

@@ -24,29 +24,29 @@ class DepthToSpace(Operator):
     passes_ready = False
     rasters = 2
 
-    block: int
+    block: tuple[int, int]  # rows, columns
     crop: int = 0
     depths: tuple[int, ...] = ()  # of the FIFO for each row of a block, once the schedule has sized them
 
     def compute(self, *inputs: Values) -> Values:
-        block, crop, (height, width, channels) = self.block, self.crop, inputs[0].shape
-        rows = inputs[0].reshape(height, width, block, channels // block).swapaxes(1, 2)
-        spread = rows.reshape(height * block, width * block, -1)
-        return spread[crop : height * block - crop, crop : width * block - crop]
+        (tall, wide), crop, (height, width, channels) = self.block, self.crop, inputs[0].shape
+        rows = inputs[0].reshape(height, width, tall, channels // tall).swapaxes(1, 2)
+        spread = rows.reshape(height * tall, width * wide, -1)
+        return spread[crop : height * tall - crop, crop : width * wide - crop]
 
     @property
     def output_steps(self) -> tuple[int, int]:
         rows, columns = self.inputs[0].steps
-        return self.block * rows, self.block * columns
+        return self.block[0] * rows, self.block[1] * columns
 
     def lane_choices(self) -> list[int]:
-        return [*divisors(self.output.channels), self.block * self.output.channels]
+        return sorted({*divisors(self.output.channels), self.block[1] * self.output.channels})
 
     @property
     def _sized_depths(self) -> tuple[int, ...]:
         """Until the schedule has sized them: a row waits for all those above it, and half of its own."""
         width, channels = self.output.width, self.output.channels
-        rows = [width * (row + 1) // self.block + 16 for row in range(self.block)]
+        rows = [width * (row + 1) // self.block[0] + 16 for row in range(self.block[0])]
         return self.depths or tuple(fifo_depth(pixels, channels, self.lanes) for pixels in rows)
 
     def cost(self, family: Family) -> Resources:
@@ -57,24 +57,24 @@ class DepthToSpace(Operator):
         address_bits = sum(depth.bit_length() for depth in self._sized_depths)
         return {
             "control": 1,
-            "bits": self.lanes * self.output.bits * (self.block - 1),
+            "bits": self.lanes * self.output.bits * (self.block[0] - 1),
             "address bits": address_bits,
             "varying rasters": self.varying_rasters * (1 + self.crop) / 2,
         }
 
     def visit(self, arrivals: list[Times], period: float) -> Visit:
-        block, crop, source = self.block, self.crop, self.inputs[0]
+        (tall, wide), crop, source = self.block, self.crop, self.inputs[0]
         (taken,) = super().visit(arrivals, period).taken
-        rows, columns = (np.arange(crop, block * side - crop) for side in (source.height, source.width))
-        written = taken.reshape(source.height, source.width)[np.ix_(rows // block, columns // block)]
-        given = spaced_out(written.ravel() + PIPELINE_CYCLES, period / (block**2 * source.pixels), period)
+        rows, columns = (np.arange(crop, side - crop) for side in (tall * source.height, wide * source.width))
+        written = taken.reshape(source.height, source.width)[np.ix_(rows // tall, columns // wide)]
+        given = spaced_out(written.ravel() + PIPELINE_CYCLES, period / (tall * wide * source.pixels), period)
         read = given.reshape(written.shape)
-        queues = [rows % block == row for row in range(block)]
+        queues = [rows % tall == row for row in range(tall)]
         waiting = [backlog(written[queue].ravel(), read[queue].ravel(), period) for queue in queues]
         return Visit([taken], given, tuple(waiting))
 
     def with_room(self, waiting: int, queues: tuple[int, ...]) -> Self:
-        pixels = [queued + self.block * waiting for queued in queues]
+        pixels = [queued + self.block[1] * waiting for queued in queues]
         return replace(self, depths=tuple(fifo_depth(n, self.output.channels, self.lanes) for n in pixels))
 
     def parameters(self) -> Parameters:
@@ -83,7 +83,8 @@ class DepthToSpace(Operator):
         ]
         return {
             **super().parameters(),
-            "BLOCK": self.block,
+            "BLOCK_ROWS": self.block[0],
+            "BLOCK_COLUMNS": self.block[1],
             "CROP": self.crop,
             **self.inputs[0].raster(),
             "FOLD": max(1, self.output.channels // self.lanes),

@@ -170,3 +170,17 @@ def test_what_stock_finn_cannot_take_is_named():
         NotForStockFinn, match=r"node 'depthtospace\d+': it has no conversion of DepthToSpace"
     ):
         to_stock_nodes(tidy(upscaler(16, 16).model).to_qonnx())
+
+
+@pytest.mark.parametrize(
+    ("cause", "layers"),
+    [
+        ("by different factors", lambda g: g.resize(g.max_pool(g.pixels, (1, 4), (1, 4)), (1, 4))),
+        ("weights with a zero point", lambda g: g.conv(g.pixels, 1, bits=4, zero_point=True)),
+        ("a scale for each channel", lambda g: g.quant_by_channel(g.conv(g.pixels, 2), 6)),
+    ],
+)
+def test_a_form_with_no_conversion_is_named(cause, layers):
+    g = Graph(16, 16)
+    with pytest.raises(NotForStockFinn, match=cause):
+        to_stock_nodes(tidy(g.model(layers(g)).model).to_qonnx())

@@ -118,7 +118,7 @@ def test_a_pixel_waits_for_those_that_share_its_beat():
 
 def test_a_row_of_blocks_waits_for_the_row_above_it():
     source = replace(IMAGE, channels=4)
-    spreader = DepthToSpace(inputs=(source,), output=Tensor(24, 400, 1), block=2)
+    spreader = DepthToSpace(inputs=(source,), output=Tensor(24, 400, 1), block=(2, 2))
     period = SLOW * IMAGE.pixels
     upper, lower = spreader.visit([np.arange(IMAGE.pixels) * SLOW], period).queues
     # Rows leave twice as fast as they fill, so the upper one starts half full and the lower one full.

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support.cores import build_core
-from support.graphs import noise
+from support.graphs import Graph, noise
 from support.random_graphs import RandomGraph, random_design
 from support.rings import tightest_ring
 from support.strict import StrictComparison
@@ -70,6 +70,23 @@ def test_the_rtl_is_exact_under_stalls(simulation_seed, tmp_path):
             core.stall(idle_percent=idle, blocked_percent=blocked)
             assert simulation.prove(frames).mismatched_pixels == 0
     assert unstalled.cycles_per_frame <= 1.03 * design.cycles
+
+
+def test_unequal_strides_scales_by_channel_and_zero_points_are_exact_in_rtl(tmp_path):
+    g = Graph(8, 32)
+    x = g.quant_by_channel(
+        g.batch_norm(g.conv(g.pixels, 2, stride=(1, 4), bits=8, zero_point=True)), 8, zero_point=True
+    )
+    x = g.activation(g.conv_transpose(x, 2, (1, 4), (1, 4)))
+    x = g.activation(g.conv(x, 2, stride=(2, 1), groups=2, bits=8, zero_point=True))
+    comparison = StrictComparison(g.model(g.resize(x, (2, 1), "linear")))
+    frames = [noise(8, 32, seed) for seed in range(3)]
+    assert [comparison.faults(frame) for frame in frames] == [[]] * 3
+    built = build_core(random_design(comparison.lowered, 0), tmp_path)
+    with SimulatedCore(built.simulator, built.rtl) as core:
+        for idle, blocked in ((0, 0), (50, 90)):
+            core.stall(idle_percent=idle, blocked_percent=blocked)
+            assert Simulation(built.graph, core).prove(frames).mismatched_pixels == 0
 
 
 @pytest.mark.usefixtures("either_ring")

@@ -59,6 +59,16 @@ LAYERS = {
     "a padded skip": lambda: [nn.ReLU(), Wired(padded_to_its_skip, conv())],
     "a split": lambda: [Wired(split_and_gated)],
     "shared weights": lambda: [Wired(lambda x, layer: x.relu() + layer(layer(x).relu()).relu(), conv())],
+    "a stride of (1, 4)": lambda: [
+        conv(stride=(1, 4), padding=1),
+        nn.ReLU(),
+        nn.ConvTranspose2d(4, 4, (3, 8), (1, 4), (1, 2)),
+    ],
+    "unequal resizes": lambda: [
+        nn.AvgPool2d((4, 2)),
+        nn.Upsample(scale_factor=(4, 1), mode="bilinear"),
+        nn.Upsample(scale_factor=(1, 2)),
+    ],
 }
 
 
