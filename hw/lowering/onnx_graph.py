@@ -41,9 +41,8 @@ class OnnxGraph:
             for name, tensor in model.graph.initializers.items():
                 graph.constant(name, stored(tensor), None)
         except (ir.serde.SerdeError, ir.passes.PassError, ValueError) as error:
-            raise SonoflowError(
-                f"The graph is not valid ONNX: {error.__cause__ or error} Export it again."
-            ) from None
+            cause = str(error.__cause__ or error).rstrip(".")
+            raise SonoflowError(f"The graph is not valid ONNX: {cause}. Export it again.") from None
         model.ir_version, model.producer_name = max(model.ir_version, LEAST_IR_VERSION), None
         model.opset_imports.setdefault(QONNX_DOMAIN, 1)
         graph.input.shape = ir.Shape(frame)
@@ -102,6 +101,8 @@ class OnnxGraph:
         """Makes it the only output, and drops all that it does not need."""
         self.nodes.outputs[:] = [tensor]
         passes.RemoveUnusedNodesPass()(self.model)
+        for node in self.nodes:
+            self.model.opset_imports.setdefault(node.domain, 1)
 
     def prune(self) -> None:
         self.end_at(self.output)
@@ -122,8 +123,6 @@ class OnnxGraph:
         graph.prune()
         if not graph.output.type:
             graph.output.dtype = ir.DataType.INT64 if graph.gives_classes else ir.DataType.FLOAT
-        for node in graph.nodes:
-            graph.model.opset_imports.setdefault(node.domain, 1)
         return ir.to_proto(graph.model)
 
     def to_qonnx(self) -> ModelWrapper:

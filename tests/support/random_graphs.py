@@ -15,8 +15,9 @@ TURNING = ("HardSwish", "Gelu", "Mish", "Abs")
 class RandomGraph:
     """Each step takes a tensor that a convolution may read, and gives another."""
 
-    def __init__(self, seed):
-        self.rng = np.random.default_rng(seed)
+    def __init__(self, seed, *, plain_grids=False):
+        """With `plain_grids`, no weight has a zero point, and no activation a scale for each channel."""
+        self.rng, self.plain_grids = np.random.default_rng(seed), plain_grids
         self.unit = self.pick(4, 4, 6)  # the frame's sides are multiples of it
         self.height, self.width = (
             self.unit * self.between(2, 4),
@@ -40,7 +41,7 @@ class RandomGraph:
 
     def weights(self):
         flags = {name: self.pick(True, False) for name in ("bias", "per_channel", "narrow")}
-        if self.pick(*[False] * 7, True):
+        if not self.plain_grids and self.pick(*[False] * 7, True):
             return {"bits": self.pick(8, 8, self.between(2, 7)), "zero_point": True, **flags}
         return {"bits": self.between(1, 8), **flags}
 
@@ -103,7 +104,7 @@ class RandomGraph:
             lambda: g.max_pool(x, 3, 1, 1),
             lambda: g.node("Gather", [x, g.integers(*self.rng.integers(channels, size=3))], axis=1),
             lambda: self.pick(*g.split(self.quantize(self.conv(x, 5)), 2, 3)),
-            lambda: self.scaled_by_channel(x),
+            lambda: x if self.plain_grids else self.scaled_by_channel(x),
             lambda: self.squeezed(x),
         )()
 

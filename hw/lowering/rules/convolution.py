@@ -91,9 +91,9 @@ class Layer:
                 partial(build.shuffle, order=np.argsort(order.ravel())),
             )
             return Value(stream, curve.take(channel_of), channel_of, (in_order,))
-        matrix = np.zeros((rows, columns, self.groups, inputs, count), np.int64)  # zero between the groups
-        matrix[:, :, group_of, :, np.arange(count)] = filters.transpose(0, 2, 3, 1)
-        matrix, curve = matrix.reshape(-1, count), Curve.line(scales, offsets, outputs).take(channel_of)
+        grouped = np.zeros((rows, columns, self.groups, inputs, count), np.int64)  # zero between the groups
+        grouped[:, :, group_of, :, np.arange(count)] = filters.transpose(0, 2, 3, 1)
+        matrix, curve = grouped.reshape(-1, count), Curve.line(scales, offsets, outputs).take(channel_of)
         units: Reals | float | None = operand.unit
         if units is None:
             reals = matrix * np.tile(operand.gain, rows * columns)[:, None]

@@ -9,7 +9,7 @@ import onnx_ir as ir
 
 from sonoflow.hw.lowering.context import Context, rule
 from sonoflow.hw.lowering.curve import Integers, Reals
-from sonoflow.hw.lowering.nodes import option, optional_input, shape_of
+from sonoflow.hw.lowering.nodes import option, shape_of
 from sonoflow.hw.lowering.parameters import numbers_of
 from sonoflow.hw.lowering.refusal import require, retrained
 from sonoflow.hw.lowering.rules.padding import with_border
@@ -36,7 +36,7 @@ MAX_BILINEAR_FACTOR = 8  # each pixel of a block takes its own multipliers
 def resize(context: Context, node: ir.Node) -> Value:
     build = context.build
     before, after = shape_of(node.inputs[0]), shape_of(node.outputs[0])
-    scales = numbers_of(optional_input(node, 3) or node.inputs[2])
+    scales = numbers_of(node.inputs[-1])
     tall, wide = factors = after[2] // before[2], after[3] // before[3]
     mode, factor = option(node, "mode", "nearest"), max(factors)
     require(

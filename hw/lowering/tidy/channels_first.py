@@ -51,9 +51,8 @@ def unwrap_channels_last(graph: OnnxGraph) -> None:
     for node in [node for node in graph.nodes if node.domain == CHANNELS_LAST_DOMAIN]:
         result, node.domain = node.outputs[0].name, ""
         for port in range(2 if node.op_type == "Conv" else 1):
-            node.prepend(
-                first := make_node("Transpose", [node.inputs[port]], f"{result}.in{port}", perm=TO_FIRST)
-            )
+            first = make_node("Transpose", [node.inputs[port]], f"{result}.in{port}", perm=TO_FIRST)
+            node.prepend(first)
             node.replace_input_with(port, first.outputs[0])
         node.outputs[0].name = f"{result}.first"
         graph.interpose(make_node("Transpose", node.outputs[:1], result, f"{result}.last", perm=LAST))
@@ -62,14 +61,10 @@ def unwrap_channels_last(graph: OnnxGraph) -> None:
 def make_channels_first(graph: OnnxGraph) -> None:
     """The shapes of all tensors but the input are then out of date."""
     image = View(graph.input, LAST if is_channels_last(shape_of(graph.input)) else FIRST)
-    views = {graph.input: image}
+    views, replacements = {graph.input: image}, {}
     # No node is replaced until the end, since chains are traced back through the old ones.
-    replacements = {
-        node: _moved(graph, _chain(node, views), views)
-        if node.op_type in MOVES
-        else _computed(graph, node, views)
-        for node in graph.image_nodes
-    }
+    for node in graph.image_nodes:
+        replacements[node] = (_moved if node.op_type in MOVES else _computed)(graph, node, views)
     for node, new in replacements.items():
         if new:
             replace_node(node, new)
@@ -85,9 +80,10 @@ def _chain(node: ir.Node, views: Views) -> list[ir.Node]:
     return chain
 
 
-def _moved(graph: OnnxGraph, chain: list[ir.Node], views: Views) -> list[ir.Node]:
+def _moved(graph: OnnxGraph, last: ir.Node, views: Views) -> list[ir.Node]:
     """The middle of a chain is set aside too, and then dropped if the chain's end is understood."""
-    first, result = chain[-1].inputs[0], chain[0].outputs[0]
+    chain = _chain(last, views)
+    first, result = chain[-1].inputs[0], last.outputs[0]
     start, shape = views.get(first), shape_of(result)
     readers = {node.op_type for node in result.consumers()}
     layouts = LAYOUTS.get(len(shape), [])
@@ -114,7 +110,7 @@ def _moved(graph: OnnxGraph, chain: list[ir.Node], views: Views) -> list[ir.Node
             retrained("keep tensors as (1, channels, rows, columns)"),
         )
     stand_in = start and len(shape) == len(start.layout) == 4 and not readers.intersection(MOVES)
-    (aside,) = _set_aside(chain[0], refusal, start.layout if start and stand_in else None, views)
+    (aside,) = _set_aside(last, refusal, start.layout if start and stand_in else None, views)
     aside.replace_input_with(0, first)
     return [aside]
 

@@ -13,6 +13,7 @@ import onnx
 import onnx_ir as ir
 from numpy.typing import NDArray
 from onnx import helper
+from onnx_ir.traversal import RecursiveGraphIterator
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.hw.lowering.nodes import (
@@ -38,7 +39,9 @@ def evaluate(node: ir.Node, inputs: Mapping[str, NDArray[Any]]) -> list[NDArray[
     proto = ir.to_proto(node)
     graph = helper.make_graph([proto], "one node", [], [])  # given a bare node, it would ignore the opset
     evaluator = ReferenceEvaluator(graph, opsets={"": node.graph.opset_imports[""]})
-    return list(evaluator.run(list(proto.output), dict(inputs)))
+    results = evaluator.run(list(proto.output), dict(inputs))
+    assert isinstance(results, list)
+    return results
 
 
 def fold_constants(graph: OnnxGraph) -> None:
@@ -53,9 +56,8 @@ def fold_constants(graph: OnnxGraph) -> None:
             _infer_types(node)
             note_dependence(node)
             if same := node.inputs[:1] if _only_copies(node) else _folded(graph, node):
-                ir.convenience.replace_all_uses_with(
-                    node.outputs[: len(same)], same, replace_graph_outputs=True
-                )
+                for result, replacement in zip(node.outputs, same, strict=False):
+                    result.replace_all_uses_with(replacement, replace_graph_outputs=True)
                 graph.nodes.remove(node, safe=True)
         except Exception as error:  # ONNX's evaluator raises whatever numpy does
             raise SonoflowError(
@@ -96,12 +98,8 @@ def _infer_types(node: ir.Node) -> None:
             result.type, result.shape = inputs[0].type, inputs[0].shape
     else:
         # The branches of an If or a Loop read tensors that are not its inputs.
-        read = [
-            each for inner in ir.traversal.RecursiveGraphIterator([node]) for each in inner.inputs if each
-        ]
-        small = [
-            each for each in inputs if each.is_initializer() and each.const_value.size <= MAX_SHAPE_VALUES
-        ]
+        read = [each for part in RecursiveGraphIterator([node]) for each in part.inputs if each]
+        small = [each for each in inputs if each.is_initializer() and stored(each).size <= MAX_SHAPE_VALUES]
         types = onnx.shape_inference.infer_node_outputs(
             onnx.defs.get_schema(node.op_type, node.graph.opset_imports[""]),
             ir.to_proto(node),
@@ -109,11 +107,8 @@ def _infer_types(node: ir.Node) -> None:
             {each.name: ir.to_proto(each.const_value) for each in small},
         )
         for result in node.outputs:
-            result.type, result.shape = _type_and_shape(types.get(result.name, onnx.TypeProto()))
-
-
-def _type_and_shape(proto: onnx.TypeProto) -> tuple[ir.TypeProtocol | None, ir.Shape | None]:
-    return ir.serde.deserialize_type_proto_for_type(proto), ir.serde.deserialize_type_proto_for_shape(proto)
+            inferred = ir.from_proto(types.get(result.name, onnx.TypeProto()))
+            result.type, result.shape = inferred.type, inferred.shape
 
 
 def _only_copies(node: ir.Node) -> bool:
@@ -126,10 +121,8 @@ def _only_copies(node: ir.Node) -> bool:
 
 def _folded(graph: OnnxGraph, node: ir.Node) -> list[ir.Value]:
     """The node's outputs as initializers, if they can be."""
-    dequantized = node.op_type == "Clip" and any(
-        reader.op_type == "DequantizeLinear" for reader in node.successors()
-    )
-    if dequantized or node.op_type in ("QuantizeLinear", "DequantizeLinear"):
+    readers = [reader.op_type for reader in node.successors()] if node.op_type == "Clip" else []
+    if node.op_type in ("QuantizeLinear", "DequantizeLinear") or "DequantizeLinear" in readers:
         return []
     if node.op_type == "Shape":
         inputs = {node.inputs[0].name: np.broadcast_to(np.float32(0), shape_of(node.inputs[0]))}

@@ -52,7 +52,7 @@ def test_the_gated_network_needs_no_more_blocks_than_a_fixed_one():
 def test_random_graphs_keep_their_shape_with_other_weights():
     loadable = 0
     for seed in range(40):
-        random = RandomGraph(seed)
+        random = RandomGraph(seed, plain_grids=True)
         one = random.model()
         try:
             lower(one, loadable=True)

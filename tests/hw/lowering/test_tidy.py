@@ -3,9 +3,12 @@
 import numpy as np
 import onnx
 import pytest
+from onnx import parser
 from support.float_networks import in_runtime
 from support.written import written
 
+from sonoflow.board.errors import SonoflowError
+from sonoflow.hw.lowering.passes import survey
 from sonoflow.hw.lowering.tidy import tidy
 
 RNG = np.random.default_rng(0)
@@ -96,3 +99,52 @@ def test_a_graph_computes_the_same_before_and_after(case, tmp_path):
     assert [node.op_type for node in tidied.nodes] == operators.split()
     after = in_runtime(tidied.to_onnx().SerializeToString(), IMAGE)
     np.testing.assert_allclose(after, in_runtime(path, IMAGE), atol=1e-5)
+
+
+def parsed(body, functions=""):
+    header = '<ir_version: 8, opset_import: ["": 13, "local": 1]>'
+    header += " g (float[1, 4, 6, 12] x) => (float[1, 4, 6, 12] y)"
+    return parser.parse_model(f"{header} {{ {body} }} {functions}")
+
+
+def branching(condition):
+    return parsed(
+        f"""{condition}
+        y = If(c) <then_branch = a () => (float[1, 4, 6, 12] p) {{ p = Relu(x) }},
+                   else_branch = b () => (float[1, 4, 6, 12] q) <float k = {{2}}> {{ q = Mul(x, k) }}>"""
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "operator"),
+    [
+        (
+            parsed(
+                "y = local.f(x)", '<domain: "local", opset_import: ["": 13]> f (a) => (b) { b = Tanh(a) }'
+            ),
+            "Tanh",
+        ),
+        (branching("c = Constant<value = bool {1}>()"), "Relu"),
+        (branching("c = Constant<value = bool {0}>()"), "Mul"),
+    ],
+    ids=["a function", "then", "else"],
+)
+def test_inner_graphs_are_written_out(model, operator):
+    tidied = tidy(model)
+    assert [node.op_type for node in tidied.nodes] == [operator]
+    before, after = (in_runtime(each.SerializeToString(), IMAGE) for each in (model, tidied.to_onnx()))
+    np.testing.assert_array_equal(after, before)
+
+
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [
+        (parsed("a = Add(x, y) y = Relu(a)"), "not valid ONNX: .*cycle"),
+        (parsed("y = Relu(x) y = Tanh(x)"), "not valid ONNX: .*'y' is redeclared"),
+        (branching("m = ReduceMax<keepdims = 0>(x) c = Cast<to = 9>(m)"), "If 'y': no hardware block"),
+    ],
+    ids=["a circle", "one name twice", "a branch on the image"],
+)
+def test_a_graph_that_is_no_fixed_chain_of_steps_is_refused(model, cause):
+    with pytest.raises(SonoflowError, match=cause):
+        survey(model)

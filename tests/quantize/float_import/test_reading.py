@@ -81,7 +81,7 @@ def test_the_frame_follows_the_network(tmp_path):
         (Then(lambda x: x * torch.nan), {}, "NaN"),
         (Then(lambda x: x * x.mean((2, 3), keepdim=True)), {}, r"compiled:\n  ReduceMean .* whole frame.*$"),
         (Then(lambda x: x.argmax(1), 1), {}, "it has 1 classes"),
-        (zoo.AttentionUNet(), {"size": (30, 30)}, "not one whole number"),
+        (zoo.AttentionUNet(), {"size": (30, 30)}, "not whole numbers"),
     ],
 )
 def test_a_refusal_names_its_cause(module, options, message, tmp_path):
