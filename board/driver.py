@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from itertools import chain, repeat
 from pathlib import Path
 
@@ -143,10 +143,6 @@ class Accelerator:
             self._drained = False
             try:
                 yield
-            except KeyboardInterrupt:
-                with suppress(SonoflowError):  # Ctrl-C stops a simulated core too
-                    self._reset()
-                raise
             except BaseException:
                 self._reset()
                 raise

@@ -1,5 +1,6 @@
 """Loads the design through pynq, onto the real board or the virtual one."""
 
+import asyncio
 import os
 import time
 from collections.abc import Callable
@@ -61,6 +62,10 @@ def load(folder: Path) -> Hardware:
 def _program(file: Path, *, simulated: bool, now: Callable[[], float]) -> Hardware:
     import pynq
 
+    try:
+        asyncio.get_event_loop()
+    except RuntimeError:  # pynq's device needs one, and a worker thread of Streamlit or Flask has none
+        asyncio.set_event_loop(asyncio.new_event_loop())
     try:
         forget_last_load()
         overlay = pynq.Overlay(str(file), download=False)

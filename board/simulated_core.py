@@ -68,14 +68,21 @@ class Waveform:
 class SimulatedCore:
     """The core's three AXI ports. Time passes only inside the calls."""
 
-    def __init__(self, executable: Path, rtl: Path, *, waveform: Waveform | None = None) -> None:
+    def __init__(
+        self, executable: Path, rtl: Path, *, waveform: Waveform | None = None, survives_ctrl_c: bool = False
+    ) -> None:
         tracing = [str(waveform.path.resolve()), str(waveform.first_cycle)] if waveform else []
         command = [str(executable.resolve()), *tracing]
         # A file, since a pipe that nobody reads would block the simulator once the RTL's warnings filled it.
         self._messages = tempfile.TemporaryFile()  # noqa: SIM115
         # The RTL looks for its memory files in the working folder.
         self._process = subprocess.Popen(
-            command, cwd=rtl, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._messages
+            command,
+            cwd=rtl,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._messages,
+            start_new_session=survives_ctrl_c,  # a terminal and Jupyter both signal the whole process group
         )
         self.input_beat_bytes, self.output_beat_bytes = struct.unpack("<2Q", self._call(Command.PORTS))
         self.reset()

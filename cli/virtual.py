@@ -1,6 +1,7 @@
 """`sonoflow virtual`: an application, a notebook or the self-test on the virtual board."""
 
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -40,4 +41,9 @@ def virtual(
         copy = f"{Path(arguments[0]).stem}.simulated.ipynb"
         arguments = ["-m", "sonoflow.board.virtual.run_notebook", arguments[0], copy]
     with board_environment(build, virtual=True) as (python, environment):
-        raise typer.Exit(subprocess.run([str(python), *arguments], env=environment).returncode)
+        script = subprocess.Popen([str(python), *arguments], env=environment)
+        while script.returncode is None:
+            with suppress(KeyboardInterrupt):  # Ctrl-C reaches the script too, which decides what it means
+                script.wait()
+    # A shell gives 128 and the signal's number for a program that a signal ended.
+    raise typer.Exit(script.returncode if script.returncode >= 0 else 128 - script.returncode)

@@ -1,5 +1,6 @@
 """The virtual board as a pynq device: registers, memory and time."""
 
+import asyncio
 import atexit
 import ctypes
 import sys
@@ -21,6 +22,7 @@ from pynqmetadata.frontends import Metadata
 from sonoflow.board.deployment import Manifest
 from sonoflow.board.registers import Register
 from sonoflow.board.simulated_core import SimulatedCore
+from sonoflow.board.virtual.bus import uninterrupted
 from sonoflow.board.virtual.dma import VirtualDma
 from sonoflow.board.virtual.handoff import WINDOW, write_handoff
 from sonoflow.board.virtual.memory import Memory
@@ -43,6 +45,7 @@ class VirtualBoard(Device):
         self.memory = Memory()
         self._build, self._poll_cycles = build, max(manifest.cycles_per_frame // POLLS_PER_FRAME, 64)
         self._seconds = 0.0
+        self.loop: asyncio.AbstractEventLoop | None = None
         self._configure()
 
         self._scratch = tempfile.TemporaryDirectory(prefix="sonoflow-")
@@ -52,10 +55,11 @@ class VirtualBoard(Device):
 
     def _configure(self) -> None:
         """A new simulator, since only a new bitstream brings back the weights that a preset replaced."""
-        self.core = SimulatedCore(self._build / "sim" / "core", self._build / "rtl")
+        self.core = SimulatedCore(self._build / "sim" / "core", self._build / "rtl", survives_ctrl_c=True)
         self.dma = VirtualDma(self.core, self.memory, poll_cycles=self._poll_cycles)
         self._cycle, self._weights_changed = 0, False
 
+    @uninterrupted
     def now(self) -> float:
         """Simulated seconds. The processor takes none."""
         cycle = self.core.run(0, accept=0).cycle
@@ -66,10 +70,13 @@ class VirtualBoard(Device):
     # The rest is what pynq asks of a device.
 
     def get_bitfile_metadata(self, bitfile_name: str) -> RuntimeMetadataParser:
+        # A real device is made for the first Overlay, and fails in a thread that has no event loop.
+        self.loop = self.loop or asyncio.get_event_loop()
         if global_state.global_state_file_exists():
             global_state.load_global_state()  # as a real board does, to see whether it has the metadata
         return RuntimeMetadataParser(Metadata(input=str(self.handoff)))
 
+    @uninterrupted
     def download(self, bitstream: Any, parser: RuntimeMetadataParser) -> None:
         if self._weights_changed:
             self.now()
@@ -81,6 +88,7 @@ class VirtualBoard(Device):
         record = {"bitfile_name": bitstream.bitfile_name, "timestamp": bitstream.timestamp}
         global_state.save_global_state(global_state.GlobalState(active_name=self.name, **record))
 
+    @uninterrupted
     def read_registers(self, address: int, length: int) -> bytes:
         block, offset = address - address % WINDOW, address % WINDOW
         if block == self.processor.core_address:
@@ -91,6 +99,7 @@ class VirtualBoard(Device):
             value = self.clocks.registers.get(address, 0)
         return value.to_bytes(length, "little")
 
+    @uninterrupted
     def write_registers(self, address: int, data: bytes) -> None:
         block, offset, value = address - address % WINDOW, address % WINDOW, int.from_bytes(data, "little")
         if block == self.processor.core_address:
@@ -120,6 +129,6 @@ def plug_in(build: Path) -> VirtualBoard:
     board = Device.active_device = VirtualBoard(build)
     global_state.STATE_DIR = str(board.folder)  # each process has a board of its own
     pynq.ps.CPU_ARCH = board.arch  # pynq 3.0 asks the host for this, and not the device
-    atexit.register(lambda: board.core.close())
+    atexit.register(uninterrupted(lambda: board.core.close()))
     print(f"This is a {board.name}: no hardware is used, and all times are simulated.", file=sys.stderr)
     return board

@@ -3,6 +3,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +13,6 @@ from support.deployed import deployed
 
 from sonoflow.board.deployment import Deployment
 from sonoflow.cli.virtual import virtual
-from sonoflow.flow.engines.on_board import board_environment
 
 MANUAL = Path(__file__).parents[2] / "docs/driver.md"
 
@@ -68,25 +68,28 @@ def test_with_no_script_the_self_test_runs_even_without_a_float_model(build, sma
     assert "passed on the virtual board" in printed and "this build has none" in printed
 
 
-def test_ctrl_c_reaches_the_script_as_it_would_on_a_board(build):
+def test_ctrl_c_reaches_the_script_as_it_would_on_a_board_and_the_next_call_works(build):
     script = """if True:
-        import signal, numpy as np
+        import time
         from sonoflow.board.driver import Accelerator
 
-        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
         accelerator = Accelerator()
+        test = accelerator.deployment.test_frames()[0]
         try:
-            for _ in accelerator.stream([np.zeros((48, 64), np.uint8)] * 10_000):
+            for _ in accelerator.stream([test.input] * 10_000):
                 print("running", flush=True)
         except KeyboardInterrupt:
-            print("interrupted")
+            time.sleep(0.5)  # longer than subprocess.run would let it live
+            print("exact:", (accelerator.enhance(test.input) == test.exact).all())
     """
-    with (
-        board_environment(build, virtual=True) as (python, environment),
-        subprocess.Popen(
-            [python, "-c", script], env=environment, stdout=subprocess.PIPE, text=True, start_new_session=True
-        ) as process,
-    ):
+    with subprocess.Popen(
+        [sys.executable, "-m", "sonoflow.cli.main", "virtual", "--build", build, "--", "-c", script],
+        stdout=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
+    ) as process:
         assert process.stdout.readline() == "running\n"
         os.killpg(process.pid, signal.SIGINT)
-        assert process.stdout.read().endswith("interrupted\n")
+        assert process.stdout.read().endswith("exact: True\n")
+    assert process.returncode == 0

@@ -1,5 +1,8 @@
 """Each fault gives a clear error and no wrong frame, and the next frame is right."""
 
+import signal
+import threading
+import time
 from itertools import count
 
 import pytest
@@ -131,4 +134,22 @@ def test_a_dma_that_will_not_reset(board, accelerator, tests, corrupt, monkeypat
         accelerator.timeout /= 5
         with pytest.raises(HardwareFault, match="waiting for the DMA to reset"):
             accelerator.enhance(tests[0].input)
+    assert_array_equal(accelerator.enhance(tests[1].input), tests[1].exact)
+
+
+@pytest.mark.parametrize("nth", [1, 2, 9, 40])
+def test_an_interrupt_while_the_simulator_s_reply_is_due(board, accelerator, tests, monkeypatch, nth):
+    replies, reads = board.core._process.stdout, count(1)
+
+    class Interrupting:
+        def read(self, length):
+            if next(reads) == nth:
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+                time.sleep(0.02)
+            return replies.read(length)
+
+    signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    monkeypatch.setattr(board.core._process, "stdout", Interrupting())
+    with pytest.raises(KeyboardInterrupt):
+        accelerator.enhance(tests[0].input)
     assert_array_equal(accelerator.enhance(tests[1].input), tests[1].exact)

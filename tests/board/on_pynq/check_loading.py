@@ -1,11 +1,15 @@
 """The wrong bitstream and the wrong clock are refused before any frame."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from unittest.mock import Mock
 
+import pynq
 import pytest
 from numpy.testing import assert_array_equal
-from pynq.pl_server import global_state
+from pynq.pl_server import global_state, xrt_device
+from pynq.pl_server.embedded_device import EmbeddedDevice
 
 from sonoflow.board.driver import Accelerator
 from sonoflow.board.errors import SonoflowError
@@ -162,3 +166,38 @@ def test_divisors_that_cannot_be_written(board, monkeypatch):
     monkeypatch.setattr(board, "write_registers", lambda address, data: None)
     with pytest.raises(SonoflowError, match=r"clock reads back as .* but the core was timed for"):
         Accelerator()
+
+
+def in_a_worker_thread(work):
+    with ThreadPoolExecutor(1) as worker:
+        return worker.submit(work).result()
+
+
+@pytest.fixture
+def real_device(monkeypatch):
+    """pynq's own class for a Zynq, without its calls to XRT and sysfs."""
+    for name in ("_get_handle", "_find_sysfs", "device_info"):
+        monkeypatch.setattr(EmbeddedDevice, name, Mock())
+    monkeypatch.setattr(EmbeddedDevice, "handle", None, raising=False)
+    monkeypatch.setattr(xrt_device, "xrt", Mock(), raising=False)  # which pynq 3.0 calls directly
+    return EmbeddedDevice
+
+
+def test_the_virtual_board_needs_an_event_loop_as_the_real_one_does(board, real_device, monkeypatch):
+    monkeypatch.setattr(board, "loop", None)
+    for first_use in (real_device, lambda: pynq.Overlay(str(board.handoff), download=False)):
+        with pytest.raises(RuntimeError, match="no current event loop"):
+            in_a_worker_thread(first_use)
+
+
+def test_the_first_load_may_be_in_a_worker_thread(board, real_device, tests, monkeypatch):
+    overlay = pynq.Overlay
+
+    def with_a_real_device(*arguments, **options):
+        real_device()
+        return overlay(*arguments, **options)
+
+    monkeypatch.setattr(board, "loop", None)
+    monkeypatch.setattr(pynq, "Overlay", with_a_real_device)
+    accelerator = in_a_worker_thread(Accelerator)
+    assert_array_equal(in_a_worker_thread(lambda: accelerator.enhance(tests[0].input)), tests[0].exact)
