@@ -67,3 +67,22 @@ def test_a_cache_that_cannot_be_written_is_done_without(tmp_path, monkeypatch):
     monkeypatch.setattr(exporter, "export", lambda source, out, **frame: out.write_text("exported"))
     exports.export_quickly(checkpoint.locate("unet"), tmp_path / "out.onnx", width=64, height=48)
     assert (tmp_path / "out.onnx").read_text() == "exported"
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda kept: b"", lambda kept: kept[:-5], lambda kept: kept[:8] + b"?" + kept[9:]],
+    ids=["empty", "cut short", "one wrong byte"],
+)
+def test_a_damaged_export_in_the_cache_is_made_again(damage, tmp_path, monkeypatch):
+    made = []
+    monkeypatch.setattr(
+        exporter, "export", lambda source, out, **frame: made.append(out.write_text("exported"))
+    )
+    exports.export_quickly(checkpoint.locate("unet"), tmp_path / "first.onnx", width=64, height=48)
+    (kept,) = (tmp_path / "cache/sonoflow/exports").iterdir()
+    kept.write_bytes(damage(kept.read_bytes()))
+    for name in ("second.onnx", "third.onnx"):
+        exports.export_quickly(checkpoint.locate("unet"), tmp_path / name, width=64, height=48)
+        assert (tmp_path / name).read_text() == "exported"
+    assert len(made) == 2
