@@ -45,6 +45,10 @@ def enhance(
             help="State how many bits your 16-bit files really hold, such as 10 or 12.",
         ),
     ] = None,
+    axes: Annotated[
+        str | None,
+        Option(metavar="NAMES", help="The axes of an array of frames, as in rows,columns,frames."),
+    ] = None,
     overwrite: Annotated[
         bool,
         Option(
@@ -87,10 +91,12 @@ def enhance(
         tell(f"Enhancing with {enhancer.description}")
         tell_lines(known_failure(build or ModelFile.find(model, pixel_range), preset))
         if source.is_dir():
-            count = len(enhance_folder(source, target, enhancer, skipped, overwrite=overwrite, depth=depth))
+            count = len(
+                enhance_folder(source, target, enhancer, skipped, overwrite=overwrite, depth=depth, axes=axes)
+            )
             print(printable(f"Wrote {count} {'file' if count == 1 else 'files'} to {target}"))
         else:
             if target.is_dir() or output.endswith("/"):
                 target /= output_name(source)
-            written = enhance_file(source, target, enhancer, overwrite=overwrite, depth=depth)
+            written = enhance_file(source, target, enhancer, overwrite=overwrite, depth=depth, axes=axes)
             print(printable(f"Wrote {written}"))

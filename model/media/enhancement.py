@@ -1,8 +1,6 @@
 """Enhances a file or a folder. It never replaces an input, nor another scan's output unless told to."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import chain
 from pathlib import Path
 from uuid import uuid4
 
@@ -10,21 +8,20 @@ from tqdm import tqdm
 
 from sonoflow.board.errors import UsageError
 from sonoflow.model.console import printable, tell
-from sonoflow.model.media import files, sequences
 from sonoflow.model.media.change_meter import ChangeMeter
-from sonoflow.model.media.dicom import reading as dicom
-from sonoflow.model.media.dicom.reading import DicomFile
+from sonoflow.model.media.dicom.reading import DICOM_SUFFIXES, DicomFile
 from sonoflow.model.media.dicom.writing import write_dicom
-from sonoflow.model.media.files import files_of, find_scans, is_inside, mark_output, open_source
-from sonoflow.model.media.image.writing import FORMATS, holds, image_bits, write_image
+from sonoflow.model.media.files import SUFFIXES, files_of, find_scans, is_inside, mark_output, open_source
+from sonoflow.model.media.image.writing import FORMATS, holds, write_image
 from sonoflow.model.media.outputs import Outputs
 from sonoflow.model.media.picture import NEARLY_SQUARE, Enhancer, Picture, Source, works_in_grey
 from sonoflow.model.media.problems import BadFile, Skipped
-from sonoflow.model.media.sequences import SequenceFile, suffix_of
+from sonoflow.model.media.sequences import SEQUENCE_FORMATS, SequenceFile, suffix_of
+from sonoflow.model.media.sequences.axes import parse_axes
 from sonoflow.model.media.signature import signature_for
-from sonoflow.model.media.tone import WORD, CoreBits, Depth, DepthOption
+from sonoflow.model.media.tone import WORD, CoreBits, Depth, DepthOption, Scale
 from sonoflow.model.media.video.reading import VideoFile
-from sonoflow.model.media.video.writing import CONTAINERS, video_bits, write_video
+from sonoflow.model.media.video.writing import CONTAINERS, write_video
 
 VISIBLE = 48  # in darker pixels a tint is too faint to tell from noise
 LEAST_TISSUE_SHARE = 0.05
@@ -39,13 +36,14 @@ def enhance_folder(
     *,
     overwrite: bool = False,
     depth: int | None = None,
+    axes: str | None = None,
 ) -> list[Path]:
     """Gives `out` the same relative names, and returns the files that it wrote."""
     _prepare_folder(folder, out)
     targets = {
         path: (out / path.relative_to(folder)).with_name(output_name(path)) for path in find_scans(folder)
     }
-    run, written = _Run(enhancer, Outputs(targets, overwrite=overwrite), _depth_for(enhancer, depth)), []
+    run, written = _Run(enhancer, Outputs(targets, overwrite=overwrite), depth, axes), []
     for path, target in tqdm(targets.items(), "Enhancing", unit="file", leave=False, disable=None):
         with skipped.if_bad():
             written.append(run.enhance(path, target))
@@ -53,53 +51,42 @@ def enhance_folder(
 
 
 def enhance_file(
-    path: Path, target: Path, enhancer: Enhancer, *, overwrite: bool = False, depth: int | None = None
+    path: Path,
+    target: Path,
+    enhancer: Enhancer,
+    *,
+    overwrite: bool = False,
+    depth: int | None = None,
+    axes: str | None = None,
 ) -> Path:
-    """The target's extension chooses the format. `depth` is the true number of bits of a 16-bit file."""
+    """The target's extension chooses the format. `depth` and `axes` are as --depth and --axes."""
     if target.exists() and path.exists() and target.samefile(path):
         raise UsageError(printable(f"{target} is the input, and inputs are never overwritten."))
-    return _Run(enhancer, Outputs({path: target}, overwrite=overwrite), _depth_for(enhancer, depth)).enhance(
-        path, target
-    )
+    return _Run(enhancer, Outputs({path: target}, overwrite=overwrite), depth, axes).enhance(path, target)
 
 
-@dataclass(frozen=True)
 class _Run:
-    enhancer: Enhancer
-    outputs: Outputs
-    depth: DepthOption
-    series: str = field(default_factory=lambda: uuid4().hex)  # what its DICOM outputs' series derive from
+    def __init__(self, enhancer: Enhancer, outputs: Outputs, depth: int | None, axes: str | None) -> None:
+        self.enhancer, self.outputs = enhancer, outputs
+        self.depth, self.axes = _depth_for(enhancer, depth), parse_axes(axes) if axes else ()
+        self.series = uuid4().hex  # what its DICOM outputs' series derive from
 
     def enhance(self, path: Path, target: Path) -> Path:
-        source = open_source(path, self.depth)
+        source = open_source(path, self.depth, axes=self.axes, every_frame=True)
         suffix, signature = suffix_of(target), signature_for(files_of(path))
-        scale, in_grey = self.enhancer.scale, works_in_grey(self.enhancer)
+        in_grey = works_in_grey(self.enhancer)
         with self.outputs.writing(path, target) as out:
             pictures = _enhanced(source, self.enhancer)
             if suffix in FORMATS and holds(FORMATS[suffix], source):
-                depth, pictures = _with_depth(pictures)
                 write_image(out, FORMATS[suffix], source, pictures, signature)
-                if depth:
-                    _tell_of_depth(source, depth, image_bits(FORMATS[suffix], source))
                 _tell_of_aspect(source, out)
             elif suffix in CONTAINERS and (source.count > 1 or isinstance(source, VideoFile)):
-                depth, pictures = _with_depth(pictures)
                 write_video(out, CONTAINERS[suffix], source, pictures, signature)
-                if depth:
-                    _tell_of_depth(source, depth, video_bits(CONTAINERS[suffix], source, depth))
                 _tell_of_aspect(source, out)
             elif isinstance(source, SequenceFile) and suffix in source.suffixes and in_grey:
-                source.write(out, pictures, scale=scale, signature=signature)
+                source.write(out, pictures, scale=self.enhancer.scale, signature=signature)
             elif isinstance(source, DicomFile) and _names_dicom(suffix, path):
-                write_dicom(
-                    out,
-                    source,
-                    pictures,
-                    scale=scale,
-                    as_rgb=not in_grey,
-                    series=self.series,
-                    signature=signature,
-                )
+                write_dicom(out, source, pictures, self.enhancer, series=self.series, signature=signature)
             else:
                 raise BadFile(
                     path, f"cannot be written as {target.name}. Use {_suffixes_for(source, in_grey)}."
@@ -109,7 +96,7 @@ class _Run:
 
 def output_name(path: Path) -> str:
     """The input's own name, with a further extension if its format is one that is only read."""
-    if suffix_of(path) in {*FORMATS, *CONTAINERS, *dicom.SUFFIXES, *sequences.FORMATS}:
+    if suffix_of(path) in {*FORMATS, *CONTAINERS, *DICOM_SUFFIXES, *SEQUENCE_FORMATS}:
         return path.name
     try:
         source = open_source(path, depth=16)  # whatever is wrong with its depth is told when it is enhanced
@@ -129,20 +116,6 @@ def _depth_for(enhancer: Enhancer, depth: int | None) -> DepthOption:
     return CoreBits(built, stated=False) if built > 8 and not depth else depth
 
 
-def _with_depth(pictures: Iterator[Picture]) -> tuple[Depth | None, Iterator[Picture]]:
-    """The first picture's depth. The picture is let go once it has been given, as a clip's are."""
-    first = next(pictures)
-    return first.depth, chain(iter([first]), pictures)
-
-
-def _tell_of_depth(source: Source, depth: Depth, written: int) -> None:
-    has = f"{source.path} has {depth.bits}-bit pixels."
-    if written < depth.bits:
-        tell(f"{has} The output holds only their top eight bits. A TIFF holds them all.")
-    elif written > depth.declared:
-        tell(f"{has} The output holds them in the low bits of {written}, so viewers will show it dark.")
-
-
 def _tell_of_aspect(source: Source, written: Path) -> None:
     if (aspect := source.pixel_aspect) == 1:
         return
@@ -155,8 +128,8 @@ def _tell_of_aspect(source: Source, written: Path) -> None:
 
 def _names_dicom(suffix: str, source: Path) -> bool:
     """A DICOM file names its patient, so it must not pass for a picture. One may be named by its UID."""
-    usual = suffix in {*dicom.SUFFIXES, "", source.suffix.lower()} or suffix[1:].isdecimal()
-    return usual and suffix not in files.SUFFIXES - dicom.SUFFIXES
+    usual = suffix in {*DICOM_SUFFIXES, "", source.suffix.lower()} or suffix[1:].isdecimal()
+    return usual and suffix not in SUFFIXES - DICOM_SUFFIXES
 
 
 def _suffixes_for(source: Source, in_grey: bool) -> str:
@@ -174,16 +147,12 @@ def _enhanced(source: Source, enhancer: Enhancer) -> Iterator[Picture]:
         source.pictures(), total=source.count, unit="frame", leave=False, delay=1, disable=None
     ):
         result = picture.enhanced(enhancer)
-        if in_grey:
+        if in_grey and picture.regions:
             bright = picture.scan >= VISIBLE
             visible += int(bright.sum())
             tissue += int((bright & ~picture.overlays.mask if picture.overlays else bright).sum())
             meter.add(picture.scan, result.scan)
-            windowed |= (
-                isinstance(source, DicomFile)
-                and picture.pixels.itemsize > 1
-                and not isinstance(picture.tone, Depth)
-            )
+            windowed |= picture.pixels.itemsize > 1 and not isinstance(picture.tone, Depth | Scale)
         yield result
     if tissue < LEAST_TISSUE_SHARE * visible:
         raise BadFile(source.path, "is all in colour, like Doppler flow, and shows no tissue to enhance.")

@@ -7,36 +7,41 @@ from pathlib import Path
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.model.console import tell
-from sonoflow.model.media import notes, sequences
-from sonoflow.model.media.dicom import reading as dicom
-from sonoflow.model.media.image import reading as image
+from sonoflow.model.media import notes
+from sonoflow.model.media.dicom.reading import DICOM_SUFFIXES, DicomFile, begins_as_dicom, is_other_object
+from sonoflow.model.media.image.reading import IMAGE_SUFFIXES, ImageFile, NotAnImage, is_image
 from sonoflow.model.media.picture import Source
 from sonoflow.model.media.problems import BadFile, decoding
-from sonoflow.model.media.sequences import suffix_of
+from sonoflow.model.media.sequences import SEQUENCE_FORMATS, suffix_of
 from sonoflow.model.media.tone import DepthOption
-from sonoflow.model.media.video import reading as video
+from sonoflow.model.media.video.reading import VIDEO_SUFFIXES, VideoFile, is_video
 
-SUFFIXES = {*image.SUFFIXES, *video.SUFFIXES, *dicom.SUFFIXES, *sequences.FORMATS}
+SUFFIXES = {*IMAGE_SUFFIXES, *VIDEO_SUFFIXES, *DICOM_SUFFIXES, *SEQUENCE_FORMATS}
 OUTPUT_MARK = ".sonoflow-output"
 
 
-def open_source(path: Path, depth: DepthOption = None) -> Source:
-    """`depth` is the user's word on how many bits a 16-bit file really holds."""
+def open_source(
+    path: Path, depth: DepthOption = None, *, axes: tuple[str, ...] = (), every_frame: bool = False
+) -> Source:
+    """`depth` and `axes` are the user's word on a 16-bit file's true bits, and on a sequence's axes.
+
+    With `every_frame`, it also gives those that hold no B-mode image, as pictures with no regions.
+    """
     suffix = suffix_of(path)
     with decoding(path):
         if path.stat().st_size == 0:
             raise BadFile(path, "is empty.")
-        if suffix in sequences.FORMATS:
-            return sequences.FORMATS[suffix](path, depth)
-        if suffix in dicom.SUFFIXES or dicom.begins_as_dicom(path):
-            return dicom.DicomFile(path, depth)
-    if suffix not in video.SUFFIXES:
+        if suffix in SEQUENCE_FORMATS:
+            return SEQUENCE_FORMATS[suffix](path, depth, axes)
+        if suffix in DICOM_SUFFIXES or begins_as_dicom(path):
+            return DicomFile(path, depth, every_frame=every_frame)
+    if suffix not in VIDEO_SUFFIXES:
         try:
-            return image.ImageFile(path, depth)
-        except image.NotAnImage:
-            if not video.is_video(path):
+            return ImageFile(path, depth)
+        except NotAnImage:
+            if not is_video(path):
                 raise
-    return video.VideoFile(path, depth)
+    return VideoFile(path, depth)
 
 
 def find_scans(folder: Path) -> list[Path]:
@@ -68,8 +73,8 @@ def input_files(folder: Path) -> list[Path]:
 def files_of(scan: Path) -> list[Path]:
     """The file itself and, if it is only a header, the file that holds its pixels."""
     with suppress(BadFile):  # opening it will say what is wrong
-        if (suffix := suffix_of(scan)) in sequences.FORMATS:
-            data_file = sequences.FORMATS[suffix](scan).data_file
+        if (suffix := suffix_of(scan)) in SEQUENCE_FORMATS:
+            data_file = SEQUENCE_FORMATS[suffix](scan).data_file
             return [scan, data_file] if data_file and data_file.exists() else [scan]
     return [scan]
 
@@ -116,12 +121,12 @@ def walk(folder: Path, ancestors: frozenset[Path] = frozenset()) -> Iterator[Pat
 
 
 def _is_scan(path: Path) -> bool:
-    if suffix_of(path) in sequences.FORMATS:
+    if suffix_of(path) in SEQUENCE_FORMATS:
         return True
     try:
         with decoding(path):
-            if dicom.begins_as_dicom(path):
-                return not dicom.is_other_object(path)
+            if begins_as_dicom(path):
+                return not is_other_object(path)
     except BadFile:
         return True  # opening it will say what is wrong
-    return path.suffix.lower() in SUFFIXES or image.is_image(path) or video.is_video(path)
+    return path.suffix.lower() in SUFFIXES or is_image(path) or is_video(path)

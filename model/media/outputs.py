@@ -86,9 +86,7 @@ def _remove_abandoned(folder: Path) -> None:
     """A run that was killed leaves frames of a scan behind. One that is still at work holds its lock."""
     for partial in folder.glob(PARTIAL):
         with suppress(OSError):  # which a lock's Timeout is
-            if partial.is_file():
-                partial.unlink()
-            elif (partial / LOCK).exists():
+            if (partial / LOCK).exists():
                 with FileLock(partial / LOCK, timeout=0):
                     shutil.rmtree(partial)
 

@@ -1,6 +1,6 @@
 """One frame as its file stores it, and what a network makes of it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -13,6 +13,7 @@ from PIL import Image
 
 from sonoflow.board.display import CLASS_COLOURS, colour_classes
 from sonoflow.board.tiling import Frame
+from sonoflow.model.console import tell
 from sonoflow.model.media.overlays import Overlays, enlarged
 from sonoflow.model.media.tone import EIGHT_BITS, Depth, Scale, Tone
 
@@ -40,7 +41,7 @@ def works_in_grey(enhancer: Enhancer) -> bool:
 class Picture:
     pixels: NDArray  # rows × columns, or rows × columns × RGB
     tone: Tone | Scale = EIGHT_BITS
-    regions: tuple[Window, ...] = (EVERYWHERE,)  # where the B-mode image is
+    regions: tuple[Window, ...] = (EVERYWHERE,)  # where the B-mode image is, if the frame has one
     seconds: float | None = None  # since the clip began, where its frames have times of their own
     channels: Image.Image | None = None  # the frame with what no screen shows: alpha, or class numbers
     lasts: float | None = None  # in seconds, where the file says
@@ -97,6 +98,8 @@ class Picture:
 
     def enhanced(self, enhancer: Enhancer) -> "Picture":
         """Tissue inside the regions is replaced. Every other pixel keeps its stored value."""
+        if not self.regions:
+            return replace(self, pixels=enlarged(self.pixels, enhancer.scale))
         if not works_in_grey(enhancer):
             return self._translated(enhancer)
         if self.overlays:
@@ -172,6 +175,22 @@ class Source(Protocol):
         """None, if the file has no scale."""
 
     def pictures(self, step: int = 1) -> Iterator[Picture]: ...
+
+
+def telling_of_depth(
+    source: Source, pictures: Iterable[Picture], word: Callable[[Depth], int]
+) -> Iterator[Picture]:
+    """After the last picture, it says what became of deep pixels in an output of `word` bits."""
+    depth = None
+    for picture in pictures:
+        depth = depth or picture.depth
+        yield picture
+    if depth:
+        has, written = f"{source.path} has {depth.bits}-bit pixels.", word(depth)
+        if written < depth.bits:
+            tell(f"{has} The output holds only their top eight bits. A TIFF holds them all.")
+        elif written > depth.declared:
+            tell(f"{has} The output holds them in the low bits of {written}, so viewers will show it dark.")
 
 
 def aspect_of(width: float, height: float) -> Fraction:

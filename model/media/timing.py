@@ -43,10 +43,10 @@ def timed(
         tell(
             f"{source.path} does not say when its frames were taken, so they are written at {USUAL_RATE} fps."
         )
-    elif worst > NOTICEABLE:
+    elif worst > min(NOTICEABLE, float(period)):
         tell(
             f"{source.path}: the output's format cannot hold its frames' times, which move by up to "
-            f"{1000 * worst:.0f} ms. MP4 and MKV keep them."
+            f"{round(1000 * worst, 1):g} ms. MP4 keeps them."
         )
 
 

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pydicom
 import pytest
+from PIL import Image
 from skimage.metrics import peak_signal_noise_ratio
 from support.media import SCAN, dicom, read, save_dicom, save_image
 from support.training import degrade
@@ -92,3 +93,16 @@ def test_evaluate_s_picture_never_replaces_an_enhanced_scan(tmp_path):
     assert "is an enhanced scan" in str(
         run(evaluate, tmp_path / "in", "--picture", tmp_path / "b.png").exception
     )
+
+
+def test_a_12_bit_png_keeps_its_depth_and_at_strength_0_its_values(tmp_path):
+    values = SCAN.astype(np.uint16) * 16 + np.arange(64, dtype=np.uint16) % 16
+    path = save_image(tmp_path / "a.png", values)
+    run(enhance, path, tmp_path / "b.png", "--depth", 12, "--strength", 0)
+    np.testing.assert_array_equal(Image.open(tmp_path / "b.png"), values)
+
+
+def test_the_option_names_an_array_s_axes(tmp_path):
+    np.save(tmp_path / "a.npy", np.dstack([SCAN] * 5))
+    run(enhance, tmp_path / "a.npy", tmp_path / "b.tif", "--axes", "rows,columns,frames", "--strength", 0)
+    np.testing.assert_array_equal(read(tmp_path / "b.tif"), [SCAN] * 5)

@@ -8,6 +8,7 @@ import numpy as np
 from pydicom.dataset import Dataset
 from pydicom.valuerep import DT
 
+from sonoflow.model.media.dicom.stream import functional_groups
 from sonoflow.model.media.picture import EVERYWHERE, Calibration, Window, aspect_of
 from sonoflow.model.media.timing import typical_rate
 
@@ -38,15 +39,9 @@ def _stated_times(header: Dataset, count: int) -> list[float]:
 def frame_rate(header: Dataset, count: int) -> Fraction | None:
     if times := frame_times(header, count):
         return typical_rate(later - earlier for earlier, later in pairwise(times))
-    periods = [
-        *(milliseconds / 1000 for milliseconds in _numbers(header, "FrameTime")),
-        *(
-            1 / rate
-            for name in ("CineRate", "RecommendedDisplayFrameRate")
-            for rate in _numbers(header, name)
-            if rate
-        ),
-    ]
+    periods = [milliseconds / 1000 for milliseconds in _numbers(header, "FrameTime")]
+    for name in ("CineRate", "RecommendedDisplayFrameRate"):
+        periods += [1 / rate for rate in _numbers(header, name) if rate]
     return next(filter(None, (typical_rate([period]) for period in periods)), None)
 
 
@@ -92,8 +87,7 @@ def _is_stale(region: Dataset, header: Dataset) -> bool:
 
 def _spacings(header: Dataset) -> list[list[float]]:
     """Each is a pixel's height and width in mm, or empty."""
-    shared = header.get("SharedFunctionalGroupsSequence") or []
-    measures = [each for group in shared for each in group.get("PixelMeasuresSequence") or []]
+    measures = functional_groups(header, 0, "PixelMeasuresSequence")
     return [_numbers(holder, "PixelSpacing") for holder in (header, *measures)]
 
 

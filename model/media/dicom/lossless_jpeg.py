@@ -27,7 +27,6 @@ def decode(encoded: bytes, runner: DecodeRunner) -> bytes:
     if runner.samples_per_pixel == 3:
         if not frame.format.is_rgb or runner.bits_allocated != 8:
             raise ValueError(f"its colours are {frame.format.name}, and only 8-bit RGB is supported")
-        runner.set_option("planar_configuration", 0)
         return frame.to_ndarray(format="rgb24").tobytes()
     # FFmpeg moves samples to the top of their word. The frame header says how wide they are.
     pixels = frame.to_ndarray()

@@ -1,26 +1,25 @@
 """Decodes a DICOM file's frames one at a time, and gives any colour as RGB, however the file is labelled."""
 
-import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any, BinaryIO
 
-import numpy as np
 import pydicom
 from numpy.typing import NDArray
-from PIL import Image
 from pydicom import uid
 from pydicom.dataelem import RawDataElement
 from pydicom.dataset import Dataset
-from pydicom.encaps import get_frame
+from pydicom.encaps import generate_fragments, get_frame, parse_basic_offsets, parse_fragments
 from pydicom.filereader import data_element_generator
 from pydicom.pixels import as_pixel_options, convert_color_space, get_decoder
 from pydicom.pixels.utils import get_expected_length
 
 from sonoflow.model.media.dicom import lossless_jpeg
+from sonoflow.model.media.dicom.colour import greys_are_ybr, in_true_order, jpeg_is_ybr
 from sonoflow.model.media.dicom.stream import opened
 from sonoflow.model.media.problems import BadFile
-from sonoflow.model.media.tint import CHROMA_NOISE, spread
+from sonoflow.model.media.video.reading import VideoFile
 
 PIXEL_DATA = 0x7FE0_0010
 LOSSY_JPEG = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
@@ -31,29 +30,39 @@ DECODERS = {
     **dict.fromkeys(lossless_jpeg.SYNTAXES, "ffmpeg"),
     uid.RLELossless: "pydicom",
 }
+# MPEG-2, H.264 and HEVC. Of a stereo pair, FFmpeg would drop one view.
+VIDEO_SYNTAXES = set(uid.MPEGTransferSyntaxes) - {uid.MPEG4HP42STEREO, uid.MPEG4HP42STEREOF}
+FRAME_STARTS = (b"\xff\xd8\xff", b"\xff\x4f\xff")  # of every kind of JPEG, and of JPEG 2000
+ITEM_HEADER = 8
+MOST_PADDING = 2**16  # some writers fill their last block with one byte, repeated
 IS_YBR = {"RGB": False, "YBR_FULL": True, "YBR_FULL_422": True}
-# So much of a frame, and so many times more than the other way, must be grey to show how it is stored.
-LEAST_GREY_SHARE, LEAST_GREY_RATIO = 0.2, 10
 
 
-def decoded_frames(path: Path, header: Dataset, syntax: uid.UID, indices: range) -> Iterator[NDArray]:
+def decoded_frames(path: Path, header: Dataset, syntax: uid.UID, indices: Sequence[int]) -> Iterator[NDArray]:
+    """`indices` rise. A file that holds more than its header describes is refused, so that none is lost."""
     with opened(path) as pixels:
         length, options = _seek_pixels(path, pixels, header)
-        # Half the colour of a YBR_FULL_422 frame is left out, so a file that has it all is mislabelled.
-        mislabelled = False
-        if not syntax.is_encapsulated:
+        count, in_colour = options["number_of_frames"], header.SamplesPerPixel > 1
+        if syntax in VIDEO_SYNTAXES:
+            yield from _video_frames(path, pixels, options, set(indices))
+            return
+        is_ybr, mislabelled = None, False
+        if syntax.is_encapsulated:
+            _check_count(path, max(count, _frames_begun(pixels, syntax)), count)
+            if in_colour and syntax in LOSSY_JPEG:
+                is_ybr = jpeg_is_ybr(get_frame(pixels, 0, number_of_frames=count))
+        else:
+            # Half the colour of a YBR_FULL_422 frame is left out, so a file that has it all is mislabelled.
             needed = get_expected_length(header)
-            if length < needed:
-                raise BadFile(path, f"has {length:,} bytes of pixels, and its header describes {needed:,}.")
             if mislabelled := header.PhotometricInterpretation == "YBR_FULL_422" and 2 * length >= 3 * needed:
-                options["photometric_interpretation"] = "YBR_FULL"
-        is_ybr = (
-            _jpeg_is_ybr(pixels, options) if syntax in LOSSY_JPEG and header.SamplesPerPixel > 1 else None
-        )
+                options["photometric_interpretation"], needed = "YBR_FULL", 3 * needed // 2
+            _check_length(path, pixels, length, needed)
+        may_be_planes = not syntax.is_encapsulated and options["photometric_interpretation"] != "YBR_FULL_422"
+        options["planar_configuration"] = 0  # a codec has its own order, and plain pixels show theirs
         frames = get_decoder(syntax).iter_array(
             pixels,
             # Without an offset table, finding a frame by its index means reading all before it.
-            indices=indices if indices.step > 1 else None,
+            indices=indices if len(indices) < count else None,
             raw=True,
             decoding_plugin=DECODERS.get(syntax, ""),
             **options,
@@ -61,20 +70,22 @@ def decoded_frames(path: Path, header: Dataset, syntax: uid.UID, indices: range)
         for index in indices:
             frame, properties = next(frames, (None, {}))
             if frame is None:
-                raise BadFile(path, f"is cut short: it has no frame {index + 1} of {indices.stop}.")
-            if frame.ndim == 3 and index == 0:
+                raise BadFile(path, f"is cut short: it has no frame {index + 1} of {count}.")
+            if in_colour:
                 label = str(properties["photometric_interpretation"])
                 if label not in IS_YBR or frame.shape[2] != 3:
                     raise BadFile(path, f"has its colours as {label}. Export it as RGB or YBR_FULL.")
-                is_ybr = next(
-                    each for each in (_greys_are_ybr(frame), is_ybr, IS_YBR[label]) if each is not None
-                )
-                if mislabelled and _greys_are_ybr(frame) is None:
-                    raise BadFile(
-                        path,
-                        "is labelled YBR_FULL_422 but has three bytes a pixel, and too little grey to show "
-                        "whether they are RGB or YBR_FULL. Correct its Photometric Interpretation.",
-                    )
+                if may_be_planes:
+                    frame = in_true_order(frame, labelled_by_plane=header.get("PlanarConfiguration") == 1)
+                if index == indices[0]:
+                    by_greys = greys_are_ybr(frame)
+                    if mislabelled and by_greys is None:
+                        raise BadFile(
+                            path,
+                            "is labelled YBR_FULL_422 but has three bytes a pixel, and too little grey to "
+                            "show whether they are RGB or YBR_FULL. Correct its Photometric Interpretation.",
+                        )
+                    is_ybr = next(each for each in (by_greys, is_ybr, IS_YBR[label]) if each is not None)
             frame = convert_color_space(frame, "YBR_FULL", "RGB") if is_ybr else frame
             yield frame.astype(frame.dtype.newbyteorder("<"), copy=False)
 
@@ -94,22 +105,43 @@ def _seek_pixels(path: Path, file: BinaryIO, header: Dataset) -> tuple[int, dict
     return element.length, options | ({"pixel_vr": element.VR} if element.VR else {})
 
 
-def _jpeg_is_ybr(pixels: BinaryIO, options: dict[str, Any]) -> bool | None:
-    """What the decoder will give, where the JPEG stream itself settles that."""
-    first = get_frame(pixels, 0, number_of_frames=options["number_of_frames"])
-    with Image.open(io.BytesIO(first), formats=["JPEG"]) as jpeg:
-        if "adobe_transform" in jpeg.info:
-            return False  # Pillow obeys this marker, and gives RGB
-        samplings = {component[1:3] for component in getattr(jpeg, "layer", [])}
-    return True if len(samplings) > 1 else None  # only colour differences are kept at a lower resolution
+def _check_length(path: Path, pixels: BinaryIO, length: int, needed: int) -> None:
+    start = pixels.tell()
+    pixels.seek(start + needed)
+    is_padded = 0 <= length - needed <= MOST_PADDING and len(set(pixels.read(length - needed))) <= 1
+    if not is_padded:
+        remedy = " If it is a Philips 4-D volume, save it as NIfTI with ITK-SNAP." if length > needed else ""
+        raise BadFile(path, f"has {length:,} bytes of pixels, and its header describes {needed:,}.{remedy}")
+    pixels.seek(start)
 
 
-def _greys_are_ybr(frame: NDArray) -> bool | None:
-    """Much of any scan is grey or black, which is three equal values in RGB, and ends in 128, 128 in YBR."""
-    values = frame.astype(np.int16)
-    as_rgb = spread(values) <= CHROMA_NOISE
-    as_ybr = (abs(values[..., 1:] - 128) <= CHROMA_NOISE // 2).all(axis=-1)
-    only_rgb, only_ybr = (as_rgb & ~as_ybr).mean(), (as_ybr & ~as_rgb).mean()
-    least, most = sorted((only_rgb, only_ybr))
-    is_clear = frame.itemsize == 1 and most > max(LEAST_GREY_SHARE, LEAST_GREY_RATIO * least)
-    return bool(only_ybr > only_rgb) if is_clear else None
+def _check_count(path: Path, held: int, stated: int) -> None:
+    if held != stated:
+        raise BadFile(path, f"holds {held} frames, and its Number of Frames is {stated}.")
+
+
+def _frames_begun(pixels: BinaryIO, syntax: uid.UID) -> int:
+    """A compressed frame may go on in further fragments, but in RLE it has only one."""
+    start, count = pixels.tell(), 0
+    parse_basic_offsets(pixels)
+    for offset in parse_fragments(pixels)[1]:
+        pixels.seek(offset + ITEM_HEADER)
+        count += syntax == uid.RLELossless or pixels.read(3) in FRAME_STARTS
+    pixels.seek(start)
+    return count
+
+
+def _video_frames(
+    path: Path, pixels: BinaryIO, options: dict[str, Any], wanted: set[int]
+) -> Iterator[NDArray]:
+    """The fragments, joined, are one ordinary clip (PS3.5 8.2.5 to 8.2.11)."""
+    with TemporaryFile() as contents:
+        parse_basic_offsets(pixels)
+        contents.writelines(generate_fragments(pixels))
+        clip = VideoFile(path, contents=contents)
+        _check_count(path, clip.count, options["number_of_frames"])
+        for index, picture in enumerate(clip.pictures()):
+            if picture.pixels.shape != (options["rows"], options["columns"], 3):
+                raise BadFile(path, "holds a video of another size than its Rows and Columns say.")
+            if index in wanted:
+                yield picture.pixels

@@ -4,6 +4,7 @@ import numpy as np
 from pydicom.dataset import Dataset
 from pydicom.pixels import apply_modality_lut, apply_voi, apply_windowing
 
+from sonoflow.model.media.dicom.stream import functional_groups
 from sonoflow.model.media.tone import Tone
 
 DISPLAY_GROUPS = ("PixelValueTransformationSequence", "FrameVOILUTSequence")
@@ -39,16 +40,12 @@ def _has_window(display: Dataset) -> bool:
 
 
 def _display_of(header: Dataset, frame: int) -> Dataset:
-    """Enhanced multi-frame files keep these settings in groups, for all frames or for each."""
     display = Dataset()
     display.file_meta = header.file_meta
     for element in header.group_dataset(0x0028):
         if not element.is_empty:
             display.add(element)
-    shared = header.get("SharedFunctionalGroupsSequence") or []
-    own = header.get("PerFrameFunctionalGroupsSequence") or []
-    for groups in [*shared[:1], *own[frame : frame + 1]]:
-        for name in DISPLAY_GROUPS:
-            for settings in groups.get(name) or []:
-                display.update(settings)
+    for name in DISPLAY_GROUPS:
+        for settings in functional_groups(header, frame, name):
+            display.update(settings)
     return display

@@ -16,12 +16,13 @@ from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.pixels import pack_bits
 from pydicom.valuerep import DSfloat
 
+from sonoflow.model.media.dicom.pixels import LOSSY_JPEG, VIDEO_SYNTAXES
 from sonoflow.model.media.dicom.reading import DicomFile
-from sonoflow.model.media.picture import Picture
+from sonoflow.model.media.picture import Enhancer, Picture, works_in_grey
 from sonoflow.model.media.problems import BadFile, decoding
 
 MAX_PIXEL_BYTES = 2**32 - 2  # the element's length has 32 bits
-LOSSY_SYNTAXES = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLSNearLossless)
+LOSSY_SYNTAXES = (*LOSSY_JPEG, uid.JPEGLSNearLossless, *VIDEO_SYNTAXES)
 # These describe the source's pixels, or their encoding, and would be false of ours.
 STALE = (
     "IconImageSequence",
@@ -45,15 +46,8 @@ GREY_DISPLAY = re.compile(
 SERIES_OFFSET = 1000  # scanners count their own series from 1
 LONG_STRING = 64
 SPACINGS = ("PixelSpacing", "ImagerPixelSpacing", "NominalScannedPixelSpacing")
-# These count pixels from a region's reference pixel.
-REGION_OFFSETS = (
-    "DopplerSampleVolumeXPosition",
-    "DopplerSampleVolumeYPosition",
-    "TMLinePositionX0",
-    "TMLinePositionY0",
-    "TMLinePositionX1",
-    "TMLinePositionY1",
-)
+# Elements that begin so count pixels from a region's reference pixel.
+REGION_OFFSETS = ("DopplerSampleVolume", "TMLinePosition")
 OVERLAY_GROUPS = range(0x6000, 0x6020, 2)
 OVERLAY_ROWS, OVERLAY_COLUMNS, OVERLAY_ORIGIN, OVERLAY_DATA = 0x0010, 0x0011, 0x0050, 0x3000
 # These count pixels from 1. An edge on the far side moves to the last of the pixels that replace it.
@@ -66,19 +60,20 @@ def write_dicom(
     path: Path,
     source: DicomFile,
     pictures: Iterable[Picture],
+    enhancer: Enhancer,
     *,
-    scale: int,
-    as_rgb: bool,
     series: str,
     signature: str,
 ) -> None:
     """Files of one source series that are given the same `series` text stay in one series."""
+    if (as_rgb := not works_in_grey(enhancer)) and not source.is_all_tissue:
+        raise BadFile(source.path, "has frames of measurements, which RGB would falsify. Write it as .tif.")
     with decoding(source.path):
         image = _derived_header(source, series)
         image.DerivationDescription = signature
-        _describe_pixels(image, source, as_rgb=as_rgb or source.has_palette)
-        if scale != 1:
-            _enlarge(image, scale)
+        _describe_pixels(image, source, as_rgb=as_rgb or source.is_8_bit_rgb)
+        if enhancer.scale != 1:
+            _enlarge(image, enhancer.scale)
         # A header that cannot be written is the source's fault, and better found before the frames.
         pydicom.dcmwrite(io.BytesIO(), image, enforce_file_format=True)
     size = source.count * image.Rows * image.Columns * image.SamplesPerPixel * image.BitsAllocated // 8
@@ -126,9 +121,8 @@ def _derived_header(source: DicomFile, series: str) -> Dataset:
     details = image.ImageType[2:] if "ImageType" in image and image["ImageType"].VM > 2 else []
     image.ImageType = ["DERIVED", "SECONDARY", *details]
     image.SeriesNumber = (int(image.get("SeriesNumber") or 0) + SERIES_OFFSET) % 2**31
-    image.SeriesDescription = f"sonoflow enhanced {image.get('SeriesDescription') or ''}"[
-        :LONG_STRING
-    ].strip()
+    description = f"sonoflow enhanced {image.get('SeriesDescription') or ''}"
+    image.SeriesDescription = description[:LONG_STRING].strip()
     now = datetime.now()
     image.InstanceCreationDate, image.InstanceCreationTime = f"{now:%Y%m%d}", f"{now:%H%M%S}"
     return image
@@ -163,7 +157,7 @@ def _enlarge(image: Dataset, scale: int) -> None:
             element.value = [DSfloat(spacing / scale, auto_format=True) for spacing in element.value]
         elif element.keyword in SHUTTER_STARTS + SHUTTER_POINTS and element.VM:
             element.value = ((np.array(element.value, int) - 1) * scale + 1).tolist()
-        elif element.keyword.removesuffix("Retired") in SHUTTER_ENDS + REGION_OFFSETS and element.VM:
+        elif element.keyword.startswith(SHUTTER_ENDS + REGION_OFFSETS) and element.VM:
             element.value *= scale
     for region in image.get("SequenceOfUltrasoundRegions", []):
         _enlarge_region(region, "X", scale)

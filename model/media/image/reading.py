@@ -26,16 +26,12 @@ from sonoflow.model.media.tone import (
 
 # Pillow knows these, but has no decoder for them, or would run another program, or they are icons.
 NOT_SCANS = {"BUFR", "CUR", "EPS", "GRIB", "HDF5", "ICNS", "ICO", "IPTC", "MPEG", "PALM", "PDF", "WMF"}
-SUFFIXES = {suffix for suffix, name in Image.registered_extensions().items() if name not in NOT_SCANS}
+IMAGE_SUFFIXES = {suffix for suffix, name in Image.registered_extensions().items() if name not in NOT_SCANS}
 FORMATS = [name for name in Image.ID if name not in NOT_SCANS]
 WHITE_IS_ZERO = 0
 ON_ITS_SIDE = (5, 6, 7, 8)  # EXIF orientations
-DENSITIES = (
-    "dpi",
-    "aspect",
-    "jfif_density",
-    "resolution",
-)  # Pillow's names for pixels across and down a length
+# Pillow's names for the pixels across and down a length.
+DENSITIES = ("dpi", "aspect", "jfif_density", "resolution")
 
 
 class NotAnImage(BadFile):

@@ -9,7 +9,7 @@ from typing import IO, Any
 from PIL import GifImagePlugin, Image, TiffImagePlugin
 from PIL.PngImagePlugin import PngInfo
 
-from sonoflow.model.media.picture import Picture, Source
+from sonoflow.model.media.picture import Picture, Source, telling_of_depth
 from sonoflow.model.media.timing import timed
 from sonoflow.model.media.tone import WORD
 
@@ -30,11 +30,6 @@ def holds(image_format: str, source: Source) -> bool:
     return source.count == 1 or image_format in ("TIFF", *ANIMATED) or (same_format and image_format == "PNG")
 
 
-def image_bits(image_format: str, source: Source) -> int:
-    """The word in which deep pixels are written. Pillow compares an animation's frames in eight bits."""
-    return WORD if image_format in KEEP_DEPTH and (source.count == 1 or image_format == "TIFF") else 8
-
-
 def write_image(
     path: Path, image_format: str, source: Source, pictures: Iterable[Picture], signature: str
 ) -> None:
@@ -43,8 +38,12 @@ def write_image(
         times = ceil(SCREEN_DPI / aspect.denominator)  # JPEG holds whole numbers only
         options["dpi"] = times * aspect.denominator, times * aspect.numerator
 
+    # Pillow compares an animation's frames in eight bits.
+    bits = WORD if image_format in KEEP_DEPTH and (source.count == 1 or image_format == "TIFF") else 8
+    pictures = telling_of_depth(source, pictures, lambda _: bits)
+
     def page(picture: Picture) -> Image.Image:
-        if picture.depth and image_bits(image_format, source) == WORD:
+        if picture.depth and bits == WORD:
             return Image.fromarray(picture.depth.black_at_zero(picture.pixels))
         return (image_format in KEEP_CHANNELS and picture.channels) or Image.fromarray(picture.shown)
 
@@ -63,15 +62,8 @@ def write_image(
         else:
             frames = [(page(picture), length) for picture, _, length in timed(source, pictures, MILLISECOND)]
             (first, *rest), lengths = zip(*frames, strict=True)
-            first.save(
-                file,
-                image_format,
-                save_all=True,
-                append_images=rest,
-                duration=list(lengths),
-                loop=0,
-                **options,
-            )
+            options |= {"save_all": True, "append_images": rest, "duration": list(lengths), "loop": 0}
+            first.save(file, image_format, **options)
         if image_format in SIGNED_AT_THE_END:
             file.write(signature.encode())
 

@@ -8,9 +8,9 @@ from sonoflow.model.media.sequences.npy import NpyFile
 from sonoflow.model.media.sequences.nrrd import NrrdFile
 from sonoflow.model.media.sequences.sequence import SequenceFile
 
-__all__ = ["FORMATS", "SequenceFile", "suffix_of"]
+__all__ = ["SEQUENCE_FORMATS", "SequenceFile", "suffix_of"]
 
-FORMATS: dict[str, type[SequenceFile]] = {
+SEQUENCE_FORMATS: dict[str, type[SequenceFile]] = {
     suffix: kind for kind in (MetaImageFile, NrrdFile, NiftiFile, NpyFile) for suffix in kind.suffixes
 }
 

@@ -1,11 +1,10 @@
 """The clips that FFmpeg reads, a frame at a time."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from fractions import Fraction
-from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO
 
 import av
 import numpy as np
@@ -20,7 +19,7 @@ from sonoflow.model.media.timing import USUAL_RATE
 from sonoflow.model.media.tone import EIGHT_BITS, WORD, DepthOption, tone_of_depth
 
 # A file with one of these is a clip or a damaged one. Under any other, a clip is known by its contents.
-SUFFIXES = {
+VIDEO_SUFFIXES = {
     *(".mp4", ".m4v", ".mov", ".3gp", ".avi", ".mkv", ".webm", ".wmv", ".asf", ".flv", ".ogv", ".mxf"),
     *(".mpg", ".mpeg", ".vob", ".m2v", ".mts", ".m2ts", ".y4m", ".mjpg", ".mjpeg"),
 }
@@ -31,49 +30,45 @@ TEXT = {"adf", "bin", "idf", "tty", "xbin"}
 READ_OPTIONS = {
     "format_whitelist": ",".join(sorted(av.formats_available - PLAYLISTS - TEXT)),
     "protocol_whitelist": "none",
+    "flv_full_metadata": "1",  # which has the file's size
 }
-DECLARE_A_DURATION = ("matroska,webm", "asf", "flv")  # of the whole file, and no number of frames
 DEEP_GREYS = {bits: f"gray{bits}le" for bits in (10, 12, 14, WORD)}
 # The fast default conversion darkens every pixel by a level or two.
 EXACT = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 
 
-class Orientation(NamedTuple):
-    """How a player turns or mirrors a frame: it may swap its axes, and then steps along each by 1 or -1."""
-
-    transposed: bool = False
-    down: int = 1
-    across: int = 1
-
-
 class VideoFile:
     calibrations = ()
 
-    def __init__(self, path: Path, depth: DepthOption = None) -> None:
-        self.path = path
-        with _opened(path) as container:
+    def __init__(self, path: Path, depth: DepthOption = None, *, contents: BinaryIO | None = None) -> None:
+        """`contents` is the clip, where the file at `path` only wraps it."""
+        self.path, self._contents = path, contents
+        with _opened(path, contents) as container:
             stream = container.streams.video[0]
             check_size(path, stream.width, stream.height)
             self.rate = stream.guessed_rate or USUAL_RATE
             aspect = stream.sample_aspect_ratio or Fraction(1)
-            # AVI stores no times, and FFmpeg's guesses go wrong when frames are stored out of order.
-            self._has_times = not (container.format.name == "avi" and stream.codec_context.has_b_frames)
+            # AVI has no time stamps. A player shows a frame when the chunk that releases it is due.
+            self._stamp = "dts" if container.format.name == "avi" else "pts"
             layout = stream.codec_context.pix_fmt or ""
             self._bits = next((bits for bits in DEEP_GREYS if layout.startswith(f"gray{bits}")), 8)
             self.count = self._count_frames(container)
-        first = next(self._frames())
-        self._start = first.time or 0
-        self.pixel_aspect = 1 / aspect if _orientation(first).transposed else aspect
+        transposed, *_ = _orientation(next(self._frames()))
+        self.pixel_aspect = 1 / aspect if transposed else aspect
         frames = map(self._pixels, self._frames())
         self._tone = (
             tone_of_depth(path, frames, declared=self._bits, option=depth) if self._bits > 8 else EIGHT_BITS
         )
 
     def pictures(self, step: int = 1) -> Iterator[Picture]:
-        for frame in islice(self._frames(), 0, None, step):
-            seconds = frame.time - self._start if self._has_times and frame.time is not None else None
-            lasts = float(frame.duration * frame.time_base) if frame.time_base else None
-            yield Picture(self._pixels(frame), self._tone, seconds=seconds, lasts=lasts)
+        start, time = None, Fraction(0)
+        for index, frame in enumerate(self._frames()):
+            stamp, tick = getattr(frame, self._stamp), frame.time_base or 0
+            time = stamp * tick if tick and stamp is not None else time + 1 / self.rate
+            start = time if start is None else start
+            if index % step == 0:
+                seconds, lasts = float(time - start), float(frame.duration * tick)
+                yield Picture(self._pixels(frame), self._tone, seconds=seconds, lasts=lasts)
 
     def _pixels(self, frame: av.VideoFrame) -> NDArray:
         converted = frame.reformat(format=DEEP_GREYS.get(self._bits, "rgb24"), interpolation=EXACT)
@@ -81,7 +76,7 @@ class VideoFile:
         return (pixels.swapaxes(0, 1) if transposed else pixels)[::down, ::across]
 
     def _frames(self) -> Iterator[av.VideoFrame]:
-        with _opened(self.path) as container:
+        with _opened(self.path, self._contents) as container:
             # FFmpeg would otherwise paint over the damage that it finds.
             container.streams.video[0].codec_context.options = {"err_detect": "explode"}
             count = 0
@@ -107,22 +102,34 @@ class VideoFile:
         # A whole clip may lack frames too, dropped or trimmed, but it lasts as long as its header says.
         declared = stream.frames if container.format.name == "avi" else stream.duration or 0
         damaged |= count < stream.frames and end * (count + 1) < declared * count
-        if container.format.name in DECLARE_A_DURATION:
+        if container.format.name == "matroska,webm":  # which declares no number of frames
             damaged |= seconds + 2 / self.rate < (container.duration or 0) / av.time_base
+        damaged |= (container.size or 0) < self._declared_size(container)
         if damaged or not count:
             raise BadFile(self.path, f"is cut short or damaged after {count} frames.")
         return count
 
+    def _declared_size(self, container: InputContainer) -> float:
+        """WMV and FLV do not say how long their last frame lasts, so their duration proves nothing."""
+        if container.format.name != "asf":
+            return float(container.metadata.get("filesize", 0)) if container.format.name == "flv" else 0
+        size = 0
+        with self.path.open("rb") as file:
+            for _ in ("header", "data"):  # each object has its length after a 16-byte name
+                file.seek(size + 16)
+                size += int.from_bytes(file.read(8), "little")
+        return size
 
-def _orientation(frame: av.VideoFrame) -> Orientation:
-    """The display matrix takes the pixel at (x, y) to (a·x + c·y, b·x + d·y)."""
+
+def _orientation(frame: av.VideoFrame) -> tuple[bool, int, int]:
+    """Whether a player swaps a frame's axes, and its steps of 1 or -1 down and across after that."""
     matrix = frame.side_data.get("DISPLAYMATRIX")
     if matrix is None:
-        return Orientation()
+        return False, 1, 1
+    # It takes the pixel at (x, y) to (a·x + c·y, b·x + d·y).
     (a, b), (c, d) = np.frombuffer(bytes(matrix), np.int32).reshape(3, 3)[:2, :2].tolist()
-    transposed = abs(b) > abs(a)
-    down, across = (b, c) if transposed else (d, a)
-    return Orientation(transposed, -1 if down < 0 else 1, -1 if across < 0 else 1)
+    down, across = (b, c) if (transposed := abs(b) > abs(a)) else (d, a)
+    return transposed, -1 if down < 0 else 1, -1 if across < 0 else 1
 
 
 def is_video(path: Path) -> bool:
@@ -135,10 +142,12 @@ def is_video(path: Path) -> bool:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[InputContainer]:
+def _opened(path: Path, contents: BinaryIO | None = None) -> Iterator[InputContainer]:
+    if contents:
+        contents.seek(0)
     with (
         decoding(path),
-        path.open("rb") as file,
+        nullcontext(contents) if contents else path.open("rb") as file,
         av.open(file, "r", container_options=READ_OPTIONS, metadata_errors="ignore") as container,
     ):
         videos = container.streams.video

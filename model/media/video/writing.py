@@ -10,12 +10,11 @@ import numpy as np
 from av.video.reformatter import ColorRange, Colorspace
 from PIL import Image
 
-from sonoflow.model.media.picture import Picture, Source
+from sonoflow.model.media.picture import Picture, Source, telling_of_depth
 from sonoflow.model.media.timing import USUAL_RATE, timed
 from sonoflow.model.media.tone import WORD, Depth
 from sonoflow.model.media.video.reading import DEEP_GREYS, EXACT
 
-TICK = Fraction(1, 90_000)  # divides the usual frame periods
 # Speckle is the first thing that a codec throws away, so each is told to keep nearly everything.
 CODEC_OPTIONS = {
     "ffv1": {},
@@ -32,38 +31,38 @@ MPEG_PADDING = b"\x00\x00\x01\xbe"  # begins a packet that players skip
 class Container:
     name: str
     codec: str
+    fastest: int = 1000  # in frames a second, which is also the rate of its clock
     keeps_times: bool = True  # of each frame. The others count whole frames
     holds_last: bool = True  # it can show the last frame for longer than the others
     has_comment: bool = True
 
 
 CONTAINERS = {
-    **dict.fromkeys((".mp4", ".m4v"), Container("mp4", "h264")),
-    ".mov": Container("mov", "h264"),
+    **dict.fromkeys((".mp4", ".m4v"), Container("mp4", "h264", 90_000)),
+    ".mov": Container("mov", "h264", 90_000),
     ".avi": Container("avi", "ffv1", keeps_times=False, holds_last=False),
     ".mkv": Container("matroska", "ffv1"),
     ".webm": Container("webm", "libvpx-vp9"),
     ".wmv": Container("asf", "wmv2", holds_last=False),
     **dict.fromkeys(
         (".mpg", ".mpeg"),
-        Container("vob", "mpeg2video", keeps_times=False, holds_last=False, has_comment=False),
+        Container("vob", "mpeg2video", 240, keeps_times=False, holds_last=False, has_comment=False),
     ),
 }
-
-
-def video_bits(container: Container, source: Source, depth: Depth) -> int:
-    """The word in which deep pixels are written."""
-    if _encoder(container, source) != "ffv1":
-        return 8
-    return depth.declared if depth.declared in DEEP_GREYS else WORD
 
 
 def write_video(
     path: Path, container: Container, source: Source, pictures: Iterable[Picture], signature: str
 ) -> None:
-    rate = source.rate or USUAL_RATE
-    tick = TICK if container.keeps_times else 1 / rate
-    name = _encoder(container, source)
+    rate = min(source.rate or USUAL_RATE, Fraction(container.fastest))
+    tick = Fraction(1, container.fastest) if container.keeps_times else 1 / rate
+    # PyAV cannot give a container the pixels' aspect, so the codec must carry it, and FFV1 does not.
+    name = "libx264rgb" if container.codec == "ffv1" and source.pixel_aspect != 1 else container.codec
+
+    def word(depth: Depth) -> int:
+        return 8 if name != "ffv1" else depth.declared if depth.declared in DEEP_GREYS else WORD
+
+    pictures = telling_of_depth(source, pictures, word)
     lengths: dict[int | None, int] = {}  # of the frames that the encoder still holds, by their start
     with av.open(path, "w", format=container.name) as output:
         output.metadata["comment"] = signature
@@ -77,10 +76,8 @@ def write_video(
                 output.mux(packet)
 
         for picture, start, length in timed(source, pictures, tick, holds_last=container.holds_last):
-            if picture.depth and (bits := video_bits(container, source, picture.depth)) > 8:
-                frame = av.VideoFrame.from_ndarray(
-                    picture.depth.black_at_zero(picture.pixels), DEEP_GREYS[bits]
-                )
+            if picture.depth and (layout := DEEP_GREYS.get(word(picture.depth))):
+                frame = av.VideoFrame.from_ndarray(picture.depth.black_at_zero(picture.pixels), layout)
             else:
                 frame = _frame(picture, even=container.codec == "wmv2")
             if start == 0:
@@ -96,11 +93,6 @@ def write_video(
     if not container.has_comment:
         with path.open("ab") as file:
             file.write(MPEG_PADDING + len(signature).to_bytes(2, "big") + signature.encode())
-
-
-def _encoder(container: Container, source: Source) -> str:
-    # PyAV cannot give a container the pixels' aspect, so the codec must carry it, and FFV1 does not.
-    return "libx264rgb" if container.codec == "ffv1" and source.pixel_aspect != 1 else container.codec
 
 
 def _frame(picture: Picture, *, even: bool) -> av.VideoFrame:

@@ -211,7 +211,6 @@ def test_the_next_run_removes_what_a_killed_one_left_but_not_a_living_one_s(tmp_
             assert len(list(out.glob(".*.partial/.lock"))) == 1
         finally:
             other.kill()
-    (out / f".{'0' * 32}.partial").write_text("as the last release left them")
     (out / ".mine.partial").write_text("the user's own")
     enhance_file(scan, out / "b.png", Negative())
     assert set(contents(out)) == {"b.png", ".mine.partial"}

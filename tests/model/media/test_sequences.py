@@ -3,6 +3,7 @@
 import gzip
 import tracemalloc
 import zlib
+from pathlib import Path
 
 import av
 import nibabel
@@ -14,6 +15,7 @@ from support.media import SCAN, Negative, enlarged, read
 
 from sonoflow.board.errors import UsageError
 from sonoflow.model.data.dataset import load_data
+from sonoflow.model.data.demo import demo_cine
 from sonoflow.model.media.enhancement import enhance_file, enhance_folder
 from sonoflow.model.media.files import input_files
 from sonoflow.model.media.problems import BadFile, Skipped
@@ -246,7 +248,7 @@ def test_compressed_pixels_that_fail_their_checksum_are_refused(suffix, tmp_path
 
 @pytest.mark.parametrize(
     ("suffix", "compressed"),
-    [("nii.gz", True), ("npy", False), ("mha", True), ("nrrd", False), ("nrrd", True)],
+    [("nii.gz", True), ("npy", False), ("mha", True), ("mha", False), ("nrrd", False), ("nrrd", True)],
 )
 def test_a_long_sequence_is_never_whole_in_memory(suffix, compressed, tmp_path, monkeypatch):
     frames = np.stack([enlarged(SCAN, 4)] * 200)
@@ -257,3 +259,134 @@ def test_a_long_sequence_is_never_whole_in_memory(suffix, compressed, tmp_path, 
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < frames.nbytes / 4
+
+
+def save_bare(path, array):
+    """As each library does when it is given an array and nothing else."""
+    if path.suffix == ".nrrd":
+        nrrd.write(str(path), array)
+    elif path.suffix == ".npy":
+        np.save(path, array)
+    else:
+        nibabel.save(nibabel.Nifti1Image(array, np.eye(4)), path)
+    return path
+
+
+def load_bare(path):
+    readers = {".nrrd": lambda: nrrd.read(str(path))[0], ".npy": lambda: np.load(path)}
+    return readers.get(path.suffix, lambda: np.asarray(nibabel.load(path).dataobj))()
+
+
+HEART = np.array(demo_cine())[:, ::4, ::3]
+STACKS = {
+    "a short clip": HEART[:24],
+    "more frames than columns": np.concatenate([HEART] * 3),
+    "unrelated scans": np.stack([np.roll(SCAN, (7 * index, 23 * index), (0, 1)) for index in range(80)]),
+}
+
+
+class Marked(Negative):
+    """It marks each frame's first row, so that a test sees which way up the frames were."""
+
+    def __call__(self, image):
+        return super().__call__(np.vstack([np.zeros_like(image[:1]), image[1:]]))
+
+
+@pytest.mark.parametrize("stack", STACKS)
+@pytest.mark.parametrize("suffix", ["npy", "nrrd", "nii.gz"])
+def test_axes_that_are_in_doubt_are_asked_for(suffix, stack, tmp_path):
+    order, axes = (
+        ((1, 2, 0), "rows,columns,frames") if suffix == "npy" else ((0, 1, 2), "frames,rows,columns")
+    )
+    path, out = save_bare(tmp_path / f"a.{suffix}", STACKS[stack].transpose(order)), tmp_path / f"b.{suffix}"
+    with pytest.raises(BadFile, match=f"does not say which axis counts frames.*--axes {axes}"):
+        enhance_file(path, out, Negative())
+    for scale in (1, 2):
+        enhance_file(path, out, Marked(scale), axes=axes)
+        expected = np.array([Marked(scale)(frame) for frame in STACKS[stack]])
+        np.testing.assert_array_equal(load_bare(out), expected.transpose(order))
+
+
+@pytest.mark.parametrize("stack", STACKS)
+@pytest.mark.parametrize("suffix", ["npy", "nrrd", "nii"])
+def test_axes_in_the_format_s_usual_order_are_not_asked_for(suffix, stack, tmp_path):
+    frames = STACKS[stack]
+    path = save_bare(tmp_path / f"a.{suffix}", frames if suffix == "npy" else frames.T)
+    np.testing.assert_array_equal(read(path), frames)
+
+
+def test_axes_that_cannot_be_the_file_s_are_refused(tmp_path):
+    path = save_bare(tmp_path / "a.npy", CLIP)
+    with pytest.raises(UsageError, match="It cannot be 'rows,rows,frames'"):
+        enhance_file(path, tmp_path / "b.npy", Negative(), axes="rows,rows,frames")
+    with pytest.raises(BadFile, match=r"shape \(5, 48, 64\), and --axes names 2"):
+        enhance_file(path, tmp_path / "b.npy", Negative(), axes="rows,columns")
+
+
+@pytest.mark.parametrize("start", [b"", b"NRRD0004\nObjectType = Image\n", bytes(128) + b"DICM"])
+@pytest.mark.parametrize("suffix", ["mha", "mhd", "nrrd", "nii", "npy", "dcm"])
+def test_a_huge_file_of_zeros_is_refused_from_its_first_bytes(suffix, start, tmp_path):
+    def bytes_read():
+        return int(Path("/proc/self/io").read_text().split()[1])
+
+    with (tmp_path / f"a.{suffix}").open("wb") as file:
+        file.write(start)
+        file.truncate(600_000_000)
+    before = bytes_read()
+    with pytest.raises(BadFile):
+        enhance_file(tmp_path / f"a.{suffix}", tmp_path / f"b.{suffix}", Negative())
+    assert bytes_read() - before < 10_000_000
+
+
+@pytest.mark.parametrize("name", ["out 70%", "a%d b 1 2", "LIST", " a", "é #1"])
+@pytest.mark.parametrize("suffix", ["mhd", "nhdr"])
+def test_itk_reads_an_output_of_any_name(name, suffix, tmp_path):
+    path = save(tmp_path / f"a.{suffix}")
+    for _ in range(2):  # it knows its own
+        written = enhance_file(path, tmp_path / f"{name}.{suffix}", Negative())
+    np.testing.assert_array_equal(load(written), 255 - CLIP)
+
+
+@pytest.mark.parametrize(
+    "geometry",
+    [
+        "content: nothing of it",
+        "spacings: 2 3 1",
+        "spacings: 2 3 1\ncenters: node node node",
+        "spacings: 2 3 1\naxis mins: 10 20 0",
+        "spacings: 2 3 1\naxismins: 10 20 0\ncenterings: node cell cell",
+        "space dimension: 3\nspace directions: (0,2,0) (3,0,0) (0,0,1)",
+    ],
+)
+def test_an_enlarged_nrrd_stays_in_place_however_it_states_its_place(geometry, tmp_path):
+    header = f"NRRD0004\ntype: uint8\ndimension: 3\nsizes: 64 48 5\nencoding: raw\n{geometry}\n\n"
+    (path := tmp_path / "a.nrrd").write_bytes(header.encode() + CLIP.tobytes())
+    before, after = sitk.ReadImage(path), sitk.ReadImage(enhance_file(path, tmp_path / "b.nrrd", Negative(4)))
+    for x, y, z in [(0, 0, 0), (63, 47, 4)]:
+        place = after.TransformContinuousIndexToPhysicalPoint([4 * x + 1.5, 4 * y + 1.5, z])
+        assert place == pytest.approx(before.TransformIndexToPhysicalPoint((x, y, z)), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("storage", "pixels"),
+    [
+        ("HeaderSize = 7", b"foreign" + CLIP.tobytes()),
+        ("HeaderSize = -1", b"foreign" + CLIP.tobytes()),
+        ("BinaryData = False", " ".join(map(str, CLIP.ravel())).encode() + b"\n"),
+    ],
+    ids=["a skip", "at the end", "text"],
+)
+def test_metaimage_pixels_are_found_where_itk_finds_them(storage, pixels, tmp_path):
+    header = f"NDims = 3\nDimSize = 64 48 5\n{storage}\nElementType = MET_UCHAR\nElementDataFile = a.raw\n"
+    (tmp_path / "a.mhd").write_text(header)
+    (tmp_path / "a.raw").write_bytes(pixels)
+    np.testing.assert_array_equal(load(tmp_path / "a.mhd"), CLIP)
+    np.testing.assert_array_equal(read(tmp_path / "a.mhd"), CLIP)
+
+
+@pytest.mark.parametrize("suffix", ["mha", "nrrd"])
+def test_pixels_beyond_the_header_s_count_are_never_dropped(suffix, tmp_path):
+    path = save(tmp_path / f"a.{suffix}")
+    path.write_bytes(path.read_bytes() + SCAN.tobytes())
+    with pytest.raises(BadFile, match="more pixels than its header describes"):
+        read(path)

@@ -1,8 +1,10 @@
+from fractions import Fraction
+
 import av
 import numpy as np
 import pytest
 from PIL import Image
-from support.media import SCAN, Negative, enlarged, read, save_image, save_video
+from support.media import SCAN, Negative, dicom, enlarged, read, save_dicom, save_image, save_video
 
 from sonoflow.model.media.enhancement import enhance_file, enhance_folder
 from sonoflow.model.media.problems import BadFile, Skipped
@@ -83,6 +85,7 @@ def test_a_phone_s_rotation_is_applied(tmp_path):
         ("a.avi", {"codec": "ffv1"}),
         ("a.mkv", {}),
         ("a.wmv", {"codec": "wmv2"}),
+        ("a.flv", {}),
     ],
 )
 def test_a_clip_cut_short_is_refused(name, options, tmp_path):
@@ -110,3 +113,53 @@ def test_damage_inside_a_frame_is_not_painted_over(tmp_path):
         file.write(bytes(64))
     with pytest.raises(BadFile, match=r"cannot be read|is damaged"):
         read(path)
+
+
+def save_with_gaps(path, codec, starts, *, rate, last_lasts=1, **options):
+    """The frames begin at `starts`, in steps of 1/rate."""
+    with av.open(path, "w") as container:
+        stream = container.add_stream(codec, rate, options, width=64, height=48, pix_fmt="yuv420p")
+        packets = []
+        for pixels, start in zip(np.concatenate([CLIP] * 2), starts, strict=False):
+            frame = av.VideoFrame.from_ndarray(np.dstack([pixels] * 3), format="rgb24")
+            frame.pts, frame.time_base = start, Fraction(1, rate)
+            packets += stream.encode(frame)
+        packets += stream.encode()
+        packets[-1].duration = last_lasts
+        container.mux(packets)
+    return path
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "avi"])
+@pytest.mark.parametrize(
+    ("codec", "options"),
+    [
+        ("mpeg4", {"bf": "2"}),
+        ("mpeg4", {"bf": "0"}),
+        ("h264", {"x264-params": "b-adapt=0:scenecut=0"}),
+        ("h264", {"x264-params": "b-adapt=0:scenecut=0:b-pyramid=none"}),
+    ],
+)
+def test_an_avi_with_b_frames_and_dropped_frames_keeps_its_times(codec, options, suffix, tmp_path):
+    starts = [0, 1, 2, 3, 7, 8, 9, 12, 13, 14]
+    path = save_with_gaps(tmp_path / "a.avi", codec, starts, rate=15, **options)
+    out = enhance_file(path, tmp_path / f"b.{suffix}", Negative())
+    assert times(out) == pytest.approx(np.divide(starts, 15))
+
+
+@pytest.mark.parametrize(("suffix", "codec"), [("wmv", "wmv2"), ("flv", "flv"), ("mkv", "ffv1")])
+def test_a_whole_clip_with_uneven_times_is_not_taken_for_cut_short(suffix, codec, tmp_path):
+    starts = [0, 1, 2, 3, 4, 5, 20, 21]
+    path = save_with_gaps(tmp_path / f"a.{suffix}", codec, starts, rate=25, last_lasts=25)
+    assert times(enhance_file(path, tmp_path / "b.mp4", Negative())) == pytest.approx(np.divide(starts, 25))
+
+
+@pytest.mark.parametrize("milliseconds", [0.2, 5000])
+@pytest.mark.parametrize("suffix", ["avi", "mp4", "mkv", "webm", "wmv", "mpg"])
+def test_a_loop_of_any_rate_is_written_whole_and_lost_times_are_told(suffix, milliseconds, tmp_path, capsys):
+    path = save_dicom(tmp_path / "a.dcm", dicom(CLIP[:5], FrameTime=milliseconds))
+    out = enhance_file(path, tmp_path / f"b.{suffix}", Negative())
+    assert len(read(out)) == 5 and (np.diff(times(out)) > 0).all()
+    kept = np.diff(times(out)) == pytest.approx([milliseconds / 1000] * 4)
+    assert kept != ("cannot hold its frames' times" in capsys.readouterr().err)
+    assert kept or (milliseconds < 1 and suffix != "mp4")
