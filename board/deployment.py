@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -47,12 +47,10 @@ class Manifest:
     test_frames: int
     float_outputs: bool
     cine_frames: int
-    # Format 1 has none of the rest, nor the geometry's channels and classes. The defaults describe its cores.
-    features: int = 0  # the core's FEATURES register
-    pll_mhz: float | None = None  # for the virtual board: a real one's is read from its registers
-    provenance: dict[str, Any] = field(default_factory=dict)  # versions, hashes and the training's history
-    # From format 3, whose cores have FRAME_CRC: what it must read after each test frame.
-    frame_crcs: list[int] = field(default_factory=list)
+    features: int  # the core's FEATURES register
+    pll_mhz: float | None  # for the virtual board: a real one's is read from its registers
+    provenance: dict[str, Any]  # versions, hashes and the training's history
+    frame_crcs: list[int]  # what FRAME_CRC must read after each test frame. Empty if the core has none
 
     def save(self, folder: Path) -> None:
         text = json.dumps({"format": FORMAT, **asdict(self)}, indent=2)
@@ -70,9 +68,19 @@ class Manifest:
                     f"{path} has format {version}, and this driver reads format {FORMAT}. "
                     "Install the wheel that lies beside it."
                 )
+            fields = _migrated(fields, version)
             return Manifest(**fields | {"geometry": Geometry(**fields["geometry"])})
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise SonoflowError(f"{path} is damaged ({error}). Copy the deploy folder again.") from None
+
+
+def _migrated(fields: dict[str, Any], version: int) -> dict[str, Any]:
+    """Brings an earlier release's manifest up to date. Nothing else knows of old formats."""
+    if version < 2:  # its cores are grey, as a geometry is by default, and have no strength and no presets
+        fields = {"features": 0, "pll_mhz": None, "provenance": {}} | fields
+    if version < 3:  # its cores have no FRAME_CRC
+        fields = {"frame_crcs": []} | fields
+    return fields
 
 
 def _test_path(folder: Path, index: int, kind: str) -> Path:

@@ -73,12 +73,8 @@ class Accelerator:
         register = to_register(strength)
         if register != FULL and Feature.STRENGTH not in self.features:
             raise UsageError(
-                "This core has no strength to set. "
-                + (
-                    "It is from an earlier sonoflow: build it again."
-                    if self.manifest.geometry.blends
-                    else "Only an output with the input's size and channels can be mixed with the input."
-                )
+                "This core has no strength to set. A new build has one if its output has the input's size "
+                "and channels, so that the two can be mixed."
             )
         self._strength = register
 
@@ -94,7 +90,7 @@ class Accelerator:
 
     @property
     def frame_crc(self) -> int:
-        """zlib's CRC-32 of the last whole frame, as it left the core. An older core gives 0."""
+        """zlib's CRC-32 of the last whole frame, as it left the core. A core with no FRAME_CRC gives 0."""
         self._check_identity()
         return int(self._core.read(Register.FRAME_CRC))
 

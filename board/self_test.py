@@ -29,7 +29,7 @@ class SelfTest:
     frames: int
     clock_mhz: float  # counted, not read back
     fps: float
-    checked_crc: bool  # an older core has no FRAME_CRC
+    checked_crc: bool  # false if the core has no FRAME_CRC
     core_fps: float  # what the core could do at this clock with a processor that never kept it waiting
     psnr: float | None  # against the float model, where the build has one
     ssim: float | None

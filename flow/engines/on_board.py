@@ -12,7 +12,7 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
-from sonoflow.board.deployment import DEPLOY_VARIABLE, Manifest
+from sonoflow.board.deployment import DEPLOY_VARIABLE
 from sonoflow.board.errors import SonoflowError
 from sonoflow.board.overlay import VIRTUAL_VARIABLE
 from sonoflow.board.tiling import Frame
@@ -67,11 +67,6 @@ def open_board(
     settings: dict[str, object] = {"strength": strength} if strength != 1 else {}
     if preset:
         settings["preset"] = str(preset.absolute())
-    if settings and not Manifest.load(build / "deploy").features:  # its driver may not know the request
-        raise SonoflowError(
-            f"The core in {build} has no strength to set, and loads no presets. A new build has a strength "
-            "if its output is the size of its input, and loads presets if it is made with --loadable."
-        )
     ours, theirs = Pipe()
 
     def ask(request: object) -> Any:

@@ -91,17 +91,18 @@ class Core:
             facts = json.loads((rtl / "core.json").read_text())
             if facts["format"] > FORMAT:
                 raise SonoflowError(f"A later release of sonoflow built {rtl}. Upgrade, or build it again.")
-            shell = facts.get("shell", {})
-            frame = shell.pop("frame", None)
+            frame = facts["shell"].pop("frame")
             return Core(
                 facts["build_id"],
                 Geometry(**facts["geometry"]),
-                Shell(**shell, frame=frame and tuple(frame)),
-                facts.get("preset_words", 0),
-                facts.get("preset_crc", 0),
+                Shell(**facts["shell"], frame=frame and tuple(frame)),
+                facts["preset_words"],
+                facts["preset_crc"],
             )
         except (ValueError, KeyError, TypeError, AttributeError):
-            raise SonoflowError(f"{rtl / 'core.json'} is damaged. Run its build again.") from None
+            raise SonoflowError(
+                f"{rtl / 'core.json'} is damaged, or is from another release. Run its build again."
+            ) from None
 
     def save(self, rtl: Path) -> None:
         (rtl / "core.json").write_text(json.dumps({"format": FORMAT, **asdict(self)}, indent=2) + "\n")

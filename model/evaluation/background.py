@@ -18,7 +18,7 @@ TONE_LEFT_OUT = "the model's change of tone is not counted"
 class Background:
     """It comes from a checkpoint's history, and travels with the export."""
 
-    held_out_gain_db: float | None = None  # in the last run. Checkpoints of format 1 record none
+    held_out_gain_db: float | None = None  # in the last run, if it had one
     own_pairs: bool = False  # whether it learned from two sides of the user's own, lined up or not
     tone: Tone | None = None  # the change between those sides, as `tone_of` gives it
     curve: ToneCurve | None = None  # that a cart's look put before the network

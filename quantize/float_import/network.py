@@ -82,10 +82,7 @@ class FloatNetwork:
         if not pixel_range and RANGE_KEY in remembered:
             black, white = map(float, remembered[RANGE_KEY].split())
             pixel_range = black, white
-        # The first release's builds kept a graph of ours, with its range built in.
-        pixel_range = pixel_range or (
-            UNIT_RANGE if proto.producer_name == rewrites.PRODUCER else declared_range(remembered)
-        )
+        pixel_range = pixel_range or declared_range(remembered)
         as_read, graph, ends = as_read.at_size(None), graph.at_size(None), tidied.byte_ends
         return FloatNetwork(Original(proto), as_read, graph, ending, ends, geometry, size, pixel_range)
 

@@ -19,7 +19,8 @@ from sonoflow.board.tiling import Geometry
 
 @pytest.fixture
 def folder(tmp_path):
-    Manifest("net", "board", "zynq7", 50, 100, 7, Geometry(64, 48, 1, 8, 4), 1000, 1, True, 0).save(tmp_path)
+    geometry = Geometry(64, 48, 1, 8, 4)
+    Manifest("net", "board", "zynq7", 50, 100, 7, geometry, 1000, 1, True, 0, 0, None, {}, []).save(tmp_path)
     return tmp_path
 
 

@@ -86,5 +86,7 @@ def test_the_notebook_and_the_self_test_score_a_class_map_by_agreement(segmenter
 @pytest.mark.parametrize("setting", ["strength", "preset"])
 def test_a_core_without_a_setting_refuses_it(segmenter, tmp_path, setting):
     options = {setting: {"strength": 0.5, "preset": tmp_path / "any.preset"}[setting]}
-    with pytest.raises(SonoflowError, match="has no strength to set, and loads no presets"):
+    with pytest.raises(
+        SonoflowError, match={"strength": "no strength to set", "preset": "weights are fixed"}[setting]
+    ):
         open_board(segmenter[0], virtual=True, **options).__enter__()

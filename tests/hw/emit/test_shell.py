@@ -63,10 +63,11 @@ def test_core_json_keeps_the_shell(tmp_path):
     assert Core.load(tmp_path) == core
 
 
-def test_a_core_json_that_names_no_shell_is_a_dma_core(tmp_path):
+def test_a_core_json_that_names_no_shell_is_refused(tmp_path):
     geometry = {"width": 640, "height": 480, "scale": 1, "alignment": 8, "halo": 30}
     (tmp_path / "core.json").write_text(json.dumps({"format": 1, "build_id": 7, "geometry": geometry}))
-    assert Core.load(tmp_path) == Core(7, Geometry(**geometry), DMA)
+    with pytest.raises(SonoflowError, match="Run its build again"):
+        Core.load(tmp_path)
 
 
 def test_a_core_json_of_a_later_format_is_refused(tmp_path):
