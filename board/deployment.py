@@ -69,7 +69,7 @@ class Manifest:
                     "Install the wheel that lies beside it."
                 )
             fields = _migrated(fields, version)
-            return Manifest(**fields | {"geometry": Geometry(**fields["geometry"])})
+            return Manifest(geometry=Geometry(**fields.pop("geometry")), **fields)
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise SonoflowError(f"{path} is damaged ({error}). Copy the deploy folder again.") from None
 

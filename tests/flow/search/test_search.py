@@ -114,6 +114,7 @@ def test_a_search_writes_a_failed_winner_only_if_its_harm_is_accepted_and_resume
     monkeypatch.setattr(contest, "ladder", lambda bits: ladder(bits)[:3] if bits == "W5A6" else [])
     monkeypatch.setattr(contest, "SHIPPED", {})
     monkeypatch.setattr(contest, "shipped_that_fits", lambda _: "ssc-unet-small")
+    (write_scans(tmp_path / "scans") / "scans.toml").unlink()  # so that no patient is declared
     options = "--fps", "6000", "--also", "32x32@100,dsp=20"
     out, workdir = tmp_path / "best.safetensors", tmp_path / "best.safetensors.run"
     with pytest.raises(
@@ -129,6 +130,7 @@ def test_a_search_writes_a_failed_winner_only_if_its_harm_is_accepted_and_resume
     *trials, winner = csv.DictReader((workdir / "search.csv").read_text().splitlines())
     assert {trial["network"] for trial in trials} == {"3-6-9 W5A6", "3-6-12 W5A6"}
     assert winner["network"] == min(trials, key=lambda trial: float(trial["shortfall"]))["network"]
+    assert winner["gain_on"] == "training scans" and "held-out patients" not in output
     description = checkpoint.describe(out)
     assert "failed its verdict" in description.history[-1].accepted_harm
     assert winner["network"] == str(Candidate(description.architecture.widths, "W5A6"))
