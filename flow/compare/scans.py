@@ -13,8 +13,9 @@ from PIL import Image
 from sonoflow.board.tiling import Frame
 from sonoflow.flow.compare.figures import Figures, mean_of, measure
 from sonoflow.flow.compare.frames import PageFrame, output_of, page_frame, tissue_of
-from sonoflow.flow.compare.models import Model
+from sonoflow.flow.compare.models import Mixing, Model
 from sonoflow.flow.compare.selection import Budget, Selection
+from sonoflow.model.media.change_meter import BARELY_VISIBLE
 from sonoflow.model.media.picture import Calibration, Picture
 from sonoflow.model.media.timing import USUAL_RATE
 
@@ -51,6 +52,7 @@ class Scan:
     facts: ScanFacts
     frames: list[PageFrame]
     figures: list[Figures]  # of the input and each model, or none if it shows too little tissue
+    barely_changed_by: list[str]  # models' names
     thumbnail: str  # a JPEG file in base 64
 
 
@@ -85,7 +87,12 @@ def enhance_scan(
         rulers=[_ruler(calibration, picture) for calibration in source.calibrations],
     )
     figures = [mean_of(list(column)) for column in zip(*filter(None, measured), strict=True)]
-    return Scan(facts, frames, figures, _thumbnail(picture))
+    barely_changed_by = [
+        model.name
+        for model, of_model in zip(models, figures[1:], strict=False)
+        if model.mixing is Mixing.GREY and of_model.change < BARELY_VISIBLE
+    ]
+    return Scan(facts, frames, figures, barely_changed_by, _thumbnail(picture))
 
 
 def _as_the_input(output: Frame, model: Model) -> Frame:

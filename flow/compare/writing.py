@@ -14,7 +14,6 @@ from sonoflow.flow.compare.models import Model
 from sonoflow.flow.compare.scans import MEASURED_FRAMES, Scan, enhance_scan
 from sonoflow.flow.compare.selection import Budget, select
 from sonoflow.model.console import printable
-from sonoflow.model.media.change_meter import BARELY_VISIBLE
 from sonoflow.model.media.problems import Skipped
 from sonoflow.model.writing import replacing
 
@@ -86,7 +85,6 @@ def _render(scans: list[Scan], models: list[Model], path: Path) -> None:
         scans=scans,
         models=models,
         measured_frames=MEASURED_FRAMES,
-        barely_visible=BARELY_VISIBLE,
     ).dump(str(path), "utf-8")
 
 

@@ -11,6 +11,7 @@ from sonoflow.cli.compare import compare
 from sonoflow.flow.compare import models
 from sonoflow.flow.engines.engine import Enhancer
 from sonoflow.flow.engines.models import ModelFile
+from sonoflow.model.simulation.probe import TYPICAL_PROBE
 
 
 @pytest.fixture
@@ -43,6 +44,15 @@ def test_a_clip_past_the_limit_is_refused_before_a_model_runs(tmp_path, page, mo
     with pytest.raises(UsageError, match=f"room for {room} frames .* --frames"):
         compare([tmp_path / "long.npy"], page)
     assert not page.exists()
+
+
+def test_the_page_says_why_a_filtered_scan_looks_the_same(tmp_path, page):
+    for pixels, is_said in (
+        (np.full_like(SCAN, 100), True),
+        (TYPICAL_PROBE.scan(SCAN, np.random.default_rng(0)), False),
+    ):
+        compare([save_image(tmp_path / "a.png", pixels)], page)
+        assert ("Next to nothing is changed here by ssc-unet" in page.read_text()) == is_said
 
 
 def test_frames_takes_a_part_of_each_clip(scan, page, capsys):
