@@ -11,6 +11,7 @@ from scipy import ndimage, signal
 
 from sonoflow.board.tiling import Frame
 from sonoflow.model.data.scans import Scan
+from sonoflow.model.simulation.tissue import enclosed
 
 Plane = NDArray[np.float32]
 
@@ -27,19 +28,11 @@ SAMPLES = 10_000
 LEAST_OVERLAP = 0.4
 
 
-def _field_of_view(image: Plane) -> NDArray[np.bool_]:
-    """The pixels with an echo on all four sides, so that black fluid counts and a black surround does not."""
-    inside = np.ones(image.shape, bool)
-    for view, echoes in ((inside, image > BLACK), (inside.T, image.T > BLACK)):
-        view &= np.logical_or.accumulate(echoes) & np.logical_or.accumulate(echoes[::-1])[::-1]
-    return inside
-
-
 def _anatomy(low: Frame, high: Frame) -> tuple[Plane, Plane]:
     """Both sides without what unrelated scans share too: the outline, and the probe's level lines."""
     shrunk = np.array([Image.fromarray(side).reduce(SHRINK) for side in (low, high)], np.float32)
     fine, coarse = (ndimage.gaussian_filter(shrunk, (0, sigma, sigma), truncate=3) for sigma in BAND)
-    inside = ndimage.minimum_filter(_field_of_view(fine[1]), 15)
+    inside = ndimage.minimum_filter(enclosed(fine[1] > BLACK), 15)
     detail = (fine - coarse) * inside
     levels = detail.sum(2, keepdims=True) / inside.sum(1, keepdims=True, dtype=np.float32).clip(min=1)
     a, b = detail - levels * inside

@@ -5,17 +5,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
+from tqdm import tqdm
+
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.tiling import Frame, pad, round_up
 from sonoflow.model.console import tell
 from sonoflow.model.data.dataset import load_split
-from sonoflow.model.data.scans import Data, Scan, Unpaired
+from sonoflow.model.data.scans import Data, FrameStore, Scan, Unpaired
 from sonoflow.model.data.screening import check_quality, without_blanks
 from sonoflow.model.data.smoothed_frames import smoothed_frames
 from sonoflow.model.data.split import NO_RUNS, Sides
 from sonoflow.model.media.problems import Skipped
 from sonoflow.model.networks.checkpoint import Description
-from sonoflow.model.networks.tone_curve import ToneCurve
+from sonoflow.model.networks.tone_curve import LEAST_CONTRAST, ToneCurve
 from sonoflow.model.simulation.handheld import (
     Handheld,
     HandheldFit,
@@ -26,13 +28,19 @@ from sonoflow.model.simulation.handheld import (
 )
 from sonoflow.model.simulation.probe import Probe
 from sonoflow.model.simulation.probe_fitting import ProbeFit, fit_probe
+from sonoflow.model.simulation.tissue import tissue_alone
 
 T = TypeVar("T")
 
 SMALLEST = 16  # SSIM needs 11 pixels, and the U-Nets a multiple of 8
 ENOUGH_CLEAN_SCANS = 20  # a network would learn fewer by heart, and they would not show a cart's tone
 POOR_FIT = 0.15
+FEWEST_WINDOWS = 100  # on each side, for a tone curve
 FRAMES_FOR_A_PROBE, FRAMES_FOR_A_TONE, MOST_SMOOTHED = 40, 300, 500
+
+
+class PoorFit(SonoflowError):
+    """The simulated scanner is unlike the user's, so its pairs would teach the wrong thing."""
 
 
 @dataclass(frozen=True)
@@ -178,9 +186,38 @@ def _towards_the_cart(
         [scan.high for scan in spread_over([scan for scan in scans if scan.declared], FRAMES_FOR_A_TONE)],
     )
     tell(f"Fitted the way from the high-quality side to the low-quality one: {fit}.")
+    if cause := _flaw_of(fit):
+        raise PoorFit(
+            f"The two sides cannot teach the cart's look. {cause} To learn from one side alone, give only "
+            "its folder as --data."
+        )
+    return TrainingSet(_tissue_of(scans), _tissue_of(validation), 1, fit, held_out_frames=held_out_frames)
+
+
+def _flaw_of(fit: HandheldFit) -> str:
+    if min(len(fit.real), len(fit.cart)) < FEWEST_WINDOWS:
+        side = "low" if len(fit.real) < len(fit.cart) else "high"
+        return f"The {side}-quality side shows too little tissue that is clear of margins and lettering."
+    if fit.scanner.tone.least_contrast < LEAST_CONTRAST:
+        return (
+            "The tone curve between them would black out or saturate tissue. They may show different organs, "
+            "or one may have been saved at a very different gain."
+        )
     if fit.misfit > POOR_FIT:
-        tell("That is a poor fit. The tone will be the cart's, but judge the grain by eye.")
-    return TrainingSet(scans, validation, 1, fit, held_out_frames=held_out_frames)
+        return (
+            f"No blur and noise turn one's speckle texture into the other's: the fit is {fit.misfit:.0%} "
+            f"off, and may be {POOR_FIT:.0%}. They may differ in pixel size, or their folders may be swapped."
+        )
+    return ""
+
+
+def _tissue_of(scans: list[Scan]) -> list[Scan]:
+    """A simulated handheld would blur a cart's lettering, and the network would learn that as anatomy."""
+    store = FrameStore()
+    return [
+        scan if scan.paired else replace(scan, high=store.put(tissue_alone(scan.high)))
+        for scan in tqdm(scans, "Cropping to the tissue", leave=False, disable=None)
+    ]
 
 
 def _through_a_fitted_probe(
@@ -194,7 +231,12 @@ def _through_a_fitted_probe(
     )
     tell(f"Fitted a probe to the low-quality frames that have no partners: {fit}.")
     if fit.misfit > POOR_FIT:
-        tell("That is a poor fit. The scanner may have filtered these frames, so judge the result by eye.")
+        raise PoorFit(
+            f"No simulated probe gives these frames' speckle texture: the fit is {fit.misfit:.0%} off, and "
+            f"may be {POOR_FIT:.0%}. Their scanner may have filtered or enlarged them, or they may come from "
+            "several probes. Export one probe's frames with its speckle filter off, or use the shipped "
+            "weights as they are."
+        )
     if few_scans:
         tell(
             f"With {len(scans)} high-quality scans, your own frames, smoothed, serve as clean ones. "

@@ -19,6 +19,9 @@ KNOTS = np.arange(0, 256 + 1, KNOT_SPACING)
 # Between two knots a level is a whole number of eighths. This keeps it clear of the halves, which floats
 # and integers would round in different directions.
 NUDGE = 1 / 32
+# Any scanner shows tissue between these greys. A curve may flatten the noise below them and the glare above.
+TISSUE_GREYS = (24, 144)
+LEAST_CONTRAST = 0.25
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,12 @@ class ToneCurve:
 
     def __call__(self, frame: Frame) -> Frame:
         return _table(np.interp(np.arange(256), KNOTS, self.levels) + NUDGE)[frame]
+
+    @property
+    def least_contrast(self) -> float:
+        """The share of a 16-level step in tissue that it keeps at worst. Near 0, it blacks out or saturates."""
+        shown = self(np.arange(TISSUE_GREYS[0], TISSUE_GREYS[1] + 1, dtype=np.uint8)).astype(int)
+        return float((shown[16:] - shown[:-16]).min() / 16)
 
     def undo(self, frame: Frame) -> Frame:
         return _table(np.interp(np.arange(256), self.levels, KNOTS))[frame]

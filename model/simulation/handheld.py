@@ -5,13 +5,11 @@ so they settle a few numbers here instead: a blur, a tone curve and a noise. The
 are then pairs that do line up, and the network learns the way back from them.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, minimum_filter
 from scipy.optimize import least_squares
 from tqdm import tqdm
 
@@ -21,19 +19,19 @@ from sonoflow.model.networks.tone_curve import KNOTS, ToneCurve
 from sonoflow.model.simulation.chance import coloured_noise
 from sonoflow.model.simulation.display import Field, to_frame
 from sonoflow.model.simulation.texture import SIDE, Windows, roughness, roughness_error
+from sonoflow.model.simulation.tissue import tissue_masks
 
 PERCENTILES = np.linspace(0.5, 99.5, 199)
 MOST_WINDOWS = 4000
 WINDOWS_TO_FIT = 500  # of those, for the blur and the noise, which need fewer than the tone does
-FEWEST_TO_TELL_A_SURROUND = 8  # frames of one size
-SURROUND_SHARE = 0.9  # a pixel that has one grey in this share of them is surround or lettering
+STRIDE = SIDE // 2
 TONE_ROUNDS = 3
 # The blur down and across, the noise, and its grain down and across.
 FIRST_GUESS, LOWEST, HIGHEST = (0.8, 1.2, 3, 0.6, 0.6), (0.25, 0.25, 0.05, 0.25, 0.25), (5, 5, 40, 5, 5)
 
 
 class NoWindows(SonoflowError):
-    """A side's frames are too small, or all alike."""
+    """A side's frames are too small, or show no tissue."""
 
 
 @dataclass(frozen=True)
@@ -111,36 +109,21 @@ def percentiles(windows: Windows) -> Field:
 
 
 def scanned_windows(frames: Sequence[Frame], through: Callable[[Frame], Frame] = np.asarray) -> Windows:
-    """Windows from all over the frames, but for their surround. `through` may change each frame first."""
+    """Windows from all over the frames' tissue. `through` may change each frame first."""
     rng, found = np.random.default_rng(0), []
-    surrounds = _surrounds(frames)
-    for frame in frames:
-        corners = [
-            (top, left)
-            for top in range(len(frame) % SIDE // 2, len(frame) - SIDE + 1, SIDE)
-            for left in range(frame.shape[1] % SIDE // 2, frame.shape[1] - SIDE + 1, SIDE)
-            if surrounds[frame.shape][top : top + SIDE, left : left + SIDE].mean() < 0.02
-        ]
+    masks = tqdm(tissue_masks(frames), "Finding the tissue", len(frames), leave=False, disable=None)
+    for frame, tissue in zip(frames, masks, strict=True):
+        fits = minimum_filter(tissue, SIDE, mode="constant", origin=-SIDE // 2)
+        first = rng.integers(STRIDE, size=2)  # so that no margin decides which depths are seen
+        corners = np.argwhere(fits[first[0] :: STRIDE, first[1] :: STRIDE]) * STRIDE + first
         changed, chosen = through(frame), rng.permutation(corners)[: MOST_WINDOWS // len(frames) + 1]
-        found += [changed[top : top + SIDE, left : left + SIDE] for top, left in chosen]
+        found += [changed[top : top + SIDE, left : left + SIDE].copy() for top, left in chosen]
     if not found:
         raise NoWindows(
-            f"The two sides cannot be compared: one has no {SIDE}×{SIDE} pixels that differ between scans."
+            f"The two sides cannot be compared: one has no {SIDE}×{SIDE} pixels of tissue that are clear of "
+            "its margins and lettering."
         )
     return rng.permutation(found)
-
-
-def _surrounds(frames: Sequence[Frame]) -> dict[tuple[int, ...], NDArray[np.bool_]]:
-    """For each size of frame. Two scanners frame their scans differently, which is no part of their tone."""
-    by_shape = defaultdict(list)
-    for frame in frames:
-        by_shape[frame.shape].append(frame)
-    surrounds = {shape: np.zeros(shape, bool) for shape in by_shape}
-    for shape, alike in by_shape.items():
-        if len(alike) >= FEWEST_TO_TELL_A_SURROUND:
-            stack = np.stack(alike[:: -(-len(alike) // 40)])
-            surrounds[shape] = (stack == np.median(stack, axis=0)).mean(axis=0) >= SURROUND_SHARE
-    return surrounds
 
 
 def fit_handheld(lows: Sequence[Frame], highs: Sequence[Frame]) -> HandheldFit:

@@ -19,6 +19,7 @@ from sonoflow.board.tiling import Frame
 from sonoflow.model.simulation.display import Field, to_frame
 from sonoflow.model.simulation.probe import TYPICAL_PROBE, Probe
 from sonoflow.model.simulation.texture import SIDE, Windows, roughness_error, typical_roughness
+from sonoflow.model.simulation.tissue import field_of_view
 
 BLOCK = 8
 ROWS, COLUMNS = 8, 10  # of windows, in the sheet that a candidate probe scans
@@ -53,7 +54,9 @@ def tissue_windows(frames: Sequence[Frame], kind: str) -> Windows:
     rng, found = np.random.default_rng(0), []
     for frame in frames:
         if min(frame.shape) >= SIDE:
-            means = uniform_filter(frame, BLOCK)[BLOCK // 2 :: BLOCK, BLOCK // 2 :: BLOCK]
+            means = uniform_filter(frame * field_of_view(frame), BLOCK)[
+                BLOCK // 2 :: BLOCK, BLOCK // 2 :: BLOCK
+            ]
             lit = (TISSUE_GREYS[0] <= means) & (means <= TISSUE_GREYS[1])
             whole = lit[: len(frame) // BLOCK, : frame.shape[1] // BLOCK]
             corners = np.argwhere(sliding_window_view(whole, (SIDE // BLOCK,) * 2).all(axis=(2, 3))) * BLOCK

@@ -11,7 +11,7 @@ from support.training import degrade
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.metrics import psnr
 from sonoflow.model.data.scans import Data, Scan, Unpaired
-from sonoflow.model.data.training_set import training_set_of
+from sonoflow.model.data.training_set import PoorFit, training_set_of
 from sonoflow.model.simulation.display import to_frame
 from sonoflow.model.simulation.fit_picture import draw_fit
 from sonoflow.model.simulation.probe import Probe
@@ -111,3 +111,10 @@ def test_scans_that_are_all_too_small_are_refused_before_training():
 def test_an_enlarging_network_cannot_learn_from_a_handhelds_frames_alone():
     with pytest.raises(UsageError, match="Add high-quality scans"):
         training_set(frames=CLEAN, scale=4)
+
+
+def test_frames_that_no_probe_could_give_stop_training(monkeypatch):
+    monkeypatch.setattr("sonoflow.model.simulation.probe_fitting.LOOKS", (1,))  # which is quicker
+    filtered = [to_frame(gaussian_filter(frame / 1, 6) + frame % 8) for frame in seen_by(Probe(2.4, 4.7, 1))]
+    with pytest.raises(PoorFit, match="may have filtered or enlarged them"):
+        training_set(SCANS, filtered)
