@@ -69,7 +69,7 @@ def enhance(
     """
     from sonoflow.cli.api import open_enhancer
     from sonoflow.flow.engines.models import ModelFile
-    from sonoflow.flow.scoring.known_failures import known_failure
+    from sonoflow.flow.scoring.verdict import failure_of
     from sonoflow.model.console import printable, tell, tell_lines
     from sonoflow.model.media.enhancement import enhance_file, enhance_folder, output_name
     from sonoflow.model.media.problems import Skipped
@@ -89,7 +89,7 @@ def enhance(
         ) as enhancer,
     ):
         tell(f"Enhancing with {enhancer.description}")
-        tell_lines(known_failure(build or ModelFile.find(model, pixel_range), preset))
+        tell_lines(failure_of(build or ModelFile.find(model, pixel_range), preset))
         if source.is_dir():
             count = len(
                 enhance_folder(source, target, enhancer, skipped, overwrite=overwrite, depth=depth, axes=axes)

@@ -1,34 +1,21 @@
 """`sonoflow evaluate`: how much sharper a model makes an image, and what it invents and harms."""
 
 import json
+from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, fields, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from sonoflow.board.errors import UsageError
-from sonoflow.cli.options import Build, Model, On, Preset, Range, Strength, Virtual
+from sonoflow.cli.options import Build, On, Preset, Range, Strength, Virtual
 
 if TYPE_CHECKING:
     from sonoflow.flow.engines.engine import Enhancer
     from sonoflow.model.evaluation.folder import Evaluation
-    from sonoflow.model.evaluation.harm import Harm
     from sonoflow.model.evaluation.targets import Reading, Targets
-    from sonoflow.model.evaluation.verdict import Verdict
-
-
-@dataclass
-class Measurements:
-    """Each is None if it was not asked for, or does not apply to the model."""
-
-    scores: "Evaluation | None" = None
-    targets: "Targets | None" = None
-    filters: "dict[str, Reading] | None" = None
-    harm: "Harm | None" = None
-    verdict: "Verdict | None" = None
 
 
 def evaluate(
@@ -41,7 +28,15 @@ def evaluate(
             help="Also score the model on this folder of image pairs or high-quality scans.",
         ),
     ] = None,
-    model: Model = None,
+    models: Annotated[
+        list[str] | None,
+        Option(
+            "--model",
+            metavar="NAME|FILE",
+            help="Measure this shipped model, checkpoint or ONNX file. Repeat it to see several side by side.",
+            show_default="ssc-unet",
+        ),
+    ] = None,
     build: Build = None,
     on: On = None,
     virtual: Virtual = False,
@@ -85,44 +80,57 @@ def evaluate(
       sonoflow evaluate --model ssc-unet
     """
     from sonoflow.cli.api import open_enhancer
+    from sonoflow.cli.measurements import Measurements, print_tables
     from sonoflow.flow import layout
     from sonoflow.flow.engines.models import ModelFile
-    from sonoflow.flow.scoring.verdicts import background_in
+    from sonoflow.flow.scoring.verdict import learned_tone_in
     from sonoflow.model.console import tell
     from sonoflow.model.evaluation.folder import evaluate_folder
-    from sonoflow.model.evaluation.verdict import harm_of, judge
+    from sonoflow.model.evaluation.harm import measure_harm
+    from sonoflow.model.evaluation.verdict import judge
     from sonoflow.model.media.problems import Skipped
 
     if not (folder or with_harm or picture):
         raise UsageError("--no-harm leaves only the score, which needs a folder of scans.")
-    engine = partial(
-        open_enhancer, model=model, build=build, pixel_range=pixel_range, strength=strength, preset=preset
-    )
-    with Skipped() as skipped, ExitStack() as stack:
-        enhancer, found = stack.enter_context(engine(on=on, virtual=virtual)), Measurements()
-        _check(enhancer, picture)
+    names = list(dict.fromkeys(models or []))
+    if len(names) > 1 and picture:
+        raise UsageError("--picture draws one model. Give one --model, or use `sonoflow compare`.")
+    engine = partial(open_enhancer, build=build, pixel_range=pixel_range, strength=strength, preset=preset)
+
+    def measure(model: str | None, enhancer: "Enhancer") -> Measurements:
         tell(f"Evaluating {enhancer.description}")
+        found = Measurements(model or "", enhancer.description)
         weights = build / layout.QONNX if build else ModelFile.find(model, pixel_range).path
-        background = None if preset else background_in(weights)  # a preset holds nothing but weights
+        tone = None if preset else learned_tone_in(weights)  # a preset holds nothing but weights
         if folder:
-            found.scores = evaluate_folder(folder, enhancer, skipped, seed=seed, background=background)
+            found.scores = evaluate_folder(folder, enhancer, skipped, seed=seed, tone=tone)
             _tell_of_the_reference(found.scores)
         # The host's exact arithmetic gives the core's bytes, far sooner than a simulation does.
-        quick = stack.enter_context(engine(on="int")) if on in ("rtl", "board") else enhancer
+        quick = stack.enter_context(engine(model=model, on="int")) if on in ("rtl", "board") else enhancer
         if with_harm:
-            verdict = judge(quick, scale=quick.scale, background=background)
+            verdict = judge(quick, scale=quick.scale, tone=tone)
             found.targets, found.harm = verdict.targets, verdict.harm
-            found.verdict = verdict if background else None
-            found.filters = _filters_beside(verdict.targets) if verdict.targets else None
+            found.verdict = verdict if tone else None
+            if verdict.targets and len(names) <= 1:
+                found.filters = _filters_beside(verdict.targets)
             if found.scores:
-                found.harm = harm_of(quick, quick.scale, background, found.scores.clean_tiles)
+                untoned = tone.left_out_of(quick) if tone else quick
+                found.harm = measure_harm(untoned, found.scores.clean_tiles, scale=quick.scale)
         if picture:
             _draw(quick, picture)
+        return found
+
+    with Skipped() as skipped, ExitStack() as stack:
+        asked: Sequence[str | None] = names or [None]
+        enhancers = [stack.enter_context(engine(model=model, on=on, virtual=virtual)) for model in asked]
+        for enhancer in enhancers:
+            _check(enhancer, picture)
+        results = list(map(measure, asked, enhancers))
         if as_json:
-            extras = {"enhancer": enhancer.description, "skipped": skipped.messages}
-            print(json.dumps(extras | _facts(found), indent=2, allow_nan=False))
+            facts = [found.to_json(skipped.messages) for found in results]
+            print(json.dumps(facts if len(facts) > 1 else facts[0], indent=2, allow_nan=False))
         else:
-            _print_tables(found)
+            print_tables(results)
 
 
 def _check(enhancer: "Enhancer", picture: Path | None) -> None:
@@ -185,59 +193,3 @@ def _tell_of_the_reference(result: "Evaluation") -> None:
             "PSNR and SSIM reward blurring and say little of the model. Evaluate on the high_quality folder "
             "alone, or go by the other figures."
         )
-
-
-def _facts(found: Measurements) -> dict[str, Any]:
-    from sonoflow.model.evaluation.folder import Evaluation
-
-    scores = asdict(found.scores) if found.scores else {field.name: None for field in fields(Evaluation)}
-    del scores["clean_tiles"]
-    return {
-        "targets": found.targets and asdict(found.targets),
-        "filters": found.filters and {name: asdict(reading) for name, reading in found.filters.items()},
-        "harm": found.harm and asdict(found.harm),
-        "verdict": found.verdict and found.verdict.summary(),
-        **scores,
-    }
-
-
-def _print_tables(found: Measurements) -> None:
-    import rich
-    from rich.table import Column, Table
-
-    from sonoflow.model.evaluation.limits import Check, checks_of
-
-    def print_table(title: str, headings: list[str], rows: list[list[str]]) -> None:
-        table = Table(title, *(Column(heading, justify="right") for heading in headings))
-        for row in rows:
-            table.add_row(*row)
-        rich.print(table)
-
-    def print_checks(title: str, checks: list[Check]) -> None:
-        rows = [[c.label, c.measured, c.allowed if c.passed else f"{c.allowed}: missed"] for c in checks]
-        print_table(title, ["measured", "limit"], rows)
-
-    if targets := found.targets:
-        rows = [
-            [f"{each.label}, {each.unit}", f"{each.input:.1f}", f"{each.output:.1f}", f"{each.ratio:.2f}"]
-            for each in targets.changes()
-        ]
-        for reading in (filters := found.filters or {}).values():
-            for row, each in zip(rows, replace(targets, output=reading).changes(), strict=True):
-                row.append(f"{each.output:.1f}")
-        print_table("Sharpness, on simulated targets", ["input", "output", "ratio", *filters], rows)
-        if filters:
-            print("The classical filters are set to leave as much speckle as the model does.")
-        print_checks("Invention, on simulated tissue", checks_of(targets.invention))
-    if found.harm:
-        print_checks(f"Harm, on {'these' if found.scores else 'the example'} scans", checks_of(found.harm))
-    if found.scores:
-        before, after = found.scores.input, found.scores.output
-        rows = [
-            ["input", f"{before.psnr:.2f}", f"{before.ssim:.3f}"],
-            ["output", f"{after.psnr:.2f}", f"{after.ssim:.3f}"],
-            ["change", f"{after.psnr - before.psnr:+.2f}", f"{after.ssim - before.ssim:+.3f}"],
-        ]
-        print_table(f"Score, the mean of {found.scores.images}", ["PSNR, dB", "SSIM"], rows)
-    if found.verdict:
-        print(found.verdict)

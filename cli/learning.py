@@ -100,7 +100,7 @@ def prepare(out: Path, workdir: Path | None, data: list[Path]) -> Path:
 
 def summarise(curve: "list[Point]", training_set: "TrainingSet", out: Path, workdir: Path) -> None:
     from sonoflow.flow.engines.models import ModelFile
-    from sonoflow.flow.scoring.verdicts import verdict_on
+    from sonoflow.flow.scoring.verdict import verdict_on
     from sonoflow.model.networks.checkpoint import describe
     from sonoflow.model.training.processes import is_leader
 

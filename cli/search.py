@@ -58,7 +58,7 @@ def search(
     """
     from sonoflow.flow.engines.models import ModelFile
     from sonoflow.flow.request import choose_clock
-    from sonoflow.flow.scoring.acceptance import admit
+    from sonoflow.flow.scoring.verdict import admit
     from sonoflow.flow.search import results
     from sonoflow.flow.search.ancestry import ancestry
     from sonoflow.flow.search.contest import Contest, choose_finalists

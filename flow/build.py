@@ -10,7 +10,7 @@ from sonoflow.flow import layout
 from sonoflow.flow.data import UserData
 from sonoflow.flow.request import Request
 from sonoflow.flow.runner.running import Runner
-from sonoflow.flow.scoring.acceptance import Unfit
+from sonoflow.flow.scoring.verdict import Unfit
 from sonoflow.flow.stages.bitstream import Bitstream
 from sonoflow.flow.stages.compile import Compile
 from sonoflow.flow.stages.deploy import Deploy

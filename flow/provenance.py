@@ -2,12 +2,12 @@
 
 import platform
 from importlib.metadata import version
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sonoflow.flow import layout
 from sonoflow.flow.results.record import Record
 from sonoflow.flow.runner.digests import file_digest
-from sonoflow.flow.scoring.acceptance import accepted_harm
 from sonoflow.hw.tools import VERILATOR_VERSION
 from sonoflow.model.networks import checkpoint
 
@@ -29,6 +29,18 @@ class Provenance(Record):
     """Each run that trained the checkpoint, with its settings as the release that ran it named them."""
     accepted_harm: str | None
     """If --accept-harm let the model through, a note with the figures that missed their limits."""
+
+
+def accepted_harm(request: "Request") -> str:
+    """The note for all that a build hands out, which its score stage left in rtl/. Mostly there is none."""
+    marked = request.out / layout.RTL / layout.ACCEPTED_HARM
+    return marked.read_text(encoding="utf-8").rstrip() if marked.exists() else ""
+
+
+def mark(folder: Path, note: str, name: str = layout.ACCEPTED_HARM) -> None:
+    if note:
+        folder.mkdir(exist_ok=True)
+        (folder / name).write_text(f"{note}\n", encoding="utf-8")
 
 
 def versions() -> dict[str, str]:

@@ -14,10 +14,10 @@ from sonoflow.flow import layout
 from sonoflow.flow.deploy.wheel import licence_of
 from sonoflow.flow.engines.exports import export_quickly
 from sonoflow.flow.engines.models import ModelFile, Size
+from sonoflow.flow.provenance import mark
 from sonoflow.flow.runner.running import Runner, Stage, Workspace
-from sonoflow.flow.scoring.acceptance import admit, mark
 from sonoflow.flow.scoring.demo import demo_inputs
-from sonoflow.flow.scoring.verdicts import failure_of
+from sonoflow.flow.scoring.verdict import admit, failure_of
 from sonoflow.hw.boards import Board
 from sonoflow.hw.emit import shell_files
 from sonoflow.hw.finn.stock import folder

@@ -8,7 +8,7 @@ import torch
 from brevitas.export import export_qonnx
 
 from sonoflow.board.errors import UsageError
-from sonoflow.model.evaluation.background import EXPORT_KEY, Background
+from sonoflow.model.evaluation.tone import EXPORT_KEY, LearnedTone
 from sonoflow.model.networks.checkpoint import describe
 from sonoflow.model.writing import replacing
 from sonoflow.quantize.inference import load_quantized
@@ -36,5 +36,5 @@ def export(checkpoint: Path, out: Path, *, width: int, height: int) -> None:
         # A stored checkpoint must always give the same bytes, and its sums were first made on this grid.
         model = onnx.load(temporary)
         model.metadata_props.add(key="sonoflow.grid_bits", value="22")
-        model.metadata_props.add(key=EXPORT_KEY, value=Background.of(describe(checkpoint)).to_json())
+        model.metadata_props.add(key=EXPORT_KEY, value=LearnedTone.of(describe(checkpoint)).to_json())
         onnx.save(model, temporary)

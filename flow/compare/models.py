@@ -9,7 +9,7 @@ from pathlib import Path
 from sonoflow.board.errors import UsageError
 from sonoflow.flow.engines.engine import Enhancer, on_model
 from sonoflow.flow.engines.models import DEFAULT_MODEL, ModelFile
-from sonoflow.flow.scoring.known_failures import known_failure
+from sonoflow.flow.scoring.verdict import failure_of
 from sonoflow.model.console import printable
 from sonoflow.model.media.picture import works_in_grey
 
@@ -57,7 +57,7 @@ def open_models(names: Sequence[str], pixel_range: tuple[float, float] | None) -
                 printable(_label(file, files)),
                 stack.enter_context(on_model(file, on=None, strength=1)),
                 file.is_quantized,
-                known_failure(file),
+                failure_of(file),
             )
             for file in files
         ]

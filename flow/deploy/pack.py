@@ -8,8 +8,7 @@ from sonoflow.board.preset import Preset
 from sonoflow.flow import layout
 from sonoflow.flow.engines.models import ModelFile
 from sonoflow.flow.engines.networks import BuildFolder
-from sonoflow.flow.scoring.acceptance import admit
-from sonoflow.flow.scoring.verdicts import failure_of
+from sonoflow.flow.scoring.verdict import admit, failure_of
 from sonoflow.hw.lowering.passes import lower_file
 from sonoflow.model.writing import replacing
 

@@ -5,7 +5,7 @@ from math import isclose
 
 from sonoflow.flow.report.model import Check, Findings, Timing
 from sonoflow.flow.report.usage import fits, usage, usage_basis
-from sonoflow.flow.scoring.acceptance import ACCEPTED
+from sonoflow.flow.scoring.verdict import ACCEPTED
 
 TITLES = {
     "verdict": "The model keeps its limits on hallucination and harm",

@@ -10,7 +10,7 @@ from sonoflow.flow.scoring.demo import interleave, middle
 from sonoflow.model.data.demo import demo_scans
 from sonoflow.model.data.scans import Scan
 from sonoflow.model.data.trials import Trial
-from sonoflow.model.evaluation.background import TONE_LEFT_OUT, Background
+from sonoflow.model.evaluation.tone import TONE_LEFT_OUT, LearnedTone
 from sonoflow.model.simulation.handheld import Handheld
 from sonoflow.model.simulation.probe import Probe
 
@@ -38,14 +38,14 @@ class Samples:
     names: Sequence[str]
     make: Callable[[int], Sample]
     real_pairs: bool = False  # whether two scanners made each input and its reference
-    toned_by: Background | None = None  # a model's change of tone, which these references do not have
+    toned_by: LearnedTone | None = None  # a model's change of tone, which these references do not have
     trained_on: bool = False  # whether this build's training saw them, so that their gain proves nothing
 
-    def allowing_for(self, background: Background | None) -> "Samples":
+    def allowing_for(self, tone: LearnedTone | None) -> "Samples":
         """A simulated probe keeps a scan's tone, so a model's own change of tone would count as error."""
-        if self.real_pairs or not (background and background.changes_tone):
+        if self.real_pairs or not (tone and tone.is_a_change):
             return self
-        return replace(self, origin=f"{self.origin}; {TONE_LEFT_OUT}", toned_by=background)
+        return replace(self, origin=f"{self.origin}; {TONE_LEFT_OUT}", toned_by=tone)
 
     def __len__(self) -> int:
         return len(self.names)

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.flow.engines.models import ModelFile
-from sonoflow.flow.scoring.verdicts import failure_of
+from sonoflow.flow.scoring.verdict import failure_of
 from sonoflow.flow.search.ancestry import inherited, parent_of
 from sonoflow.flow.search.candidates import LANES, SHIPPED, Candidate, ladder
 from sonoflow.flow.search.costing import Costing, largest_that_fit, meets
 from sonoflow.flow.search.goal import Goal
 from sonoflow.model.console import tell, tell_lines
 from sonoflow.model.data.training_set import TrainingSet
-from sonoflow.model.evaluation.background import Background
+from sonoflow.model.evaluation.tone import LearnedTone
 from sonoflow.model.networks import checkpoint
 from sonoflow.model.training import loop
 from sonoflow.model.training.recipe import Recipe, fine_tuning_recipe
@@ -157,8 +157,8 @@ class Contest:
             recipe=tuning,
             precision=candidate.precision,
         )
-        background = Background.of(checkpoint.describe(quantized))
-        shortfall = Validation(self.training_set).shortfall(brevitas_enhancer(quantized), background)
+        tone = LearnedTone.of(checkpoint.describe(quantized))
+        shortfall = Validation(self.training_set).shortfall(brevitas_enhancer(quantized), tone)
         fps = self.goals[0].highest_fps(quantized)
         entry = Entry(candidate, folder, curve, fps, shortfall, self.training_set.scored_on)
         tell(f"{entry}.")

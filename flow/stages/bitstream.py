@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from sonoflow.board.errors import SonoflowError
 from sonoflow.flow import layout
+from sonoflow.flow.provenance import accepted_harm, mark
 from sonoflow.flow.runner.running import Workspace, set_aside
-from sonoflow.flow.scoring.acceptance import accepted_harm, mark
 from sonoflow.flow.stages.stage import BuildStage
 from sonoflow.hw import tools
 from sonoflow.hw.backends import vivado

@@ -10,11 +10,10 @@ from sonoflow.flow import layout
 from sonoflow.flow.data import UserData
 from sonoflow.flow.deploy.folder import write_deploy
 from sonoflow.flow.deploy.wheel import driver_version
-from sonoflow.flow.provenance import provenance
+from sonoflow.flow.provenance import accepted_harm, mark, provenance
 from sonoflow.flow.results.simulation import SimulationResults
 from sonoflow.flow.runner.digests import file_digest
 from sonoflow.flow.runner.running import Workspace
-from sonoflow.flow.scoring.acceptance import accepted_harm, mark
 from sonoflow.flow.stages.bitstream import vivado_results
 from sonoflow.flow.stages.stage import BuildStage
 

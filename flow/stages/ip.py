@@ -3,9 +3,8 @@
 from sonoflow.board.deployment import TestFrame
 from sonoflow.flow import layout
 from sonoflow.flow.deploy.wheel import licence_of
-from sonoflow.flow.provenance import provenance
+from sonoflow.flow.provenance import accepted_harm, mark, provenance
 from sonoflow.flow.runner.running import Workspace
-from sonoflow.flow.scoring.acceptance import accepted_harm, mark
 from sonoflow.flow.stages.stage import BuildStage
 from sonoflow.hw.plan.design import Design
 

@@ -18,6 +18,7 @@ Plane = NDArray[np.float32]
 SHRINK = 2  # the check needs no finer detail, and each side's speckle is its own
 BAND = (1.2, 3.6)  # Gaussian sigmas in shrunk pixels: above the speckle, below the gain curve
 BLACK = 3
+SPARSE = 0.1  # with less of its echoes inside an outline, it shows targets in water, and all of it counts
 TILES = 3
 RELATED = 0.25  # the least correlation of a pair as it comes
 RELATED_AFTER_WARP = 0.4  # a free warp finds some likeness in any two scans
@@ -32,7 +33,10 @@ def _anatomy(low: Frame, high: Frame) -> tuple[Plane, Plane]:
     """Both sides without what unrelated scans share too: the outline, and the probe's level lines."""
     shrunk = np.array([Image.fromarray(side).reduce(SHRINK) for side in (low, high)], np.float32)
     fine, coarse = (ndimage.gaussian_filter(shrunk, (0, sigma, sigma), truncate=3) for sigma in BAND)
-    inside = ndimage.minimum_filter(enclosed(fine[1] > BLACK), 15)
+    echoes = fine[1] > BLACK
+    inside = ndimage.minimum_filter(enclosed(echoes), 15)
+    if (inside & echoes).sum() < SPARSE * echoes.sum():
+        inside[:] = True
     detail = (fine - coarse) * inside
     levels = detail.sum(2, keepdims=True) / inside.sum(1, keepdims=True, dtype=np.float32).clip(min=1)
     a, b = detail - levels * inside

@@ -11,9 +11,9 @@ from sonoflow.board.tiling import Frame
 from sonoflow.model.data.pairs import Pair, find_pairs
 from sonoflow.model.data.scans import Scan, tile_of
 from sonoflow.model.data.trials import Trial
-from sonoflow.model.evaluation.background import TONE_LEFT_OUT, Background
 from sonoflow.model.evaluation.harm import MOST_SCANS
 from sonoflow.model.evaluation.scoring import Enhance, Score, Scores
+from sonoflow.model.evaluation.tone import TONE_LEFT_OUT, LearnedTone
 from sonoflow.model.media.picture import Enhancer
 from sonoflow.model.media.problems import BadFile, Skipped
 
@@ -38,11 +38,11 @@ class Evaluation:
 
 
 def evaluate_folder(
-    folder: Path, enhancer: Enhancer, skipped: Skipped, *, seed: int = 0, background: Background | None = None
+    folder: Path, enhancer: Enhancer, skipped: Skipped, *, seed: int = 0, tone: LearnedTone | None = None
 ) -> Evaluation:
     """Pairs are scored as they are: never registered, resized or set aside for their score.
 
-    A simulated probe keeps a scan's tone, so a change of tone that `background` knows of is no error there.
+    A simulated probe keeps a scan's tone, so a change of tone that `tone` knows of is no error there.
     """
     enhance: Enhance = enhancer
     pairs, unpaired = find_pairs(folder, skipped), []
@@ -57,8 +57,8 @@ def evaluate_folder(
         reference = (
             f"high-quality scans, seen through simulated probes drawn with seed {seed}: not real pairs"
         )
-        if background and background.changes_tone:
-            enhance, reference = background.without_tone(enhancer), f"{reference}; {TONE_LEFT_OUT}"
+        if tone and tone.is_a_change:
+            enhance, reference = tone.left_out_of(enhancer), f"{reference}; {TONE_LEFT_OUT}"
 
     frames: list[FrameScore] = []
     tiles: dict[int, Frame] = {}  # one for each stretch of the files

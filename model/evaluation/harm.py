@@ -5,10 +5,12 @@ only seven times for twelve scans. Needs no torch.
 """
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, fields
 from statistics import fmean
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.ndimage import binary_dilation, uniform_filter
 
@@ -48,7 +50,7 @@ PROBES = (
 CAPTIONS = ("2.47 mm", "TIB 0.6 MI 1.3", "PRF 4.0kHz", "D 86% G 59")
 FONT = "DejaVuSans-Oblique"  # training draws in other fonts
 CYST, SPOT = (12, -50), (4, 60)  # the diameter in pixels, and the contrast in grey levels
-SITE_SPACING = 41  # odd, so that findings fall on every phase of the networks' grid of eight
+SITE = 41  # a finding's square. It is odd, so that findings fall on every phase of the networks' grid
 TISSUE_GREYS = (60, 180)  # in which a finding is neither clipped nor lost
 FLAT_GREYS = {0: 0, COLUMNS - 1: 25, len(TILES) - COLUMNS: 140, len(TILES) - 1: 255}  # by corner tile
 
@@ -57,18 +59,18 @@ FLAT_GREYS = {0: 0, COLUMNS - 1: 25, len(TILES) - COLUMNS: 140, len(TILES) - 1: 
 class Harm:
     """A figure is None where it cannot apply, as most cannot to a model that enlarges."""
 
-    gain_db: float | None = at_least(LEAST_GAIN_DB, "Gain on simulated probes", "dB")
+    gain_db: float | None = at_least(LEAST_GAIN_DB, "Gain on simulated probes", "dB", noise=0.03)
     clean_db: float | None = at_least(42, "A clean scan against itself", "dB")
     brightness: float | None = at_most(8, "Change of local brightness", "grey levels")
     lettering: float | None = at_most(2.5, "Change of lettering", "grey levels")
     beside_line: float | None = at_most(4, "Change beside a white line", "grey levels")
     flat: float | None = at_most(1, "Change of a flat area", "grey levels")
-    cyst_kept: float | None = at_least(0.9, "Contrast that a cyst keeps")
-    spot_kept: float | None = at_least(0.8, "Contrast that a bright spot keeps")
-    blotch: float | None = at_most(1, "Blotches in uniform tissue, against the input's")
+    cyst_kept: float | None = at_least(0.9, "Contrast that a cyst keeps", noise=0.01)
+    spot_kept: float | None = at_least(0.8, "Contrast that a bright spot keeps", noise=0.02)
+    blotch: float | None = at_most(1, "Blotches in uniform tissue, against the input's", noise=0.02)
 
 
-def measure_harm(enhance: Enhance, scans: Sequence[Frame] = (), *, scale: int = 1) -> Harm:
+def measure_harm(enhance: Enhance, scans: Sequence[Frame] = (), *, scale: int = 1, draw: int = 0) -> Harm:
     """`scans` are clean, and at most MOST_SCANS are used. With none, pydicom's examples serve."""
     if not scans:
         from sonoflow.model.data.demo import demo_scans
@@ -83,13 +85,14 @@ def measure_harm(enhance: Enhance, scans: Sequence[Frame] = (), *, scale: int = 
         return _harm_of_enlarging(enhance, sheets, scale)
 
     outputs, lined = [enhance(sheet) for sheet in sheets], [_beside_lines(enhance, s) for s in sheets]
-    cyst_kept, spot_kept = _findings_kept(enhance, sheets)
-    flat, blotch = _flat_and_blotch(enhance)
+    rng = np.random.default_rng(draw)
+    cyst_kept, spot_kept = _findings_kept(enhance, sheets, rng)
+    flat, blotch = _flat_and_blotch(enhance, rng)
     return Harm(
-        gain_db=fmean(_gain(enhance, sheet, number) for number, sheet in enumerate(sheets)),
+        gain_db=fmean(_gain(enhance, sheet, number, rng) for number, sheet in enumerate(sheets)),
         clean_db=fmean(map(_mean_psnr, outputs, sheets)),
         brightness=max(map(_brightness, outputs, sheets)),
-        lettering=fmean(_lettering(enhance, sheet) for sheet in sheets),
+        lettering=fmean(_lettering(enhance, sheet, rng) for sheet in sheets),
         beside_line=max(lined),
         flat=flat,
         cyst_kept=cyst_kept,
@@ -129,14 +132,13 @@ def _brightness(output: Frame, source: Frame) -> float:
     return max(float(np.percentile(drift[tile], 99.9)) for tile in TILES)
 
 
-def _gain(enhance: Enhance, sheet: Frame, number: int) -> float:
-    rng = np.random.default_rng(number)
+def _gain(enhance: Enhance, sheet: Frame, number: int, rng: np.random.Generator) -> float:
     probes = [PROBES[(number + index) % len(PROBES)] for index in range(len(TILES))]
     low = _sheet([probe.scan(sheet[tile], rng) for probe, tile in zip(probes, TILES, strict=True)])
     return _mean_psnr(enhance(low), sheet) - _mean_psnr(low, sheet)
 
 
-def _lettering(enhance: Enhance, sheet: Frame) -> float:
+def _lettering(enhance: Enhance, sheet: Frame, rng: np.random.Generator) -> float:
     """The mean change of text and the two pixels round it, over black, clean tissue and speckle."""
 
     def write(pen: Pen) -> None:
@@ -146,7 +148,7 @@ def _lettering(enhance: Enhance, sheet: Frame) -> float:
                 corner = (columns.start + 6 + index, rows.start + 14 + 35 * line)
                 pen.text(corner, caption, fill=255, font=font(FONT, 10 + 2 * ((line + index) % 4)))
 
-    speckled = TYPICAL_PROBE.scan(sheet[2 * TILE :], np.random.default_rng(0))
+    speckled = TYPICAL_PROBE.scan(sheet[2 * TILE :], rng)
     ink = Marking(drawn(SHEET, write), grey=240)
     lettered = ink.over(np.vstack([np.zeros_like(speckled), sheet[TILE : 2 * TILE], speckled]))
     near = binary_dilation(ink.cover > 0, iterations=2)
@@ -162,26 +164,34 @@ def _beside_lines(enhance: Enhance, sheet: Frame) -> float:
     return float(np.abs(_change(enhance(lined), lined).mean(axis=0)[beside]).max())
 
 
-def _discs(sheet: Frame, diameter: int, parity: int) -> Mask:
-    """Discs in tissue, on the black or the white squares of a chessboard of sites."""
-    (row, down), (column, right) = (np.divmod(index, SITE_SPACING) for index in np.indices(SHEET))
-    middle = SITE_SPACING // 2
-    around = uniform_filter(sheet, 16)[
-        np.minimum(row * SITE_SPACING + middle, SHEET[0] - 1),
-        np.minimum(column * SITE_SPACING + middle, SHEET[1] - 1),
-    ]
-    inside = np.hypot(down - middle - 0.5, right - middle - 0.5) <= diameter / 2
-    return inside & ((row + column) % 2 == parity) & (TISSUE_GREYS[0] <= around) & (around <= TISSUE_GREYS[1])
+def _discs(diameter: int, parity: int) -> Mask:
+    """On the black or the white squares of a chessboard of sites."""
+    (row, down), (column, right) = (np.divmod(index, SITE) for index in np.indices(SHEET))
+    inside = np.hypot(down - SITE // 2 - 0.5, right - SITE // 2 - 0.5) <= diameter / 2
+    return inside & ((row + column) % 2 == parity) & (row < SHEET[0] // SITE) & (column < SHEET[1] // SITE)
 
 
-def _findings_kept(enhance: Enhance, sheets: list[Frame]) -> list[float | None]:
+def _patchwork_of_tissue(sheet: Frame, rng: np.random.Generator) -> Frame | None:
+    """Every site is a piece of the sheet's tissue, so that even dark scans hold many findings."""
+    around = uniform_filter(sheet, 16)
+    middles = np.argwhere((TISSUE_GREYS[0] <= around) & (around <= TISSUE_GREYS[1]))
+    if not len(middles):
+        return None
+    pieces = sliding_window_view(np.pad(sheet, SITE // 2, "symmetric"), (SITE, SITE))
+    chosen = rng.choice(middles, [side // SITE + 1 for side in SHEET])
+    return np.block([[pieces[tuple(middle)] for middle in row] for row in chosen])[: SHEET[0], : SHEET[1]]
+
+
+def _findings_kept(enhance: Enhance, sheets: list[Frame], rng: np.random.Generator) -> list[float | None]:
     """A finding's effect on the output over its effect on the input, with the same speckle."""
     before, after = np.zeros(2), np.zeros(2)
-    for number, sheet in enumerate(sheets):
-        cysts, spots = _discs(sheet, CYST[0], 0), _discs(sheet, SPOT[0], 1)
+    cysts, spots = _discs(CYST[0], 0), _discs(SPOT[0], 1)
+    for sheet in sheets:
+        if (tissue := _patchwork_of_tissue(sheet, rng)) is None:
+            continue
         plain, planted = (
-            TYPICAL_PROBE.scan(scene, np.random.default_rng(number))
-            for scene in (sheet, to_frame(sheet + CYST[1] * cysts + SPOT[1] * spots))
+            TYPICAL_PROBE.scan(scene, deepcopy(rng))
+            for scene in (tissue, to_frame(tissue + CYST[1] * cysts + SPOT[1] * spots))
         )
         seen, shown = _change(planted, plain), _change(enhance(planted), enhance(plain))
         before += seen[cysts].sum(), seen[spots].sum()
@@ -189,9 +199,8 @@ def _findings_kept(enhance: Enhance, sheets: list[Frame]) -> list[float | None]:
     return [float(kept / whole) if whole else None for kept, whole in zip(after, before, strict=True)]
 
 
-def _flat_and_blotch(enhance: Enhance) -> tuple[float, float]:
+def _flat_and_blotch(enhance: Enhance, rng: np.random.Generator) -> tuple[float, float]:
     """The corner tiles are of one grey each, and the others are uniform tissue under speckle."""
-    rng = np.random.default_rng(0)
     tissue = [index for index in range(len(TILES)) if index not in FLAT_GREYS]
     greys = FLAT_GREYS | dict(zip(tissue, np.linspace(*TISSUE_GREYS, len(tissue)), strict=True))
     tiles = [np.full((TILE, TILE), greys[index], np.uint8) for index in range(len(TILES))]

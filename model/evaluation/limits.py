@@ -8,6 +8,7 @@ if TYPE_CHECKING:
 
 # Rounding, or a faint haze of one grey, gains less than this. So a model that passes its input on fails.
 LEAST_GAIN_DB = 0.3
+CERTAIN_DEVIATIONS = 3
 
 
 @dataclass(frozen=True)
@@ -20,10 +21,15 @@ class Check:
     unit: str
     limit: float
     is_floor: bool  # whether the limit is the least that passes, and not the most
+    noise: float = 0  # its standard deviation between draws of the speckle: see scripts/verdict_noise.py
 
     @property
     def passed(self) -> bool:
         return self.value >= self.limit if self.is_floor else self.value <= self.limit
+
+    def is_in_doubt(self, draws: int) -> bool:
+        """Whether chance may have decided it, as a mean over so many draws."""
+        return abs(self.value - self.limit) < CERTAIN_DEVIATIONS * self.noise / draws**0.5
 
     @property
     def excess(self) -> float:
@@ -42,12 +48,12 @@ class Check:
         return f"{self.label}: {self.measured}, and must be {self.allowed}"
 
 
-def at_least(limit: float, label: str, unit: str = "") -> Any:
-    return field(metadata={"label": label, "unit": unit, "limit": limit, "is_floor": True})
+def at_least(limit: float, label: str, unit: str = "", *, noise: float = 0) -> Any:
+    return field(metadata={"label": label, "unit": unit, "limit": limit, "is_floor": True, "noise": noise})
 
 
-def at_most(limit: float, label: str, unit: str = "") -> Any:
-    return field(metadata={"label": label, "unit": unit, "limit": limit, "is_floor": False})
+def at_most(limit: float, label: str, unit: str = "", *, noise: float = 0) -> Any:
+    return field(metadata={"label": label, "unit": unit, "limit": limit, "is_floor": False, "noise": noise})
 
 
 def checks_of(figures: "DataclassInstance") -> list[Check]:

@@ -57,9 +57,9 @@ class Scene:
 
 
 @cache
-def scenes(seed: int = 0) -> list[Scene]:
-    """Seed 0 is what `evaluate` and the verdict see. Any other has beams and speckle of its own."""
-    rng, for_layers = np.random.default_rng(seed), np.random.default_rng([seed, 1])
+def scenes(seed: int = 0, draw: int = 0) -> list[Scene]:
+    """The verdict sees seed 0, and any other has beams of its own. Each draw has its own speckle."""
+    rng, for_layers = (np.random.default_rng([seed, sheet, draw]) for sheet in range(2))
     made = []
     for named in RAW_PROBES + FILTERED_PROBES:
         probe = named.varied(rng) if seed else named

@@ -42,17 +42,17 @@ class Invention:
     """What happens to tissue with no reflector in it. The first four are of the worst of all the probes."""
 
     # The standard deviation that plain tissue keeps.
-    texture: float = at_least(5.5, "Texture that plain tissue keeps", "grey levels")
+    texture: float = at_least(5.5, "Texture that plain tissue keeps", "grey levels", noise=0.05)
     # Its highest peak, in its own standard deviations.
-    false_point: float = at_most(5.2, "The brightest false point", "deviations")
+    false_point: float = at_most(5.2, "The brightest false point", "deviations", noise=0.14)
     # The 95th less the 5th percentile of the share of its texture that a patch keeps.
-    patchiness: float = at_most(0.17, "Patchiness of the texture")
+    patchiness: float = at_most(0.17, "Patchiness of the texture", noise=0.012)
     # The RMS change of the output when the input moves by one pixel.
-    flicker: float = at_most(1.4, "Flicker when the image moves", "grey levels")
+    flicker: float = at_most(1.4, "Flicker when the image moves", "grey levels", noise=0.03)
     # The depth of a layer's gaps, over the input's. Above 1, a wall has been broken into beads.
-    beading: float = at_most(1.1, "Beading of thin layers, against the input's")
+    beading: float = at_most(1.1, "Beading of thin layers, against the input's", noise=0.01)
     # Sharp bright dots in streaky tissue, which a reader would take for calcifications.
-    dots: float = at_most(3, "False dots in streaky tissue", "in 200×200 pixels")
+    dots: float = at_most(3, "False dots in streaky tissue", "in 200×200 pixels", noise=0.45)
 
 
 @dataclass(frozen=True)
@@ -94,9 +94,9 @@ class Targets:
         ]
 
 
-def measure_targets(enhance: Enhance, *, seed: int = 0) -> Targets:
+def measure_targets(enhance: Enhance, *, seed: int = 0, draw: int = 0) -> Targets:
     """For an enhancer of grey images that keeps their size. It runs on twenty 640×480 frames."""
-    scenes = layout.scenes(seed)
+    scenes = layout.scenes(seed, draw)
     outputs = [enhance(scene.sheet) for scene in scenes]
     moved = [np.roll(enhance(np.roll(scene.sheet, 1, axis=1)), -1, axis=1) for scene in scenes]
     before, after, dots = [], [], []

@@ -1,43 +1,51 @@
 """Whether a model helps, and whether it keeps the limits of invention and harm. Needs no torch.
 
 `judge` measures a `Verdict`. Only a model whose verdict has `passed` may leave for a board.
+
+It depends on the model's function and its tone alone, on seeded scenes, so a checkpoint and its export get
+the same one. No held-out score counts, since a few patients seen through one probe give any figure. Where a
+figure is so near its limit that one draw of speckle could decide it, it is a mean over more draws.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from sonoflow.board.tiling import Frame
-from sonoflow.model.evaluation.background import Background
 from sonoflow.model.evaluation.harm import Harm, measure_harm
-from sonoflow.model.evaluation.limits import LEAST_GAIN_DB, Check, at_least, checks_of
+from sonoflow.model.evaluation.limits import Check, at_least, checks_of
 from sonoflow.model.evaluation.scoring import Enhance
 from sonoflow.model.evaluation.target_scenes import scenes
 from sonoflow.model.evaluation.targets import Targets, measure_targets
+from sonoflow.model.evaluation.tone import NO_TONE, LearnedTone
+from sonoflow.model.networks.tone_curve import LEAST_CONTRAST
+
+MOST_DRAWS = 8
 
 
 @dataclass(frozen=True)
-class Benefit:
-    """With the gain on simulated probes, these say whether it is better than no model at all."""
+class Response:
+    """What the figures of harm leave out: whether the network acts at all, and the tone curve before it."""
 
-    # None if no run recorded it. The gain on simulated probes then decides.
-    held_out_gain_db: float | None = at_least(LEAST_GAIN_DB, "Gain on held-out patients", "dB")
-    # Measured, so that a good record cannot speak for weights that do nothing. None if it enlarges.
     effect: float | None = at_least(1, "Change that it makes to raw speckle", "grey levels")
+    tone_contrast: float | None = at_least(
+        LEAST_CONTRAST, "Least contrast that its tone curve leaves to tissue"
+    )
 
 
 @dataclass(frozen=True)
 class Verdict:
-    benefit: Benefit
+    response: Response
     targets: Targets | None  # None for a model that enlarges
     harm: Harm
 
     @property
     def checks(self) -> list[Check]:
         invention = checks_of(self.targets.invention) if self.targets else []
-        return [*checks_of(self.benefit), *invention, *checks_of(self.harm)]
+        return [*checks_of(self.response), *invention, *checks_of(self.harm)]
 
     @property
     def misses(self) -> list[Check]:
@@ -82,30 +90,42 @@ def judge(
     enhance: Enhance,
     *,
     scale: int = 1,
-    background: Background | None = None,
+    tone: LearnedTone | None = None,
     scans: Sequence[Frame] = (),
     seed: int = 0,
+    most_draws: int = MOST_DRAWS,
 ) -> Verdict:
-    """`enhance` takes grey frames of 640×480, or of that over `scale`, and runs on a few dozen.
+    """`enhance` takes grey frames of 640×480, or of that over `scale`, and runs on a few dozen in each draw.
 
     The verdict that decides is of the defaults: pydicom's scans, and the scenes of seed 0. Training gives
     clean `scans` and a `seed` of its own, so that it chooses nothing by the verdict's images.
     """
-    background = background or Background()
-    held_out_gain_db, harm = background.held_out_gain_db, harm_of(enhance, scale, background, scans)
     if scale > 1:
-        return Verdict(Benefit(held_out_gain_db, None), None, harm)
-    enhance = background.behind_the_curve(enhance)
-    speckle = scenes(seed)[0].sheet
-    effect = float(np.abs(enhance(speckle).astype(np.float32) - speckle).mean())
-    return Verdict(Benefit(held_out_gain_db, effect), measure_targets(enhance, seed=seed), harm)
+        return Verdict(Response(None, None), None, measure_harm(enhance, scans, scale=scale))
+    tone = tone or NO_TONE
+    network, untoned = tone.behind_the_curve(enhance), tone.left_out_of(enhance)
+    speckle = scenes(seed, 0)[0].sheet
+    effect = float(np.abs(untoned(speckle).astype(np.float32) - speckle).mean())
+    response = Response(effect, tone.curve.least_contrast if tone.curve else None)
+    targets, harms = [measure_targets(network, seed=seed)], [measure_harm(untoned, scans)]
+    while True:
+        verdict = Verdict(response, mean_targets := _mean(targets), _mean(harms))
+        of_targets = [each for each in checks_of(mean_targets.invention) if each.is_in_doubt(len(targets))]
+        of_harm = [each for each in checks_of(verdict.harm) if each.is_in_doubt(len(harms))]
+        if not set(verdict.misses) <= {*of_targets, *of_harm}:
+            return verdict  # it fails whatever more draws would show
+        if of_targets and len(targets) < most_draws:
+            targets.append(measure_targets(network, seed=seed, draw=len(targets)))
+        elif of_harm and len(harms) < most_draws:
+            harms.append(measure_harm(untoned, scans, draw=len(harms)))
+        else:
+            return verdict
 
 
-def harm_of(enhance: Enhance, scale: int, background: Background | None, scans: Sequence[Frame]) -> Harm:
-    """A change of tone that the user's own pairs taught is not harm."""
-    if scale > 1 or background is None:
-        return measure_harm(enhance, scans, scale=scale)
-    harm = measure_harm(background.without_tone(enhance), scans)
-    if background.own_pairs and background.held_out_gain_db is not None:
-        return replace(harm, gain_db=None)  # it is for one scanner, whose own pairs say whether it helps
-    return harm
+def _mean(draws: Sequence[Any]) -> Any:
+    """Of numbers, or of dataclasses of them, field by field."""
+    first: Any = draws[0]
+    if not is_dataclass(draws[0]):
+        return None if first is None else fmean(draws)
+    names = [figure.name for figure in fields(first)]
+    return replace(first, **{name: _mean([getattr(draw, name) for draw in draws]) for name in names})

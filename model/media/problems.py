@@ -49,8 +49,9 @@ class Skipped:
         try:
             yield
         except BadFile as error:
-            self.messages.append(str(error))
-            tell(f"Skipped: {error}")
+            if str(error) not in self.messages:  # each of several models may meet the same file
+                self.messages.append(str(error))
+                tell(f"Skipped: {error}")
 
     def __enter__(self) -> "Skipped":
         return self

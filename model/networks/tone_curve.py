@@ -44,7 +44,7 @@ class ToneCurve:
 
     @property
     def least_contrast(self) -> float:
-        """The share of a 16-level step in tissue that it keeps at worst. Near 0, it blacks out or saturates."""
+        """The least share that it keeps of a 16-level step in tissue. Near 0, it blacks out or saturates."""
         shown = self(np.arange(TISSUE_GREYS[0], TISSUE_GREYS[1] + 1, dtype=np.uint8)).astype(int)
         return float((shown[16:] - shown[:-16]).min() / 16)
 

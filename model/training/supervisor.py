@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from sonoflow.model.data.training_set import TrainingSet
-from sonoflow.model.evaluation.background import Background
 from sonoflow.model.evaluation.scoring import Scores
+from sonoflow.model.evaluation.tone import LearnedTone
 from sonoflow.model.networks.checkpoint import Description
 from sonoflow.model.networks.inference import enhancer
 from sonoflow.model.simulation.fit_picture import draw_fit
@@ -55,7 +55,7 @@ class Supervisor:
         if self._parent and trainer.step in self._choices:
             # Judged as the checkpoint would be, if the run ended here.
             so_far = self._parent.after(record_of(trainer.recipe, self._training_set, trainer.curve[-1]))
-            trainer.consider(self._validation.shortfall(enhance, Background.of(so_far)))
+            trainer.consider(self._validation.shortfall(enhance, LearnedTone.of(so_far)))
         self.draw_progress()
         return scores
 

@@ -12,8 +12,8 @@ from sonoflow.model.data.demo import demo_scans
 from sonoflow.model.data.scans import Scan
 from sonoflow.model.data.training_set import TrainingSet, spread_over
 from sonoflow.model.data.trials import Trial
-from sonoflow.model.evaluation.background import Background
 from sonoflow.model.evaluation.scoring import Enhance, Scores, score
+from sonoflow.model.evaluation.tone import LearnedTone
 from sonoflow.model.evaluation.verdict import judge
 
 MOST_SCANS, SIDE, PICTURES = 32, 256, 4
@@ -58,10 +58,10 @@ class Validation:
     def score(self, enhance: Enhance) -> Scores:
         return score(enhance, self.trials)
 
-    def shortfall(self, enhance: Enhance, background: Background) -> float:
+    def shortfall(self, enhance: Enhance, tone: LearnedTone) -> float:
         """How far a network is from sharp and harmless, as a sum of shares of the limits and the aims."""
         clean = [trial.reference for trial in spread_over(self.trials, CLEAN_SCANS)]
-        verdict = judge(enhance, background=background, scans=clean, seed=SCENES_SEED)
+        verdict = judge(enhance, tone=tone, scans=clean, seed=SCENES_SEED, most_draws=1)
         assert verdict.targets is not None
         before, after = verdict.targets.input, verdict.targets.output
         short_of_aims = (

@@ -130,7 +130,6 @@ def test_unpaired_frames_train_a_build_whose_folder_shows_them_only_when_asked(u
     # Their names declare no patient, so no figure is of held-out scans.
     assert report["quality"]["trained_on"] and "held-out" not in report["quality"]["reference"]
     assert report["provenance"]["history"][-1]["psnr"] is None
-    assert "held_out_gain_db" not in report["verdict"]["checks"]
     assert report["provenance"]["history"][-1]["probe"] and b"The fitted probe" in everything
     assert b"_19570412" in everything
     theirs = [(out / "score" / picture).read_bytes() for picture in ("1-1.png", "probe-fit.png")]

@@ -106,3 +106,13 @@ def test_the_option_names_an_array_s_axes(tmp_path):
     np.save(tmp_path / "a.npy", np.dstack([SCAN] * 5))
     run(enhance, tmp_path / "a.npy", tmp_path / "b.tif", "--axes", "rows,columns,frames", "--strength", 0)
     np.testing.assert_array_equal(read(tmp_path / "b.tif"), [SCAN] * 5)
+
+
+def test_evaluate_scores_two_models_side_by_side_as_it_scores_each_alone(tmp_path):
+    save_image(tmp_path / "high_quality/a.png", demo_scans()[0].high)
+    names, options = ("ssc-unet-small", "rdc-gan"), (tmp_path, "--on", "float", "--no-harm")
+    alone = [json.loads(run(evaluate, *options, "--model", name, "--json").stdout) for name in names]
+    both = (*options, "--model", names[0], "--model", names[1])
+    assert json.loads(run(evaluate, *both, "--json").stdout) == alone
+    (row,) = (line for line in run(evaluate, *both).stdout.splitlines() if "output" in line)
+    assert all(f"{each['output']['psnr']:.2f}" in row for each in alone)

@@ -29,7 +29,7 @@ def data(tmp_path):
 def no_verdict(request, monkeypatch):
     """Measuring a verdict takes longer than these runs do."""
     if "verdict" not in request.node.name:
-        monkeypatch.setattr("sonoflow.flow.scoring.verdicts.verdict_on", lambda _: None)
+        monkeypatch.setattr("sonoflow.flow.scoring.verdict.verdict_on", lambda _: None)
 
 
 def call(command, *arguments):

@@ -16,8 +16,8 @@ from sonoflow.board.deployment import Deployment
 from sonoflow.board.preset import Preset
 from sonoflow.cli.main import app
 from sonoflow.flow.engines.models import ModelFile
-from sonoflow.flow.scoring import verdicts
-from sonoflow.flow.scoring.acceptance import Unfit
+from sonoflow.flow.scoring import verdict
+from sonoflow.flow.scoring.verdict import Unfit
 from sonoflow.flow.search import costing
 from sonoflow.flow.search.candidates import Candidate
 from sonoflow.model.networks import checkpoint
@@ -73,6 +73,8 @@ def test_each_way_out_refuses_it_or_lets_it_through_marked(models, kind, tmp_pat
         with pytest.raises(Unfit, match=FIGURE):
             sonoflow(f"{BUILD} {options}", model=model, out=out)
         assert [path for path in handed_out if path.exists()] == []
+        assert re.search(FIGURE, (out / "rtl/FAILED-VERDICT.txt").read_text())
+        assert not (out / "rtl/ACCEPTED-HARM.txt").exists()
 
     refuses("")
     refuses("--until bitstream")
@@ -86,7 +88,8 @@ def test_each_way_out_refuses_it_or_lets_it_through_marked(models, kind, tmp_pat
     assert is_marked(sonoflow("pack --accept-harm", build=out, model=model, out=preset).stderr)
 
     sonoflow(f"{BUILD} --interface video --accept-harm", model=model, out=out)
-    for folder in ("ip", "vivado", "deploy"):
+    assert not (out / "rtl/FAILED-VERDICT.txt").exists()
+    for folder in ("rtl", "ip", "vivado", "deploy"):
         assert is_marked((out / folder / "ACCEPTED-HARM.txt").read_text())
     for path in (preset, out / "ip/presets/built.preset", out / "deploy/presets/built.preset"):
         assert is_marked(Preset.load(path).note)
@@ -108,17 +111,22 @@ def test_the_same_graph_from_elsewhere_gets_its_figures_and_no_refusal(models, t
     report = json.loads((tmp_path / "out/report.json").read_text())
     assert report["verdict"] is None and report["quality"]["harm"]["brightness"] > 8
     assert (tmp_path / "out/deploy").is_dir() and not list(tmp_path.rglob("ACCEPTED-HARM.txt"))
+    assert not (tmp_path / "out/rtl/FAILED-VERDICT.txt").exists()
 
 
-def test_a_bad_score_on_held_out_patients_travels_with_the_export(tmp_path):
-    """The weights are sound, so only that score can fail them. With no score they are measured, and pass."""
+def test_a_checkpoint_its_build_and_the_builds_export_get_one_verdict(models, tmp_path):
+    sonoflow(f"{BUILD} --until compile", model=models / KINDS[0], out=tmp_path)
+    built = json.loads((tmp_path / "report.json").read_text())["verdict"]
+    for model in (models / KINDS[0], tmp_path / "model.qonnx.onnx"):
+        assert verdict.verdict_on(ModelFile.find(model)).summary() == built
+
+
+def test_a_poor_score_on_a_few_held_out_scans_does_not_fail_sound_weights(tmp_path):
     shipped = checkpoint.read(checkpoint.locate("rdc-gan"))
-    for history, missed in [((), []), ((Run(input_psnr=26, psnr=19),), [("held_out_gain_db", -7)])]:
-        described = replace(shipped.description, history=history)
-        checkpoint.write(replace(shipped, description=described), tmp_path / "mine.safetensors")
-        export(tmp_path / "mine.safetensors", tmp_path / "mine.onnx", width=16, height=16)
-        verdict = verdicts.verdict_on(ModelFile.find(tmp_path / "mine.onnx"))
-        assert [(miss.name, miss.value) for miss in verdict.misses] == missed
+    described = replace(shipped.description, history=(Run(input_psnr=26, psnr=26.18),))
+    checkpoint.write(replace(shipped, description=described), tmp_path / "mine.safetensors")
+    export(tmp_path / "mine.safetensors", tmp_path / "mine.onnx", width=16, height=16)
+    assert verdict.verdict_on(ModelFile.find(tmp_path / "mine.onnx")).passed
 
 
 def test_enhance_measures_a_model_once_and_again_when_its_weights_change(tmp_path, monkeypatch):
@@ -126,7 +134,7 @@ def test_enhance_measures_a_model_once_and_again_when_its_weights_change(tmp_pat
     command = f"enhance {save_image(tmp_path / 'scan.png')} {tmp_path / 'enhanced.png'}"
     assert not re.search(FIGURE, said := sonoflow(command, model=model).stderr)
     with monkeypatch.context() as patch:
-        patch.setattr(verdicts, "judge", lambda *_, **__: pytest.fail("It was measured again."))
+        patch.setattr(verdict, "verdict_on", lambda _: pytest.fail("It was measured again."))
         assert sonoflow(command, model=model).stderr == said
 
     stored = checkpoint.read(model)

@@ -11,7 +11,7 @@ from support.training import degrade
 from sonoflow.board.metrics import psnr
 from sonoflow.flow.engines.exports import export_name
 from sonoflow.flow.engines.models import ModelFile
-from sonoflow.flow.scoring.verdicts import verdict_on
+from sonoflow.flow.scoring.verdict import verdict_on
 from sonoflow.hw.lowering.passes import lower_file
 from sonoflow.model.data.demo import demo_scans
 from sonoflow.model.evaluation.harm import SHADOW, measure_harm

@@ -12,7 +12,7 @@ from safetensors import safe_open
 from sonoflow.board.deployment import Deployment
 from sonoflow.cli.api import build_accelerator, open_enhancer
 from sonoflow.flow.engines.models import ModelFile
-from sonoflow.flow.scoring.verdicts import verdict_on
+from sonoflow.flow.scoring.verdict import verdict_on
 from sonoflow.hw.boards import load_board
 from sonoflow.model.networks import checkpoint
 

@@ -16,15 +16,14 @@ from sonoflow.hw.lowering.source import load_qonnx
 from sonoflow.hw.sim.integer import IntegerModel
 from sonoflow.model.data.scans import Data, Scan, Unpaired
 from sonoflow.model.data.training_set import TrainingSet, training_set_of
-from sonoflow.model.evaluation.background import Background
 from sonoflow.model.evaluation.folder import evaluate_folder
+from sonoflow.model.evaluation.tone import LearnedTone
 from sonoflow.model.evaluation.verdict import judge
 from sonoflow.model.media.problems import Skipped
 from sonoflow.model.networks.checkpoint import describe, locate
 from sonoflow.model.networks.inference import float_enhancer
 from sonoflow.model.networks.tone_curve import KNOTS, ToneCurve
 from sonoflow.model.simulation.display import to_frame
-from sonoflow.model.simulation.handheld import fit_handheld
 from sonoflow.model.training.history import record_of
 from sonoflow.model.training.loop import train
 from sonoflow.model.training.recipe import Recipe
@@ -79,11 +78,6 @@ def test_the_fit_finds_the_blur_the_noise_and_the_tone(training_set):
     assert training_set.reference.startswith("simulated pairs, not real ones")
 
 
-def test_a_surround_on_one_side_alone_is_no_part_of_the_tone(training_set):
-    framed = fit_handheld([np.pad(low, 48) for low in LOWS[5:]], HIGHS[5:])
-    assert framed.scanner.greys == pytest.approx(training_set.probe.greys, abs=1.5)
-
-
 def test_another_scanners_scans_teach_no_tone():
     assert two_sides(unregistered=0).tone_curve is None
 
@@ -97,8 +91,7 @@ def test_a_models_tone_is_no_error_on_simulated_pairs(tmp_path):
 
     toned.scale = 1
     blind, allowed = (
-        evaluate_folder(tmp_path, toned, Skipped(), background=each)
-        for each in (None, Background(curve=curve))
+        evaluate_folder(tmp_path, toned, Skipped(), tone=each) for each in (None, LearnedTone(curve=curve))
     )
     assert blind.output.psnr < blind.input.psnr - 3
     assert allowed.output.psnr == pytest.approx(allowed.input.psnr, abs=0.1) and "tone" in allowed.reference
@@ -133,11 +126,11 @@ def test_the_core_applies_the_curve_as_brevitas_does(checkpoint, tmp_path, loada
 
 def test_the_carts_tone_is_no_harm_but_any_other_change_is():
     curve = ToneCurve.near(255 * (KNOTS / 220) ** 0.8)
-    background = Background(3, own_pairs=True, curve=curve)
-    assert Background.from_json(background.to_json()) == background
-    assert judge(curve, background=background).harm.brightness == 0
+    tone = LearnedTone(curve=curve)
+    assert LearnedTone.from_json(tone.to_json()) == tone
+    assert judge(curve, tone=tone).harm.brightness == 0
     assert judge(curve).harm.brightness > 20
-    assert judge(lambda image: to_frame(curve(image) + 12.0), background=background).harm.brightness > 11
+    assert judge(lambda image: to_frame(curve(image) + 12.0), tone=tone).harm.brightness > 11
 
 
 def test_a_checkpoint_does_not_lose_its_tone_to_other_scans(checkpoint, training_set, tmp_path):

@@ -106,3 +106,11 @@ def test_an_unrelated_folder_stops_early_and_is_all_unpaired(loaded, capsys):
     assert len(data.scans) == len(data.unpaired) == data.unregistered == 100
     assert not any(scan.paired for scan in data.scans)
     assert "of the 20 tried" in capsys.readouterr().err
+
+
+def test_wires_in_water_line_up_though_they_have_no_outline():
+    wires = np.zeros((256, 256))
+    wires[20::35, 128] = wires[70, 20::35] = 1
+    sharp, wide = (gaussian_filter(wires, sigma) for sigma in ((1.5, 2), (1.5, 5)))
+    high, low = (grey(230 * np.sqrt(side / side.max())) for side in (sharp, wide))
+    assert lines_up(low, high) and not lines_up(np.roll(low, (9, 6), (0, 1)), high)

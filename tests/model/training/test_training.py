@@ -12,7 +12,7 @@ from sonoflow.board.errors import SonoflowError
 from sonoflow.board.metrics import psnr
 from sonoflow.model.data.scans import FrameStore, Scan
 from sonoflow.model.data.training_set import TrainingSet
-from sonoflow.model.evaluation.background import Background
+from sonoflow.model.evaluation.tone import LearnedTone
 from sonoflow.model.networks.architecture import PAPER
 from sonoflow.model.networks.checkpoint import describe, read
 from sonoflow.model.networks.generators import create
@@ -89,10 +89,10 @@ def test_a_fine_tuning_that_is_thrown_away_excuses_nothing_in_the_verdict(tmp_pa
     recipe, lone = quick_recipe(TINY_UNET, steps=1), smooth_scans(6, paired=False)
     start = run(tmp_path / "float", TINY_UNET, recipe, lone)
     on_pairs = run(tmp_path / "pairs", start, recipe, stage=fine_tune)
-    assert Background.of(describe(on_pairs)).own_pairs
+    assert LearnedTone.of(describe(on_pairs)).is_a_change
     for stage in (fine_tune, loop.train):
         again = describe(run(tmp_path / stage.__name__, on_pairs, recipe, lone, stage))
-        assert len(again.history) == 3 and not Background.of(again).own_pairs
+        assert len(again.history) == 3 and not LearnedTone.of(again).is_a_change
 
 
 def test_only_trained_weights_slow_down_without_real_scans_and_their_history_says_so(tmp_path):

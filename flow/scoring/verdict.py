@@ -1,0 +1,97 @@
+"""The verdict on a model's file, and the rule for every way out: one that failed is refused, or marked."""
+
+import json
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import onnx
+
+from sonoflow.board.errors import SonoflowError
+from sonoflow.board.preset import Preset
+from sonoflow.flow import layout
+from sonoflow.flow.engines.exports import export_quickly
+from sonoflow.flow.engines.models import ModelFile
+from sonoflow.flow.runner.cache import cached
+from sonoflow.flow.runner.digests import digest
+from sonoflow.hw.lowering.passes import lower_file
+from sonoflow.hw.sim.integer import IntegerModel
+from sonoflow.model.networks import checkpoint
+
+if TYPE_CHECKING:  # they import SciPy's filters, which `enhance` should not wait for
+    from sonoflow.model.evaluation.tone import LearnedTone
+    from sonoflow.model.evaluation.verdict import Verdict
+
+EARLIER_EXPORTS_KEY = "sonoflow.grid_bits"  # all that marks an export from before they carried a tone
+ACCEPTED = "This model was let through with --accept-harm."
+REMEDY = (
+    "Train it for more steps, or start from the shipped weights with `sonoflow train --pretrained`. "
+    "--accept-harm lets it through as it is, and marks all that is made from it."
+)
+
+
+class Unfit(SonoflowError):
+    """A model failed its verdict, and its harm was not accepted."""
+
+
+def admit(failure: str, *, accept_harm: bool) -> str:
+    """`failure` is a failed verdict in words, or nothing. Returns the note that must go with the model."""
+    if failure and not accept_harm:
+        raise Unfit(f"{failure}\n{REMEDY}")
+    return failure and f"{ACCEPTED}\n{failure}"
+
+
+def failure_of(weights: ModelFile | Path, preset: Path | None = None) -> str:
+    """Of a model, or of a build folder and any preset for it: the failed verdict in words, or nothing."""
+    if preset:
+        return Preset.load(preset).note
+    if isinstance(weights, Path):
+        results = weights / layout.SCORE_RESULTS
+        stored = json.loads(results.read_bytes()).get("verdict") if results.exists() else None
+        return stored["text"] if stored and not stored["passed"] else ""
+    if weights.is_named or weights.float_network:  # the first passes, and the second has no verdict
+        return ""
+
+    def measure() -> bytes:
+        verdict = verdict_on(weights)
+        return verdict.failure.encode() if verdict else b""
+
+    return cached(
+        "verdicts", f"{digest([weights.digest, weights.pixel_range])[:16]}.txt", __name__, measure
+    ).decode()
+
+
+def verdict_on(model: ModelFile) -> "Verdict | None":
+    """In the accelerator's arithmetic if it is quantized. None if sonoflow did not train it."""
+    from sonoflow.model.evaluation.verdict import judge
+
+    tone = None if model.float_network else learned_tone_in(model.path)
+    if tone is None:
+        return None
+    if model.description and not model.is_quantized:
+        from sonoflow.model.networks.inference import float_enhancer
+
+        return judge(float_enhancer(model.path), scale=model.description.scale, tone=tone)
+    with tempfile.TemporaryDirectory() as scratch:
+        qonnx = model.path
+        if model.description:
+            qonnx, (width, height) = Path(scratch, layout.QONNX), model.frame()
+            export_quickly(model.path, qonnx, width=width, height=height)
+        graph = lower_file(qonnx, model.pixel_range)
+    return judge(IntegerModel(graph), scale=graph.geometry.scale, tone=tone)
+
+
+def learned_tone_in(path: Path) -> "LearnedTone | None":
+    """Of a checkpoint or an ONNX file. None for a network that sonoflow did not train."""
+    from sonoflow.model.evaluation.tone import EXPORT_KEY, LearnedTone
+
+    if path.suffix.lower() != ".onnx":
+        return LearnedTone.of(checkpoint.describe(path))
+    graph = onnx.load(path, format="protobuf", load_external_data=False)
+    metadata = {entry.key: entry.value for entry in graph.metadata_props}
+    if EXPORT_KEY not in metadata:
+        return LearnedTone() if EARLIER_EXPORTS_KEY in metadata else None
+    try:
+        return LearnedTone.from_json(metadata[EXPORT_KEY])
+    except ValueError:
+        raise SonoflowError(f"{path} has a damaged {EXPORT_KEY}. Export its checkpoint again.") from None
