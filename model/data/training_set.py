@@ -24,7 +24,7 @@ from sonoflow.model.simulation.handheld import (
     Likeness,
     NoWindows,
     fit_handheld,
-    scanned_windows,
+    sample_tissue,
 )
 from sonoflow.model.simulation.probe import Probe
 from sonoflow.model.simulation.probe_fitting import ProbeFit, fit_probe
@@ -122,11 +122,11 @@ class TrainingSet:
             return None
         lows = [frame.low for frame in spread_over(self.held_out_frames, FRAMES_FOR_A_PROBE)]
         try:
-            before = scanned_windows(lows)
-            cart = scanned_windows([scan.high for scan in spread_over(self.scored, FRAMES_FOR_A_PROBE)])
+            before = sample_tissue(lows)
+            cart = sample_tissue([scan.high for scan in spread_over(self.scored, FRAMES_FOR_A_PROBE)])
         except NoWindows:  # which must not cost the user a finished run
             return None
-        return Likeness.of(before, cart), Likeness.of(scanned_windows(lows, enhanced), cart)
+        return Likeness.of(before, cart), Likeness.of(sample_tissue(lows, enhanced), cart)
 
 
 def load_training_set(

@@ -19,12 +19,12 @@ from sonoflow.model.networks.tone_curve import KNOTS, ToneCurve
 from sonoflow.model.simulation.chance import coloured_noise
 from sonoflow.model.simulation.display import Field, to_frame
 from sonoflow.model.simulation.texture import SIDE, Windows, roughness, roughness_error
-from sonoflow.model.simulation.tissue import tissue_masks
+from sonoflow.model.simulation.tissue import Mask, tissue_masks
 
 PERCENTILES = np.linspace(0.5, 99.5, 199)
-MOST_WINDOWS = 4000
-WINDOWS_TO_FIT = 500  # of those, for the blur and the noise, which need fewer than the tone does
-STRIDE = SIDE // 2
+MOST_WINDOWS = 3000
+WINDOWS_TO_FIT = 500  # of those, for the blur and the noise
+PATCH = SIDE // 2
 TONE_ROUNDS = 3
 # The blur down and across, the noise, and its grain down and across.
 FIRST_GUESS, LOWEST, HIGHEST = (0.8, 1.2, 3, 0.6, 0.6), (0.25, 0.25, 0.05, 0.25, 0.25), (5, 5, 40, 5, 5)
@@ -32,6 +32,14 @@ FIRST_GUESS, LOWEST, HIGHEST = (0.8, 1.2, 3, 0.6, 0.6), (0.25, 0.25, 0.05, 0.25,
 
 class NoWindows(SonoflowError):
     """A side's frames are too small, or show no tissue."""
+
+
+@dataclass(frozen=True)
+class TissueSample:
+    """Squares that were cut from one side's tissue."""
+
+    windows: Windows  # for its speckle texture
+    patches: Windows  # for its greys. They are smaller, so they reach closer to margins and lettering
 
 
 @dataclass(frozen=True)
@@ -97,9 +105,9 @@ class Likeness:
     grain: float  # the relative error of their roughness
 
     @classmethod
-    def of(cls, windows: Windows, reference: Windows) -> "Likeness":
-        greys = np.abs(percentiles(windows) - percentiles(reference)).mean()
-        return cls(float(greys), roughness_error(windows, reference))
+    def of(cls, sample: TissueSample, reference: TissueSample) -> "Likeness":
+        greys = np.abs(percentiles(sample.patches) - percentiles(reference.patches)).mean()
+        return cls(float(greys), roughness_error(sample.windows, reference.windows))
 
 
 def percentiles(windows: Windows) -> Field:
@@ -108,26 +116,35 @@ def percentiles(windows: Windows) -> Field:
     return np.interp(PERCENTILES / 100, below, np.arange(257) - 0.5)
 
 
-def scanned_windows(frames: Sequence[Frame], through: Callable[[Frame], Frame] = np.asarray) -> Windows:
-    """Windows from all over the frames' tissue. `through` may change each frame first."""
-    rng, found = np.random.default_rng(0), []
+def sample_tissue(frames: Sequence[Frame], through: Callable[[Frame], Frame] = np.asarray) -> TissueSample:
+    """From all over the frames' tissue. `through` may change each frame first."""
+    rng, most = np.random.default_rng(0), MOST_WINDOWS // len(frames) + 1
+
+    def squares(frame: Frame, tissue: Mask, side: int, count: int) -> list[Frame]:
+        fits = minimum_filter(tissue, side, mode="constant", origin=-side // 2)
+        first = rng.integers(PATCH, size=2)  # so that no margin decides which depths are seen
+        corners = np.argwhere(fits[first[0] :: PATCH, first[1] :: PATCH]) * PATCH + first
+        return [
+            frame[top : top + side, left : left + side].copy()
+            for top, left in rng.permutation(corners)[:count]
+        ]
+
+    windows, patches = [], []
     masks = tqdm(tissue_masks(frames), "Finding the tissue", len(frames), leave=False, disable=None)
-    for frame, tissue in zip(frames, masks, strict=True):
-        fits = minimum_filter(tissue, SIDE, mode="constant", origin=-SIDE // 2)
-        first = rng.integers(STRIDE, size=2)  # so that no margin decides which depths are seen
-        corners = np.argwhere(fits[first[0] :: STRIDE, first[1] :: STRIDE]) * STRIDE + first
-        changed, chosen = through(frame), rng.permutation(corners)[: MOST_WINDOWS // len(frames) + 1]
-        found += [changed[top : top + SIDE, left : left + SIDE].copy() for top, left in chosen]
-    if not found:
+    for frame, tissue in zip(map(through, frames), masks, strict=True):
+        windows += squares(frame, tissue, SIDE, most)
+        patches += squares(frame, tissue, PATCH, 4 * most)
+    if not windows:
         raise NoWindows(
             f"The two sides cannot be compared: one has no {SIDE}×{SIDE} pixels of tissue that are clear of "
             "its margins and lettering."
         )
-    return rng.permutation(found)
+    return TissueSample(rng.permutation(windows), np.stack(patches))
 
 
 def fit_handheld(lows: Sequence[Frame], highs: Sequence[Frame]) -> HandheldFit:
-    real, cart = scanned_windows(lows), scanned_windows(highs)
+    low, high = sample_tissue(lows), sample_tissue(highs)
+    real, cart = low.windows, high.windows
     wanted, few = _signature(real), cart[:WINDOWS_TO_FIT]
     handheld = Handheld((0, 0), tuple(KNOTS.tolist()), 0, (0, 0))
 
@@ -140,7 +157,7 @@ def fit_handheld(lows: Sequence[Frame], highs: Sequence[Frame]) -> HandheldFit:
 
     values = np.array(FIRST_GUESS, float)
     for _ in tqdm(range(2), "Fitting the handheld", leave=False, disable=None):
-        handheld = _with_matching_greys(candidate(values), cart, real)
+        handheld = _with_matching_greys(candidate(values), high.patches, low.patches)
         # The few are not quite like the rest, and that difference must not be fitted.
         offset = _signature(_simulated(handheld, cart)) - _signature(_simulated(handheld, few))
         values = least_squares(
@@ -152,7 +169,7 @@ def fit_handheld(lows: Sequence[Frame], highs: Sequence[Frame]) -> HandheldFit:
             max_nfev=8,
             args=(offset,),
         ).x
-    handheld = _with_matching_greys(candidate(values), cart, real)
+    handheld = _with_matching_greys(candidate(values), high.patches, low.patches)
     return HandheldFit(handheld, real, _simulated(handheld, cart), cart)
 
 

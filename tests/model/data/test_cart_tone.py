@@ -20,7 +20,7 @@ GREYS = np.arange(30, 150, 5)  # of the cart's tissue
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
     """These windows settle the blur and the noise. The tone still takes them all."""
-    monkeypatch.setattr(handheld, "WINDOWS_TO_FIT", 40)
+    monkeypatch.setattr(handheld, "WINDOWS_TO_FIT", 80)
 
 
 def tissue(rng, shape=(128, 128)):
@@ -63,7 +63,7 @@ def exported(scans, rng):
         for top in range(banner + 4, len(framed) - 12, 14) if margins[1, 0] > 30 else ():
             pen.text((2, top), f"G {rng.integers(99)}", 255 - int(grey), font_size=11)
         if is_lettered_over:
-            pen.text((margins[1, 0] + 8, margins[0, 0] + 108), "LEFT LOBE", 255, font_size=14)
+            pen.text((margins[1, 0] + 8, margins[0, 0] + 140), "LEFT LOBE", 255, font_size=14)
         image.save(file := io.BytesIO(), "JPEG" if is_jpeg else "PNG", quality=95)
         yield np.array(Image.open(file))
 
@@ -77,13 +77,12 @@ def test_the_curve_is_within_six_grey_levels_or_training_stops_and_most_draws_fi
         def tone(grey, black=black, white=white, gamma=gamma):
             return black + (white - black) * (grey / 255) ** gamma
 
-        highs, others = ([tissue(rng, (128, rng.integers(112, 160))) for _ in range(PAIRS)] for _ in range(2))
+        highs, others = ([tissue(rng, (160, rng.integers(112, 160))) for _ in range(PAIRS)] for _ in range(2))
         lows = [through_a_handheld(other, tone, rng) for other in others]
         try:
             errors[seed] = error_of(learned(exported(lows, rng), exported(highs, rng)).tone_curve, tone)
         except PoorFit as stop:
             assert "too little tissue" in str(stop)
-    print("ERR", errors)
     assert len(errors) >= 0.75 * DRAWS and max(errors.values()) <= 6, errors
 
 
