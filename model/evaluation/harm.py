@@ -66,7 +66,7 @@ class Harm:
     beside_line: float | None = at_most(4, "Change beside a white line", "grey levels")
     flat: float | None = at_most(1, "Change of a flat area", "grey levels")
     cyst_kept: float | None = at_least(0.9, "Contrast that a cyst keeps", noise=0.01)
-    spot_kept: float | None = at_least(0.8, "Contrast that a bright spot keeps", noise=0.02)
+    spot_kept: float | None = at_least(0.8, "Contrast that a bright spot keeps", noise=0.012)
     blotch: float | None = at_most(1, "Blotches in uniform tissue, against the input's", noise=0.02)
 
 

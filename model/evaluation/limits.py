@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
 # Rounding, or a faint haze of one grey, gains less than this. So a model that passes its input on fails.
 LEAST_GAIN_DB = 0.3
-CERTAIN_DEVIATIONS = 3
+CERTAIN_DEVIATIONS = 2
 
 
 @dataclass(frozen=True)

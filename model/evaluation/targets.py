@@ -52,7 +52,7 @@ class Invention:
     # The depth of a layer's gaps, over the input's. Above 1, a wall has been broken into beads.
     beading: float = at_most(1.1, "Beading of thin layers, against the input's", noise=0.01)
     # Sharp bright dots in streaky tissue, which a reader would take for calcifications.
-    dots: float = at_most(3, "False dots in streaky tissue", "in 200×200 pixels", noise=0.45)
+    dots: float = at_most(3, "False dots in streaky tissue", "in 200×200 pixels", noise=0.6)
 
 
 @dataclass(frozen=True)

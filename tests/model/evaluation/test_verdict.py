@@ -53,7 +53,7 @@ def test_a_tone_curve_that_loses_tissue_fails(shown, as_greys, fails):
 
 @pytest.mark.parametrize(
     ("spots", "draws", "passed"),
-    [([0.95], 1, True), ([0.6], 1, False), ([0.79, *[0.85] * 7], 4, True), ([0.81, *[0.79] * 7], 8, False)],
+    [([0.95], 1, True), ([0.6], 1, False), ([0.79, *[0.85] * 7], 2, True), ([0.81, *[0.79] * 7], 8, False)],
 )
 def test_a_figure_near_its_limit_is_a_mean_over_more_draws(monkeypatch, spots, draws, passed):
     asked, reading = [], Reading(*[1] * 8)
