@@ -40,7 +40,8 @@ def tissue_alone(frame: Frame) -> Frame:
     """Cropped to its field of view, with its lettering painted out and what is left of its margin black."""
     unlettered = np.where(_lettering(frame), ndimage.grey_opening(frame, STROKE), frame)
     inside = field_of_view(frame)
-    unlettered[_flat(unlettered) & ~inside] = 0
+    # A saturated or very smooth echo can hold a flat run, but not a broad patch of them.
+    unlettered[ndimage.grey_opening(_flat(unlettered) & ~inside, REACH // 2)] = 0
     return unlettered[_span(inside.any(axis=1)), _span(inside.any(axis=0))]
 
 

@@ -110,6 +110,12 @@ def test_lettering_over_tissue_is_painted_out_and_the_rest_stays(sides):
     assert np.array_equal(painted[:85], plain[:85])
 
 
+def test_a_saturated_interface_at_the_edge_is_not_blacked_out(sides):
+    scan = sides[1][0].copy()
+    scan[10:13, :60] = 255
+    assert np.array_equal(tissue_alone(scan), scan)
+
+
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
