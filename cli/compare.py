@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from sonoflow.board.errors import UsageError
-from sonoflow.cli.options import Range
+from sonoflow.cli.options import Axes, Depth, Range
 
 
 def compare(
@@ -39,15 +39,8 @@ def compare(
         str | None, Option(metavar="FIRST-LAST", help="Take only these frames of each clip, counted from 1.")
     ] = None,
     pixel_range: Range = None,
-    depth: Annotated[
-        int | None,
-        Option(
-            min=8,
-            max=16,
-            metavar="BITS",
-            help="State how many bits your 16-bit files really hold, such as 10 or 12.",
-        ),
-    ] = None,
+    depth: Depth = None,
+    axes: Axes = None,
 ) -> None:
     """Compare models on your own scans, in a web page.
 
@@ -69,7 +62,7 @@ def compare(
         for each in models:
             tell(f"Enhancing with {each.enhancer.description}")
             tell_lines(each.failure)
-        shown = write_page(scans, models, out, skipped, frames=taken, depth=depth)
+        shown = write_page(scans, models, out, skipped, frames=taken, depth=depth, axes=axes)
         count = sum(len(scan.frames) for scan in shown)
         size = f"{count:,} {'frame' if count == 1 else 'frames'}, {out.stat().st_size / 1e6:.1f} MB"
         print(printable(f"Wrote {out} ({size}). It holds your scans, so share it with care."))

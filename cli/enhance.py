@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from sonoflow.cli.options import Build, Model, On, Preset, Range, Strength, Virtual
+from sonoflow.cli.options import Axes, Build, Depth, Model, On, Preset, Range, Strength, Virtual
 
 
 def enhance(
@@ -36,19 +36,8 @@ def enhance(
             help="Process grey files of more than 8 bits exactly as a core with this --pixel-bits does.",
         ),
     ] = None,
-    depth: Annotated[
-        int | None,
-        Option(
-            min=8,
-            max=16,
-            metavar="BITS",
-            help="State how many bits your 16-bit files really hold, such as 10 or 12.",
-        ),
-    ] = None,
-    axes: Annotated[
-        str | None,
-        Option(metavar="NAMES", help="The axes of an array of frames, as in rows,columns,frames."),
-    ] = None,
+    depth: Depth = None,
+    axes: Axes = None,
     overwrite: Annotated[
         bool,
         Option(

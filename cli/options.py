@@ -71,6 +71,19 @@ Preset = Annotated[
         help="With --build, run a loadable core with the weights in this file, which `sonoflow pack` makes.",
     ),
 ]
+Depth = Annotated[
+    int | None,
+    Option(
+        min=8,
+        max=16,
+        metavar="BITS",
+        help="State how many bits your 16-bit files really hold, such as 10 or 12.",
+    ),
+]
+Axes = Annotated[
+    str | None,
+    Option(metavar="NAMES", help="The axes of an array of frames, as in rows,columns,frames."),
+]
 ShowScans = Annotated[
     bool,
     Option(

@@ -1,7 +1,7 @@
 """Which frames of which files go on the page, and under what names. No model runs unless they fit."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from tqdm import tqdm
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.model.console import printable
 from sonoflow.model.media.dicom.reading import DicomFile
-from sonoflow.model.media.files import find_scans, open_source
+from sonoflow.model.media.files import find_scans
 from sonoflow.model.media.picture import Source
 from sonoflow.model.media.problems import BadFile, Skipped
 
@@ -53,7 +53,11 @@ class Budget:
 
 
 def select(
-    paths: Sequence[Path], frames: slice, depth: int | None, budget: Budget, skipped: Skipped
+    paths: Sequence[Path],
+    frames: slice,
+    open_file: Callable[[Path], Source],
+    budget: Budget,
+    skipped: Skipped,
 ) -> list[Selection]:
     """`frames` applies to clips. A still image is always taken."""
     files = dict(_named_files(paths))
@@ -62,7 +66,7 @@ def select(
     selections = []
     for path, name in tqdm(files.items(), "Opening", unit="file", leave=False, delay=1, disable=None):
         with skipped.if_bad():
-            source = open_source(path, depth)
+            source = open_file(path)
             taken = range(source.count)[frames] if source.count > 1 else range(1)
             if not taken:
                 raise BadFile(path, f"has {source.count} frames, and --frames begins after them.")

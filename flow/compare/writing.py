@@ -4,6 +4,7 @@ import base64
 import hashlib
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -14,7 +15,9 @@ from sonoflow.flow.compare.models import Model
 from sonoflow.flow.compare.scans import MEASURED_FRAMES, Scan, enhance_scan
 from sonoflow.flow.compare.selection import Budget, select
 from sonoflow.model.console import printable
+from sonoflow.model.media.files import open_source
 from sonoflow.model.media.problems import Skipped
+from sonoflow.model.media.sequences.axes import parse_axes
 from sonoflow.model.writing import replacing
 
 PAGE = Path(__file__).with_name("page")
@@ -41,11 +44,13 @@ def write_page(
     *,
     frames: slice = slice(None),
     depth: int | None = None,
+    axes: str | None = None,
 ) -> list[Scan]:
     """`paths` are files and folders. Returns the scans that the page shows."""
     check_target(out)
     scales = [model.enhancer.scale for model in models]
-    selections = select(paths, frames, depth, Budget(scales), skipped)
+    open_file = partial(open_source, depth=depth, axes=parse_axes(axes) if axes else ())
+    selections = select(paths, frames, open_file, Budget(scales), skipped)
     scans, budget = [], Budget(scales)
     total = sum(len(selection.frames) for selection in selections)
     with (

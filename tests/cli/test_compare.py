@@ -66,6 +66,12 @@ def test_frames_takes_a_part_of_each_clip(scan, page, capsys):
         compare([clip], page, frames="0-2")
 
 
+def test_axes_names_those_of_an_array(tmp_path, page, capsys):
+    np.save(tmp_path / "a.npy", np.dstack([SCAN] * 6))
+    compare([tmp_path / "a.npy"], page, axes="rows,columns,frames")
+    assert "(6 frames" in capsys.readouterr().out
+
+
 def test_a_bad_file_is_named_and_the_others_are_shown(scan, page, capsys):
     scan.with_name("cut.png").write_bytes(scan.read_bytes()[:200])
     with pytest.raises(SonoflowError, match="Skipped 1"):
