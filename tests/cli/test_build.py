@@ -202,6 +202,11 @@ def test_new_weights_leave_nothing_stale(rebuild, capsys, tmp_path, monkeypatch)
     report = rebuild(bitstream=True)
     assert (report["bitstream"], report["resources"]["source"]) == ("vivado/results/sonoflow.bit", "vivado")
     assert stages_run(capsys) == ["deploy", "report"] and (rebuild.out / "deploy/sonoflow.bit").exists()
+    assert [check["name"] for check in report["checks"] if check["status"] != "passed"] == [
+        "verdict",
+        "board",
+    ]
+    assert {"vivado", "AMD LogiCORE IP"} <= {component["name"] for component in report["components"]}
 
     tiny_network(rebuild.model, seed=1)
     report = rebuild(until="compile")
@@ -228,7 +233,9 @@ def test_a_timing_failure_spares_builds_that_stop_earlier(rebuild, tmp_path, mon
     monkeypatch.setenv("FAKE_VIVADO_PATH_NS", "12")
     with pytest.raises(SonoflowError, match="--clock"):
         rebuild()
-    assert rebuild(until="synth")["bitstream"] is None
+    report = rebuild(until="synth")
+    assert report["bitstream"] is None
+    assert [check["name"] for check in report["checks"] if check["status"] == "failed"] == ["vivado"]
 
 
 def test_a_waveform_is_written_or_refused(rebuild, tmp_path):
