@@ -162,7 +162,7 @@ def _quantize_onnx(
     conversion.check_replaceable(out)
     network = FloatNetwork.load(model, pixel_range, classes, precision)
     with Skipped() as skipped:
-        agreement = conversion.quantize_float(
+        imported = conversion.quantize_float(
             network,
             images.read_images(data, network.channels_in, skipped),
             out,
@@ -173,4 +173,4 @@ def _quantize_onnx(
             check=lower_file,
             accept_harm=accept_harm,
         )
-        print(f"Wrote {out}. {agreement}")
+        print(f"Wrote {out}. {imported.finding}")

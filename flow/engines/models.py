@@ -87,7 +87,7 @@ class ModelFile:
         _check_sides(frame, shape.scale)
         steps, least = (
             (lcm(BEAT_PIXELS, shape.alignment), shape.alignment),
-            max(BEAT_PIXELS, 2 * shape.alignment),
+            max(BEAT_PIXELS, shape.alignment, self._least_side),
         )
         if frame[0] % steps[0] or frame[1] % steps[1] or min(frame) < least:
             raise UsageError(_nearest_frames(frame, steps, least))
@@ -101,7 +101,7 @@ class ModelFile:
             if any(side > most for side, most in zip(frame, self._default_frame, strict=True)):
                 raise self._exported_for_another()
             return frame, self._default_frame
-        width, height = (max(side, 2 * shape.alignment, LEAST_SIDE) for side in frame)
+        width, height = (max(side, self._least_side, LEAST_SIDE) for side in frame)
         return frame, (
             round_up(width, lcm(pixels_per_beat, shape.alignment)),
             round_up(height, shape.alignment),
@@ -111,6 +111,11 @@ class ModelFile:
     def _shape(self) -> Description | FloatNetwork | None:
         """What knows the scale and the alignment of a model that can take any frame."""
         return self.description or self.float_network
+
+    @property
+    def _least_side(self) -> int:
+        """Our own networks keep two pixels at their deepest level. Others may be made to go down to one."""
+        return 2 * self.description.alignment if self.description else 1
 
     @cached_property
     def _default_frame(self) -> Size:

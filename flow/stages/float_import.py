@@ -46,7 +46,7 @@ class FloatImport(BuildStage):
         images = self.data.images(network.channels_in)
         network = with_range(network, images.training)
         network.save(workspace.output / layout.FLOAT_ONNX)
-        agreement = quantize_float(
+        imported = quantize_float(
             network,
             images,
             workspace.output / layout.IMPORTED_QONNX,
@@ -55,7 +55,7 @@ class FloatImport(BuildStage):
             check=self._check if request.reaches("compile") else None,
             accept_harm=request.accept_harm,
         )
-        ImportResults(passed=agreement.usable, text=str(agreement)).save(
+        ImportResults(passed=imported.agreement.usable, text=imported.finding).save(
             workspace.output / layout.IMPORT_RESULTS
         )
-        tell(str(agreement))
+        tell(imported.finding)

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from sonoflow.hw.lowering.nodes import CONVOLUTIONS, operands, options_of
 from sonoflow.hw.lowering.onnx_graph import OnnxGraph
-from sonoflow.quantize.float_import.execution import constants_of, integer_range, run
+from sonoflow.quantize.float_import.execution import constants_of, integer_range, real_output, run
 from sonoflow.quantize.float_import.placement import PIXEL_SCALE
 
 # Each constant moves in units of its own quantizer's step, so one rate suits every network and bit width.
@@ -55,15 +55,7 @@ def fine_tune(
     graph: OnnxGraph, network: OnnxGraph, draw: Callable[[], Tensor], review: list[Tensor], *, steps: int
 ) -> None:
     """`draw` gives batches. `graph` keeps the constants that did best on `review`, be they the first ones."""
-    student, teacher = Student(graph), constants_of(network)
-    ours, theirs = (
-        each.nodes[-1].inputs[0] if each.gives_classes else each.output for each in (graph, network)
-    )
-    distance = _class_distance if network.gives_classes else _image_distance
-
-    def loss(images: Tensor) -> Tensor:
-        return distance(run(graph, student.constants(), images)[ours], run(network, teacher, images)[theirs])
-
+    student = Student(graph)
     if not student.changes:
         return
     optimizer = torch.optim.Adam(student.changes.values(), eps=1e-12)
@@ -72,14 +64,30 @@ def fine_tune(
         if step:
             optimizer.param_groups[0]["lr"] = STEPS_PER_UPDATE * (1 - (step - 1) / steps)
             optimizer.zero_grad()
-            loss(draw()).backward()
+            _loss(graph, student.constants(), network, draw()).backward()
             optimizer.step()
         if step % max(steps // REVIEWS, 20) == 0 or step == steps:
             with torch.no_grad():
-                if (error := sum(loss(images).item() for images in review)) < least:
+                if (
+                    error := sum(
+                        _loss(graph, student.constants(), network, images).item() for images in review
+                    )
+                ) < least:
                     least = error
                     for constant, values in student.constants().items():
                         graph.constant(constant.name, values.numpy(), None)
+
+
+@torch.no_grad()
+def review_error(graph: OnnxGraph, network: OnnxGraph, review: list[Tensor]) -> float:
+    """What the fine-tuning would start from."""
+    return sum(_loss(graph, constants_of(graph), network, images).item() for images in review)
+
+
+def _loss(graph: OnnxGraph, constants: dict[ir.Value, Tensor], network: OnnxGraph, images: Tensor) -> Tensor:
+    distance = _class_distance if network.gives_classes else _image_distance
+    target = run(network, constants_of(network), images)[real_output(network)]
+    return distance(run(graph, constants, images)[real_output(graph)], target)
 
 
 def _image_distance(output: Tensor, target: Tensor) -> Tensor:

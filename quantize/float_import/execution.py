@@ -1,6 +1,6 @@
 """Runs a graph in torch, so that gradients reach its constants."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import onnx_ir as ir
@@ -24,12 +24,27 @@ def run(
     graph: OnnxGraph, constants: Mapping[ir.Value, Tensor], images: Tensor, *, quantized: bool = True
 ) -> dict[ir.Value, Tensor]:
     """Every tensor of the graph."""
-    operations = OPERATIONS if quantized else OPERATIONS | {"Quant": lambda _, x, *_settings: x}
     tensors = {**constants, graph.input: images}
     for node in graph.nodes:
-        inputs = [tensors[each] if each else None for each in node.inputs]
-        tensors[node.outputs[0]] = operations[node.op_type](options_of(node), *inputs)
+        tensors[node.outputs[0]] = compute(node, tensors, quantized=quantized)
     return tensors
+
+
+def compute(node: ir.Node, tensors: Mapping[ir.Value, Tensor], *, quantized: bool = True) -> Tensor:
+    if node.op_type == "Quant" and not quantized:
+        return tensors[node.inputs[0]]
+    inputs = [tensors[each] if each else None for each in node.inputs]
+    return OPERATIONS[node.op_type](options_of(node), *inputs)
+
+
+def real_output(graph: OnnxGraph) -> ir.Value:
+    """The picture, or the scores from which a class is chosen."""
+    return graph.nodes[-1].inputs[0] if graph.gives_classes else graph.output
+
+
+def windows(options: Options, x: Tensor, kernel: Sequence[int]) -> Tensor:
+    """What a convolution's weights multiply, as (images, channels × taps, pixels)."""
+    return functional.unfold(_padded(options, x), tuple(kernel), **_spacing(options))
 
 
 def integer_range(options: Options, bits: Tensor) -> tuple[int, int]:

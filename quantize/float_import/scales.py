@@ -2,10 +2,8 @@
 
 from collections import defaultdict
 
-import numpy as np
 import onnx_ir as ir
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from sonoflow.hw.lowering.nodes import operands, options_of, stored
@@ -14,13 +12,14 @@ from sonoflow.quantize.calibration import best_limits
 from sonoflow.quantize.float_import.equalisation import equalise
 from sonoflow.quantize.float_import.execution import constants_of, integer_range, run
 from sonoflow.quantize.float_import.placement import PIXEL_SCALE
+from sonoflow.quantize.float_import.statistics import measure_channels
 
 SAMPLES = 4096  # of each activation, from each batch
 
 
 @torch.no_grad()
-def calibrate(graph: OnnxGraph, batches: list[Tensor]) -> None:
-    equalise(graph, _peaks(graph, batches))
+def calibrate(graph: OnnxGraph, batches: list[Tensor], *, migration: float) -> None:
+    equalise(graph, measure_channels(graph, batches), migration)
     quantizers = [
         node for node in graph.nodes if node.op_type == "Quant" and node.inputs[1].name != PIXEL_SCALE
     ]
@@ -40,15 +39,6 @@ def calibrate(graph: OnnxGraph, batches: list[Tensor]) -> None:
         else:
             weights, scales = (torch.tensor(stored(name)) for name in node.inputs[:2])
             _set_scale(graph, node, weights.transpose(0, int(len(scales) == 1)).reshape(scales.numel(), -1))
-
-
-def _peaks(graph: OnnxGraph, batches: list[Tensor]) -> dict[ir.Value, NDArray]:
-    names = [graph.input, *(node.outputs[0] for node in graph.nodes if operands(node))]
-    constants, peaks = constants_of(graph), dict.fromkeys(names, np.zeros(1))
-    for batch in batches:
-        tensors = run(graph, constants, batch, quantized=False)
-        peaks = {name: np.maximum(peaks[name], tensors[name].abs().amax((0, 2, 3)).numpy()) for name in names}
-    return peaks
 
 
 def _set_scale(graph: OnnxGraph, quantizer: ir.Node, rows: Tensor) -> None:

@@ -10,7 +10,6 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 from support import float_networks as zoo
 from support.graphs import noise
-from torch import nn
 from typer.testing import CliRunner
 
 from sonoflow.board.errors import SonoflowError, UsageError
@@ -32,24 +31,13 @@ def model(tmp_path_factory):
 
 def test_fine_tuning_wins_back_what_few_bits_lose(model, tmp_path):
     network, out, precision = FloatNetwork.load(model, (0, 1)), tmp_path / "q.onnx", Precision(3, 4)
-    before, after = (quantize_float(network, IMAGES, out, precision=precision, steps=n) for n in (0, 60))
+    before, after = (
+        quantize_float(network, IMAGES, out, precision=precision, steps=n).agreement for n in (0, 60)
+    )
     assert after.value > before.value + 1
     with open_enhancer(model=out, on="int") as enhance:
         outputs, targets = (np.vstack([*map(f, IMAGES.held_out)]) for f in (enhance, network.enhancer()))
     assert psnr(outputs, targets) == pytest.approx(after.value, abs=0.1)
-
-
-def test_a_network_that_eight_bits_cannot_follow_is_written_only_if_that_is_accepted(tmp_path):
-    network = nn.Sequential(nn.Conv2d(1, 2, 1), nn.ReLU(), nn.Conv2d(2, 1, 1, bias=False))
-    # The image is the small difference of two large values.
-    network[0].weight.data, network[0].bias.data = torch.tensor([1.0, 0.99]).view(2, 1, 1, 1), torch.ones(2)
-    network[2].weight.data = torch.tensor([100.0, -100.0]).view(1, 2, 1, 1)
-    torch.onnx.export(network, (torch.zeros(1, 1, 16, 16),), tmp_path / "float.onnx", dynamo=False)
-    network, out = FloatNetwork.load(tmp_path / "float.onnx", (0, 1)), tmp_path / "q.onnx"
-    with pytest.raises(SonoflowError, match=r"agrees with the float file to \d+\.\d dB.*--accept-harm"):
-        quantize_float(network, IMAGES, out, steps=0)
-    assert not out.exists()
-    assert quantize_float(network, IMAGES, out, steps=0, accept_harm=True).value < 30 and out.exists()
 
 
 def test_bits_are_eight_unless_they_are_given(model, tmp_path):
@@ -105,7 +93,7 @@ def test_aligned_corners_are_dropped_only_where_that_hardly_matters(tmp_path, ca
         zoo.export(torch.nn.UpsamplingBilinear2d(scale_factor=2), tmp_path / "f.onnx"), (0, 1)
     )
     smooth = [gaussian_filter(image, 2) for image in zoo.tissue()[:2]]
-    assert quantize_float(network, Images(smooth, smooth), tmp_path / "q.onnx", steps=0).good
+    assert quantize_float(network, Images(smooth, smooth), tmp_path / "q.onnx", steps=0).agreement.good
     assert "imported that way" in capsys.readouterr().err
     with open_enhancer(model=tmp_path / "q.onnx", on="int") as enhance:
         assert psnr(enhance(smooth[0]), network.enhancer()(smooth[0])) >= 40

@@ -1,0 +1,90 @@
+"""Fits each convolution to its rounded input, so that it gives what the float one gives from the exact input.
+
+A deep network may take small differences of large, similar channels, which magnifies their rounding errors.
+Least squares finds the weights that magnify them least, and that undo what they can of the earlier layers'
+errors. The weights are then rounded in turn, and those that remain make up for each error, as in GPTQ.
+"""
+
+import onnx_ir as ir
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from sonoflow.hw.lowering.nodes import option, options_of, stored
+from sonoflow.hw.lowering.onnx_graph import OnnxGraph
+from sonoflow.quantize.calibration import best_limits
+from sonoflow.quantize.float_import.execution import compute, constants_of, integer_range, windows
+
+Tensors = dict[ir.Value, Tensor]  # of one batch
+
+PIXELS = 16384  # to which a layer is fitted, unless it has so many weights that it needs more
+PIXELS_PER_WEIGHT = 8  # with fewer, the fit would learn the patches by heart
+DAMPING = 1e-5  # of the inputs' variance. It holds the weights in place where the images say nothing of them
+
+
+@torch.no_grad()
+def refit(graph: OnnxGraph, batches: list[Tensor]) -> None:
+    """Of a calibrated graph."""
+    constants = constants_of(graph)
+    exact, rounded = ([constants | {graph.input: batch} for batch in batches] for _ in range(2))
+    last_reader = {tensor: node for node in graph.nodes for tensor in node.inputs if tensor}
+    for node in tqdm(graph.nodes, "Fitting layers", leave=False, disable=None):
+        for tensors in exact:
+            tensors[node.outputs[0]] = compute(node, tensors, quantized=False)
+        if node.op_type == "Conv" and (quantizer := node.inputs[1].producer()):
+            _refit_layer(graph, node, quantizer, exact, rounded)
+            fitted = {each: torch.tensor(stored(each)) for each in (*quantizer.inputs, node.inputs[2])}
+            fitted[node.inputs[1]] = compute(quantizer, fitted)
+            rounded = [tensors | fitted for tensors in rounded]
+        for tensors in rounded:
+            tensors[node.outputs[0]] = compute(node, tensors)
+        for finished in {tensor for tensor in node.inputs if last_reader.get(tensor) is node}:
+            for tensors in (*exact, *rounded):
+                del tensors[finished]
+
+
+def _refit_layer(
+    graph: OnnxGraph, layer: ir.Node, quantizer: ir.Node, exact: list[Tensors], rounded: list[Tensors]
+) -> None:
+    (constant, scale, _, bits), bias = quantizer.inputs, layer.inputs[2]
+    groups, taps = option(layer, "group"), stored(constant)[0].size
+    if sum(tensors[layer.outputs[0]][:, 0].numel() for tensors in exact) < PIXELS_PER_WEIGHT * taps:
+        return
+    x, y = _sample(layer, exact, rounded, max(PIXELS, PIXELS_PER_WEIGHT * taps))
+    x_mean, y_mean = x.mean(2, keepdim=True), y.mean(2, keepdim=True)
+    x -= x_mean
+    covariance = x @ x.mT
+    damping = DAMPING * covariance.diagonal(dim1=1, dim2=2).mean() + 1e-12
+    inverse = torch.linalg.inv(covariance + damping * torch.eye(taps))
+    weights = torch.tensor(stored(constant)).double().reshape(groups, -1, taps)
+    weights += (y - y_mean - weights @ x) @ x.mT @ inverse
+
+    levels = integer_range(options_of(quantizer), torch.tensor(stored(bits)))[1]
+    steps = best_limits(weights.flatten(0, 1), levels=levels, signed=True).view(groups, -1, 1) / levels
+    weights = steps * _round_in_turn(weights / steps, inverse, levels)
+    for each, values in ((constant, weights), (scale, steps), (bias, y_mean - weights @ x_mean)):
+        graph.constant(each.name, values.numpy().reshape(stored(each).shape))
+
+
+def _sample(layer: ir.Node, exact: list[Tensors], rounded: list[Tensors], pixels: int) -> list[Tensor]:
+    """The layer's rounded inputs and its exact results at some pixels, each as (groups, values, pixels)."""
+    generator, kernel = torch.Generator().manual_seed(0), exact[0][layer.inputs[1]].shape[2:]
+    inputs, targets = [], []
+    for floats, integers in zip(exact, rounded, strict=True):
+        target = floats[layer.outputs[0]].flatten(2)
+        chosen = torch.randperm(target.shape[2], generator=generator)[
+            : pixels // len(exact) // len(target) + 1
+        ]
+        inputs.extend(windows(options_of(layer), integers[layer.inputs[0]], kernel)[..., chosen])
+        targets.extend(target[..., chosen])
+    return [
+        torch.cat(each, 1).double().unflatten(0, (option(layer, "group"), -1)) for each in (inputs, targets)
+    ]
+
+
+def _round_in_turn(weights: Tensor, inverse_covariance: Tensor, levels: int) -> Tensor:
+    shares = torch.linalg.cholesky(inverse_covariance).mT
+    for tap in range(weights.shape[2]):
+        error = weights[..., tap] - weights[..., tap].round().clamp(-levels, levels)
+        weights[..., tap:] -= error[..., None] * shares[:, None, tap, tap:] / shares[:, tap, tap, None, None]
+    return weights.round()

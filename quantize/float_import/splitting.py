@@ -1,0 +1,62 @@
+"""Splits the channels that one quantizer cannot follow, such as those with large outliers.
+
+A channel's range is cut into pieces, narrow near zero and wide far from it. Each piece becomes a channel with
+all the levels of an unsigned quantizer, and the convolution adds the pieces up with copies of its weights.
+The float result is the same, but that layer costs more hardware.
+"""
+
+import numpy as np
+import onnx_ir as ir
+from torch import Tensor
+
+from sonoflow.hw.lowering.nodes import make_node, option, stored
+from sonoflow.hw.lowering.onnx_graph import OnnxGraph
+from sonoflow.quantize.float_import.equalisation import apply_to_input
+from sonoflow.quantize.float_import.statistics import Channels, measure_channels
+
+LEVELS = 255
+# What the rounding of one layer's input may add to the result: a grey level, as a root mean square.
+ALLOWED_NOISE = 1 / 255
+MOST_PIECES = 8  # on each side of zero
+# The narrow pieces take the commonest values, so the pieces need not grow in proportion to the noise.
+GROWTH = 0.6
+NO_LIMIT = 1e30
+
+
+def with_split_channels(network: OnnxGraph, batches: list[Tensor]) -> OnnxGraph:
+    """A copy of a float graph, for 8-bit activations."""
+    graph = network.copy()
+    seen = measure_channels(graph, batches)
+    for layer in list(graph.nodes):
+        if layer.op_type == "Conv" and option(layer, "group") == 1 and layer.inputs[0].producer():
+            channels = seen[layer.inputs[0]]
+            if np.linalg.norm(_rounding_noise(2 * channels.influence)) > ALLOWED_NOISE:
+                _split(graph, layer, channels)
+    return graph
+
+
+def _rounding_noise(span: np.ndarray) -> np.ndarray:
+    return span / LEVELS / np.sqrt(12)
+
+
+def _split(graph: OnnxGraph, layer: ir.Node, channels: Channels) -> None:
+    allowed = ALLOWED_NOISE / np.sqrt(len(channels.peak))
+    pieces = []
+    for channel, (peak, sensitivity) in enumerate(zip(channels.peak, channels.sensitivity, strict=True)):
+        for sign, reach in ((1, channels.high[channel] + 1e-12), (-1, -channels.low[channel])):
+            if reach > peak / LEVELS:
+                excess = _rounding_noise(sensitivity * reach) / allowed
+                count = int(np.ceil(excess**GROWTH).clip(1, MOST_PIECES))
+                starts = reach * (np.arange(count) / count) ** 2
+                widths = np.diff(starts, append=NO_LIMIT)
+                pieces += [(channel, sign, start, width) for start, width in zip(starts, widths, strict=True)]
+    sources, signs, starts, widths = map(np.array, zip(*pieces, strict=True))
+
+    name = f"{layer.outputs[0].name}.split"
+    picked = graph.constant(f"{name}.sources", sources, np.int64)
+    layer.prepend(copies := make_node("Gather", [layer.inputs[0], picked], name, axis=1))
+    layer.replace_input_with(0, copies.outputs[0])
+    for op, numbers in (("Mul", signs), ("Sub", starts), ("Max", np.zeros_like(starts)), ("Min", widths)):
+        apply_to_input(graph, op, layer, layer.inputs[0], numbers)
+    weights = stored(layer.inputs[1])[:, sources] * signs[:, None, None]
+    layer.replace_input_with(1, graph.constant(f"{name}.weights", weights))
