@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import torch
+from filelock import FileLock
 
 from sonoflow.flow.runner.digests import digest
 from sonoflow.model.data.training_set import load_training_set
@@ -220,17 +221,21 @@ MODELS = {
 
 def make(run: Run, scans: Path, work: Path) -> Path:
     out = work / f"{digest(repr(run))[:12]}.safetensors"
-    if out.exists():
-        return out
-    start = make(run.start, scans, work) if isinstance(run.start, Run) else run.start
+    with FileLock(out.with_suffix(".lock")):  # so that models that share a run can be made side by side
+        if not out.exists():
+            start = make(run.start, scans, work) if isinstance(run.start, Run) else run.start
+            learn(run, start, scans, out)
+    return out
+
+
+def learn(run: Run, start: Path | Architecture, scans: Path, out: Path) -> None:
     if isinstance(start, Path) and run.architecture:
         child = reshaped(checkpoint.read(start), run.architecture)
         checkpoint.write(child, start := out.with_suffix(".start.safetensors"))
     parent = checkpoint.describe(start) if isinstance(start, Path) else checkpoint.Description(start)
     training_set = load_training_set([scans], scale=parent.scale, parent=parent)
-    learn = partial(fine_tune, carry_on=parent.quantized) if run.quantizes else train
-    learn(start, training_set, out, workdir=out.with_suffix(".run"), recipe=run.recipe)
-    return out
+    method = partial(fine_tune, twin_from=start if parent.quantized else None) if run.quantizes else train
+    method(start, training_set, out, workdir=out.with_suffix(".run"), recipe=run.recipe)
 
 
 if __name__ == "__main__":

@@ -155,8 +155,8 @@ def further_recipe(network: Architecture) -> Recipe:
     recipe = default_recipe(network)
     if network.paper or network.scale > 1:
         return recipe
-    return _keeping_spots(
-        replace(recipe, steps=4000, plain_share=0.75, seed=2, learning_rate=2e-3, first_lessons=0)
+    return _well_inside_the_limits(
+        replace(recipe, steps=3000, plain_share=0.75, seed=2, learning_rate=2e-3, first_lessons=0)
     )
 
 
@@ -165,14 +165,29 @@ def fine_tuning_recipe(network: Architecture) -> Recipe:
     recipe = replace(default_recipe(network), seed=1, norm_steps=0, first_lessons=0, adversarial=0)
     if network.paper:
         return replace(recipe, steps=2000)
+    if network.scale > 1:
+        return replace(recipe, steps=1000, learning_rate=1e-3)
     # Rounding flickers, since it falls differently on each phase of the strides.
-    recipe = replace(recipe, steps=recipe.steps // 3, learning_rate=1e-3, movement=2.5 * recipe.movement)
-    return recipe if network.scale > 1 else _keeping_spots(recipe)
+    return replace(_well_inside_the_limits(recipe), steps=1500, learning_rate=1e-3, movement=240)
 
 
-def _keeping_spots(recipe: Recipe) -> Recipe:
-    """Trained weights already draw few false dots, and more of that term only fades true spots."""
-    return replace(recipe, dots=3000, contrast=5, evenness=400)
+def _well_inside_the_limits(recipe: Recipe) -> Recipe:
+    """A user's run is short and has one try, so it gives up a little sharpness for room under each limit.
+
+    Trained weights already draw few false dots, and more of that term only fades true spots.
+    """
+    return replace(
+        recipe,
+        flat=60,
+        contrast=10,
+        movement=100,
+        evenness=450,
+        dots=2500,
+        hollows=400,
+        shadows=800,
+        least_texture=7.4,
+        twin_share=0.125,
+    )
 
 
 def named_recipe(name: str, kind: RecipeName = "default") -> tuple[Architecture, Recipe]:
