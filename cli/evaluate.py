@@ -33,7 +33,7 @@ def evaluate(
         Option(
             "--model",
             metavar="NAME|FILE",
-            help="Measure this shipped model, checkpoint or ONNX file. Repeat it to see several side by side.",
+            help="Measure this shipped model, checkpoint or ONNX file. Repeat it to compare several.",
             show_default="ssc-unet",
         ),
     ] = None,

@@ -51,7 +51,7 @@ class Scorer:
 
         def against_reference(trial: Trial, enhance: Enhance, output: Frame) -> Scores:
             if samples.toned_by:
-                output = samples.toned_by.without_tone(enhance)(trial.input)
+                output = samples.toned_by.left_out_of(enhance)(trial.input)
             return Scores.of(trial, output)
 
         for sample in tqdm(samples, "Scoring", leave=False, disable=None):

@@ -38,11 +38,11 @@ def tissue_masks(frames: Sequence[Frame]) -> Iterator[Mask]:
 
 def tissue_alone(frame: Frame) -> Frame:
     """Cropped to its field of view, with its lettering painted out and what is left of its margin black."""
-    unlettered = np.where(_lettering(frame), ndimage.grey_opening(frame, STROKE), frame)
+    unlettered: Frame = np.where(_lettering(frame), ndimage.grey_opening(frame, STROKE), frame)
     inside = field_of_view(frame)
     # A saturated or very smooth echo can hold a flat run, but not a broad patch of them.
     unlettered[ndimage.grey_opening(_flat(unlettered) & ~inside, REACH // 2)] = 0
-    return unlettered[_span(inside.any(axis=1)), _span(inside.any(axis=0))]
+    return unlettered[_span(inside), _span(inside.T)]
 
 
 def field_of_view(frame: Frame) -> Mask:
@@ -65,7 +65,7 @@ def _faintest_echo(frames: Sequence[Frame]) -> float:
         for frame in frames
         if (varied := ~_flat(frame)).any()
     ]
-    darkest, brightest = np.array(ranges or [(0, 0)]).T
+    darkest, brightest = np.array(ranges or [np.zeros(2)]).T
     floor = np.percentile(darkest, 10)  # most frames may have echoes everywhere
     return float(floor + FAINT * (np.median(brightest) - floor))
 
@@ -99,6 +99,8 @@ def _lettering(frame: Frame) -> Mask:
     return ndimage.maximum_filter(stems, 2 * LETTER + 1)
 
 
-def _span(lit: Mask) -> slice:
+def _span(inside: Mask) -> slice:
+    """The rows that hold any of it."""
+    lit = np.asarray(inside.any(axis=1))
     first, last = int(lit.argmax()), len(lit) - int(lit[::-1].argmax())
     return slice(max(0, min(first, last - SMALLEST_CROP)), max(last, SMALLEST_CROP))

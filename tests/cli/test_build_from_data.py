@@ -86,8 +86,8 @@ def test_a_checkpoint_keeps_its_bits_and_is_not_deployed_if_it_is_worse_than_its
     untrained, scans, tmp_path
 ):
     options = {"model": untrained, "frame": (64, 64), "fps": 100, "out": tmp_path / "out"}
-    for more in ({"data": scans, "steps": 3}, {}):  # by this build's held-out scans, then by its own history
-        with pytest.raises(SonoflowError, match=r"Gain on held-out patients: -[\d.]+ dB, and must be"):
+    for more in ({"data": scans, "steps": 3}, {}):
+        with pytest.raises(SonoflowError, match=r"Gain on simulated probes: -[\d.]+ dB, and must be"):
             build_accelerator("pynq-z2", **options | more)
         assert not (tmp_path / "out/deploy").exists() and not (tmp_path / "out/sim").exists()
         built = checkpoint.describe(tmp_path / "out/model.safetensors")

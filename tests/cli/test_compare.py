@@ -81,7 +81,7 @@ def test_a_bad_file_is_named_and_the_others_are_shown(scan, page, capsys):
 
 
 def test_namesakes_are_told_apart_and_a_failed_verdict_reaches_the_page(scan, page, tmp_path, monkeypatch):
-    monkeypatch.setattr(models, "known_failure", lambda file: "It failed." * (file.path.parent.name == "new"))
+    monkeypatch.setattr(models, "failure_of", lambda file: "It failed." * (file.path.parent.name == "new"))
     paths = [tmp_path / folder / "model.safetensors" for folder in ("old", "new")]
     for path in paths:
         path.parent.mkdir()

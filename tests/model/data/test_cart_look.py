@@ -15,7 +15,7 @@ from sonoflow.hw.lowering.passes import lower
 from sonoflow.hw.lowering.source import load_qonnx
 from sonoflow.hw.sim.integer import IntegerModel
 from sonoflow.model.data.scans import Data, Scan, Unpaired
-from sonoflow.model.data.training_set import TrainingSet, training_set_of
+from sonoflow.model.data.training_set import PoorFit, TrainingSet, training_set_of
 from sonoflow.model.evaluation.folder import evaluate_folder
 from sonoflow.model.evaluation.tone import LearnedTone
 from sonoflow.model.evaluation.verdict import judge
@@ -79,7 +79,8 @@ def test_the_fit_finds_the_blur_the_noise_and_the_tone(training_set):
 
 
 def test_another_scanners_scans_teach_no_tone():
-    assert two_sides(unregistered=0).tone_curve is None
+    with pytest.raises(PoorFit, match="No simulated probe"):  # it looks for a probe, and not for a tone
+        two_sides(unregistered=0)
 
 
 def test_a_models_tone_is_no_error_on_simulated_pairs(tmp_path):
@@ -105,11 +106,14 @@ def test_a_builds_report_shows_no_loss_for_a_models_tone(checkpoint, tmp_path):
     assert quality["int"]["psnr"] > quality["input"]["psnr"] - 1 and "tone" in quality["reference"]
 
 
-def test_a_model_brings_unseen_frames_to_the_carts_greys_and_records_it(checkpoint):
+def test_a_model_brings_unseen_frames_to_the_carts_greys_and_records_it(checkpoint, training_set):
     truth = cart(999)
     assert psnr(float_enhancer(checkpoint)(handheld(truth)), truth) > psnr(handheld(truth), truth) + 10
     likeness = describe(checkpoint).history[-1].likeness
-    assert likeness["output"]["greys"] < 7 < 30 < likeness["input"]["greys"]
+    # Five patients on each side differ by chance, so the cart's own view of the frames is the best there is.
+    truths = {low.tobytes(): cart(100 + n) for n, low in enumerate(LOWS)}
+    _, best = training_set.likeness(lambda low: truths[low.tobytes()])
+    assert likeness["output"]["greys"] == pytest.approx(best.greys, abs=1) and likeness["input"]["greys"] > 30
 
 
 @pytest.mark.parametrize("loadable", [False, True])

@@ -14,6 +14,7 @@ from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.model.networks.checkpoint import SHIPPED, Checkpoint, Description, describe, locate, write
 from sonoflow.model.networks.generators import create
 from sonoflow.model.networks.inference import enhancer, float_enhancer, weights_of
+from sonoflow.model.networks.migration import migrated
 from sonoflow.model.networks.runs import Run
 from sonoflow.model.writing import replacing
 
@@ -97,8 +98,9 @@ def test_a_checkpoint_is_never_named_as_onnx(tmp_path):
 
 
 def test_a_run_of_format_2_tells_of_own_pairs_in_words():
-    assert Run.from_json({"way": "your own pairs, and pairs simulated with random probes"}).had_own_pairs
-    assert not Run.from_json({"way": "pairs simulated with random probes"}).had_own_pairs
+    ways = ("your own pairs, and pairs simulated with random probes", "pairs simulated with random probes")
+    runs = migrated({"history": [{"way": way} for way in ways]})["history"]
+    assert [Run.from_json(run).had_own_pairs for run in runs] == [True, False]
 
 
 def test_describing_needs_no_torch():
