@@ -1,4 +1,4 @@
-# sonoflow and its tools, set up by build.sh. docs/boards.md shows how to use the host's Vivado from here.
+# sonoflow and its tools, set up by build.sh. docs/install.md shows how to use the host's Vivado from here.
 # Ubuntu 22.04 is a system that every Vivado from 2022.2 to 2024.2 supports.
 FROM ubuntu:22.04
 

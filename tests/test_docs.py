@@ -23,7 +23,7 @@ from sonoflow.hw.boards import load_board
 from sonoflow.model.data.demo import demo_cine
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def example(page, language):

@@ -1,4 +1,4 @@
-"""What the compiler knows of every operator. docs/compiler.md says how to add one."""
+"""What the compiler knows of every operator. CONTRIBUTING.md says how to add one."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
