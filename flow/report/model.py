@@ -28,6 +28,7 @@ class Video(VideoTiming):
     """The simulated line timing of a video core, in cycles and in microseconds at the build's clock."""
 
     shorter_lines: list[ShorterLine]  # type: ignore[assignment]
+    """The shortest line period for lines of a half and a quarter of the built width."""
     line_period_us: float
     shortest_line_us: float
 
@@ -80,6 +81,7 @@ class MatrixUnits(Record):
     reason: str
     layers: LayerCounts
     with_any: Alternative | None
+    """What --units any would give."""
 
 
 @dataclass(frozen=True)
@@ -93,8 +95,10 @@ class CorePower(PowerEstimate):
 class Timing(TimingEstimate):
     """An estimate from Yosys's netlist, before placement, against the build's clock."""
 
-    margin: float  # the share of the period that is left
-    fastest_clock_mhz: float  # that the estimate allows and the board can make
+    margin: float
+    """The share of the period that is left."""
+    fastest_clock_mhz: float
+    """The highest --clock that the estimate allows and the board can make."""
 
 
 class Vivado(Record):
