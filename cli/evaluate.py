@@ -72,8 +72,9 @@ def evaluate(
 ) -> None:
     """Measure a model's resolution, hallucination and harm.
 
-    The model runs on a simulated phantom and on test images, so it needs no data of yours. Given a folder
-    of scans, the command also reports PSNR and SSIM on them.
+    Harm is damage to what should be preserved, such as lettering and small cysts. The model runs on a
+    simulated phantom and on test images, so it needs no data of yours. Given a folder of scans, the command
+    also reports PSNR and SSIM on them.
 
     \b
     Example:

@@ -120,7 +120,7 @@ def summarise(curve: "list[Point]", training_set: "TrainingSet", out: Path, work
         before, after = likeness["input"], likeness["output"]
         print(
             f"The held-out real frames' greys were {before['greys']:.1f} levels from the cart's, and are now "
-            f"{after['greys']:.1f}. Their grain was {before['grain']:.0%} off, and is now "
+            f"{after['greys']:.1f}. Their speckle texture was {before['grain']:.0%} off, and is now "
             f"{after['grain']:.0%}."
         )
     pictures = ["curves.png", "samples.png", *(["probe-fit.png"] if training_set.fit else [])]

@@ -46,7 +46,7 @@ def print_tables(results: list[Measurements]) -> None:
     if targets := {name: found.targets for name, found in named.items() if found.targets}:
         _print_sharpness(targets, results[0].filters or {})
         invention = {name: checks_of(each.invention) for name, each in targets.items()}
-        _print_checks("Invention, on simulated tissue", invention)
+        _print_checks("Hallucination, on simulated tissue", invention)
     if harms := {name: checks_of(found.harm) for name, found in named.items() if found.harm}:
         _print_checks(f"Harm, on {'these' if results[0].scores else 'the example'} scans", harms)
     if scores := {name: found.scores for name, found in named.items() if found.scores}:

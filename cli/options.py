@@ -82,7 +82,10 @@ Depth = Annotated[
 ]
 Axes = Annotated[
     str | None,
-    Option(metavar="NAMES", help="The axes of an array of frames, as in rows,columns,frames."),
+    Option(
+        metavar="NAMES",
+        help="Name the axes of a .npy, NRRD, NIfTI or MetaImage array in order, as in rows,columns,frames.",
+    ),
 ]
 ShowScans = Annotated[
     bool,

@@ -77,7 +77,9 @@ def print_score(
     pairs = load_phantoms(folder)
     with open_enhancer(model=model, build=build, on=on) as enhance:
         if enhance.scale != 1:
-            raise UsageError(f"Phantoms score models that keep the size. This one enlarges {enhance.scale}×.")
+            raise UsageError(
+                f"Phantoms score models that keep the size. This one upsamples {enhance.scale}×."
+            )
         outputs = [enhance(pair.low) for pair in tqdm(pairs, desc="Enhancing", disable=None)]
     scores = {
         "input": score(pairs, [pair.low for pair in pairs]),

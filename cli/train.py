@@ -56,6 +56,7 @@ def train(
 ) -> None:
     """Train a floating-point network on your scans.
 
+    If DICOM headers or a scans.toml identify the patients, about a tenth of them form the validation set.
     Quantize the result with `sonoflow quantize` before you build it. To resume an interrupted run, give the
     same command again.
 

@@ -44,7 +44,7 @@ def draw_plot(trials: Sequence[Entry], full_runs: Sequence[Entry], goal: Goal, p
     figure.suptitle(f"{goal}. A dot is a brief trial, and a star a full run.")
     colours = {trial.candidate: f"C{number}" for number, trial in enumerate(trials)}
     measures = {
-        "shortfall from sharp and harmless (less is better)": attrgetter("shortfall"),
+        "shortfall in sharpness and harm (less is better)": attrgetter("shortfall"),
         f"gain in dB on {trials[0].scored_on}": attrgetter("gain_db"),
     }
     left, right = figure.subplots(1, 2)

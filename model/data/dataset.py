@@ -153,7 +153,7 @@ class _Folder:
         if self._registered:
             tell(f"Registered {self._registered} of {len(pairs)} pairs.")
         for name in sorted(failed):
-            tell(f"Used as unpaired, since its sides could not be registered: {name}")
+            tell(f"Used as unpaired, since its two images could not be registered: {name}")
         return aligned
 
     def _paired(self, high: _Side, low: _Side, align: bool) -> Scan | None:

@@ -104,7 +104,7 @@ class TrainingSet:
         """What the scores rest on, to follow "Scored on"."""
         whose = "held-out patients'" if self.holds_out else "the training set's own"
         if self.scale > 1:
-            return f"{whose} scans, reduced {self.scale}×; the input is their bicubic enlargement"
+            return f"{whose} scans, reduced {self.scale}×; the input is their bicubic upsampling"
         if self.scored[0].paired:
             return f"{whose} real pairs"
         source = "smoothed frames" if self.smoothed else "high-quality scans"
@@ -185,7 +185,7 @@ def _towards_the_cart(
         [frame.low for frame in spread_over(frames or held_out_frames, FRAMES_FOR_A_TONE)],
         [scan.high for scan in spread_over([scan for scan in scans if scan.declared], FRAMES_FOR_A_TONE)],
     )
-    tell(f"Fitted the way from the high-quality side to the low-quality one: {fit}.")
+    tell(f"Fitted a degradation from the high-quality scans to the low-quality ones: {fit}.")
     if cause := _flaw_of(fit):
         raise PoorFit(
             f"The two sides cannot teach the cart's look. {cause} To learn from one side alone, give only "

@@ -47,7 +47,7 @@ def evaluate_folder(
     enhance: Enhance = enhancer
     pairs, unpaired = find_pairs(folder, skipped), []
     if enhancer.scale > 1:
-        reference = f"high-quality scans, reduced {enhancer.scale}×; the input is their bicubic enlargement"
+        reference = f"high-quality scans, reduced {enhancer.scale}×; the input is their bicubic upsampling"
         pairs = [Pair(pair.name, pair.high, None) for pair in pairs]
     elif any(pair.low for pair in pairs):
         reference = "the folder's own pairs"

@@ -60,7 +60,7 @@ class Harm:
     """A figure is None where it cannot apply, as most cannot to a model that enlarges."""
 
     gain_db: float | None = at_least(LEAST_GAIN_DB, "Gain on simulated probes", "dB", noise=0.03)
-    clean_db: float | None = at_least(42, "A clean scan against itself", "dB")
+    clean_db: float | None = at_least(42, "PSNR of an enhanced clean scan", "dB")
     brightness: float | None = at_most(8, "Change of local brightness", "grey levels")
     lettering: float | None = at_most(2.5, "Change of lettering", "grey levels")
     beside_line: float | None = at_most(4, "Change beside a white line", "grey levels")

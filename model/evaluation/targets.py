@@ -42,9 +42,9 @@ class Invention:
     """What happens to tissue with no reflector in it. The first four are of the worst of all the probes."""
 
     # The standard deviation that plain tissue keeps.
-    texture: float = at_least(5.5, "Texture that plain tissue keeps", "grey levels", noise=0.05)
+    texture: float = at_least(5.5, "Speckle texture left in uniform tissue", "grey levels", noise=0.05)
     # Its highest peak, in its own standard deviations.
-    false_point: float = at_most(5.2, "The brightest false point", "deviations", noise=0.3)
+    false_point: float = at_most(5.2, "The brightest false point", "standard deviations", noise=0.3)
     # The 95th less the 5th percentile of the share of its texture that a patch keeps.
     patchiness: float = at_most(0.17, "Patchiness of the texture", noise=0.012)
     # The RMS change of the output when the input moves by one pixel.

@@ -30,10 +30,8 @@ MOST_DRAWS = 8
 class Response:
     """What the figures of harm leave out: whether the network acts at all, and the tone curve before it."""
 
-    effect: float | None = at_least(1, "Change that it makes to raw speckle", "grey levels")
-    tone_contrast: float | None = at_least(
-        LEAST_CONTRAST, "Least contrast that its tone curve leaves to tissue"
-    )
+    effect: float | None = at_least(1, "Mean change of raw speckle", "grey levels")
+    tone_contrast: float | None = at_least(LEAST_CONTRAST, "Least tissue contrast kept by the tone curve")
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,7 @@ def test_evaluate_prints_the_harm_and_says_when_pairs_do_not_line_up(tmp_path):
 def test_evaluate_needs_no_folder_and_leads_with_the_targets(tmp_path):
     picture = tmp_path / "targets.png"
     printed = run(evaluate, "--picture", picture).stdout
-    order = ["Lateral width", "two wires", "Cyst contrast", "texture", "Invention", "Harm", "its verdict"]
+    order = ["Lateral width", "two wires", "Cyst contrast", "texture", "Hallucination", "Harm", "its verdict"]
     assert sorted(order, key=printed.index) == order
     assert read(picture)[0].std() > 20
 
