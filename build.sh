@@ -6,6 +6,7 @@ usage() {
     cat <<'USAGE'
 Usage: ./build.sh --board BOARD [OPTIONS]   set up, then run `sonoflow build`
        ./build.sh --test [PYTEST OPTIONS]   set up, then run the tests
+       ./build.sh --test -m quick           only those with no simulator, synthesis, browser or training
        ./build.sh --setup                   only set up
 
 After the set-up, `.venv/bin/sonoflow build --help` lists the boards and the options.

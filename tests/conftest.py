@@ -1,5 +1,10 @@
+from contextlib import nullcontext
+
 import pytest
 from filelock import FileLock
+from support.quick_tier import refusing_slow_work, slow_files
+
+SLOW_FILES = slow_files()
 
 
 def pytest_addoption(parser):
@@ -17,6 +22,23 @@ def pytest_generate_tests(metafunc):
     ):
         if fixture in metafunc.fixturenames:
             metafunc.parametrize(fixture, range(metafunc.config.getoption(option)))
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Spares the quick tier the imports of the other files."""
+    return True if config.option.markexpr == "quick" and collection_path in SLOW_FILES else None
+
+
+def pytest_itemcollected(item):
+    if item.path not in SLOW_FILES:
+        item.add_marker("quick")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Unlike a fixture, this also covers the fixtures of wider scope."""
+    with refusing_slow_work() if item.get_closest_marker("quick") else nullcontext():
+        return (yield)
 
 
 def shared_core(tmp_path_factory, worker_id, name, make_design):

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 import tomllib
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parent.parent
 NOTING_PYTHON = """#!/bin/sh
@@ -109,8 +111,8 @@ def test_usage_installs_nothing(run, checkout):
 def test_the_constraints_agree_with_pyproject():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     wanted = {
-        re.sub(r"[_.](?=.*==)", "-", pin.lower())
-        for pin in project["dependencies"] + project["optional-dependencies"]["dev"]
+        canonicalize_name(pin.name) + str(pin.specifier)
+        for pin in map(Requirement, project["dependencies"] + project["optional-dependencies"]["dev"])
     }
     assert wanted - set((ROOT / "constraints.txt").read_text().split()) == set(), "run scripts/lock"
 
