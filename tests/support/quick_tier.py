@@ -51,6 +51,7 @@ SLOW = [
     "quantize/test_shipped.py",
     "released/test_manual.py",
     "test_docs.py",
+    "test_tutorial.py",
 ]
 SLOW_PROGRAMS = re.compile("verilator|yosys|playwright")
 
