@@ -38,7 +38,7 @@ function showProfile(stage, { rulers }) {
   byId("line-note").textContent = "Choose Line, and drag across a bright point or an interface, with tissue on both sides.";
   if (!line) return;
   const { length, unit } = lengthOf(line, rulers);
-  const why = rulers.length ? " It is not within one calibrated region." : " The file has no scale that fits its picture.";
+  const why = rulers.length ? " It is not within one calibrated region." : " The file gives no usable scale.";
   byId("line-note").textContent =
     `The line is ${length.toFixed(1)} ${unit}, from (${line.from.x}, ${line.from.y}) to (${line.to.x}, ${line.to.y}).` +
     (unit === "mm" ? "" : why);
