@@ -52,6 +52,11 @@ class Agreement:
         close = all(each.overall >= GOOD_DICE for each in self.classes if each)
         return self.usable and close and self.value >= (GOOD_SHARE if self.classes else GOOD_DB)
 
+    @property
+    def rank(self) -> tuple[bool, bool, bool, float]:
+        """The higher, the better. No gain in the mean makes up for a limit that is missed."""
+        return not self.lost_classes, self.usable, self.good, self.value
+
     def __str__(self) -> str:
         """It follows the word "agrees"."""
         if not self.classes:

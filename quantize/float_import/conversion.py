@@ -73,8 +73,15 @@ def quantize_float(
         with tempfile.TemporaryDirectory() as scratch:
             onnx.save(graph.to_onnx(frame), draft := Path(scratch, "draft.onnx"))
             check(draft)
-    fine_tune(graph, teacher, examples.batch, batches[:REVIEW_BATCHES], steps=steps)
     result = measure_agreement(graph, examples.for_judging)
+    if steps:
+        # What little is left to gain after least squares may hold for the training images alone.
+        tuned = graph.copy()
+        fine_tune(tuned, teacher, examples.batch, batches[:REVIEW_BATCHES], steps=steps)
+        if (after := measure_agreement(tuned, examples.for_judging)).rank > result.rank:
+            graph, result = tuned, after
+        else:
+            tell("Fine-tuning brought the network no closer to the float file, so its result was discarded.")
     finding = f"Over {examples.judged_on}, the quantized network agrees with the float file {result}"
     if not result.good:
         finding += "\nMore --steps, more varied images or more bits may bring it closer."

@@ -15,8 +15,8 @@ from sonoflow.quantize.float_import.equalisation import apply_to_input
 from sonoflow.quantize.float_import.statistics import Channels, measure_channels
 
 LEVELS = 255
-# What the rounding of one layer's input may add to the result: a grey level, as a root mean square.
-ALLOWED_NOISE = 1 / 255
+# What the rounding of all layers' inputs may add to the result, as a root mean square. That is 42 dB.
+ALLOWED_NOISE = 2 / 255
 MOST_PIECES = 8  # on each side of zero
 # The narrow pieces take the commonest values, so the pieces need not grow in proportion to the noise.
 GROWTH = 0.6
@@ -27,11 +27,16 @@ def with_split_channels(network: OnnxGraph, batches: list[Tensor]) -> OnnxGraph:
     """A copy of a float graph, for 8-bit activations."""
     graph = network.copy()
     seen = measure_channels(graph, batches)
-    for layer in list(graph.nodes):
-        if layer.op_type == "Conv" and option(layer, "group") == 1 and layer.inputs[0].producer():
-            channels = seen[layer.inputs[0]]
-            if np.linalg.norm(_rounding_noise(2 * channels.influence)) > ALLOWED_NOISE:
-                _split(graph, layer, channels)
+    layers = [
+        node
+        for node in graph.nodes
+        if node.op_type == "Conv" and option(node, "group") == 1 and node.inputs[0].producer()
+    ]
+    for layer in layers:
+        # The layers' errors are independent, so their squares add up.
+        channels, allowed = seen[layer.inputs[0]], ALLOWED_NOISE / np.sqrt(len(layers))
+        if np.linalg.norm(_rounding_noise(2 * channels.influence)) > allowed:
+            _split(graph, layer, channels, allowed / np.sqrt(len(channels.peak)))
     return graph
 
 
@@ -39,8 +44,8 @@ def _rounding_noise(span: np.ndarray) -> np.ndarray:
     return span / LEVELS / np.sqrt(12)
 
 
-def _split(graph: OnnxGraph, layer: ir.Node, channels: Channels) -> None:
-    allowed = ALLOWED_NOISE / np.sqrt(len(channels.peak))
+def _split(graph: OnnxGraph, layer: ir.Node, channels: Channels, allowed: float) -> None:
+    """`allowed` is the noise that each channel may add to the result."""
     pieces = []
     for channel, (peak, sensitivity) in enumerate(zip(channels.peak, channels.sensitivity, strict=True)):
         for sign, reach in ((1, channels.high[channel] + 1e-12), (-1, -channels.low[channel])):

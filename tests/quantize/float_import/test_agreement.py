@@ -39,3 +39,9 @@ def test_a_class_must_be_kept_in_every_image_that_has_more_than_a_speck(pixels, 
     kept = class_map(0, 5000)
     result = compare([(kept, kept), (class_map(), class_map(0, pixels))], classes=2)
     assert result.classes[1].overall > 0.98 and result.usable == usable
+
+
+def test_a_kept_class_outranks_more_agreeing_pixels():
+    target = class_map(0, 100)
+    lost, too_large = (compare([(ours, target)], classes=2) for ours in (class_map(), class_map(0, 250)))
+    assert lost.value > too_large.value and lost.rank < too_large.rank

@@ -16,7 +16,9 @@ from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.metrics import psnr
 from sonoflow.cli.api import open_enhancer
 from sonoflow.cli.main import app
+from sonoflow.quantize.float_import import conversion
 from sonoflow.quantize.float_import.conversion import quantize_float
+from sonoflow.quantize.float_import.distillation import fine_tune
 from sonoflow.quantize.float_import.images import Images, read_images
 from sonoflow.quantize.float_import.network import FloatNetwork, is_float
 from sonoflow.quantize.precision import Precision
@@ -29,15 +31,31 @@ def model(tmp_path_factory):
     return zoo.export(zoo.trained(zoo.DnCNN), tmp_path_factory.mktemp("float") / "float.onnx")
 
 
-def test_fine_tuning_wins_back_what_few_bits_lose(model, tmp_path):
-    network, out, precision = FloatNetwork.load(model, (0, 1)), tmp_path / "q.onnx", Precision(3, 4)
+def gain_by_fine_tuning(model, out):
+    """In dB, at W3A4. The written file must be the one whose agreement is reported."""
+    network, precision = FloatNetwork.load(model, (0, 1)), Precision(3, 4)
     before, after = (
         quantize_float(network, IMAGES, out, precision=precision, steps=n).agreement for n in (0, 60)
     )
-    assert after.value > before.value + 1
     with open_enhancer(model=out, on="int") as enhance:
         outputs, targets = (np.vstack([*map(f, IMAGES.held_out)]) for f in (enhance, network.enhancer()))
     assert psnr(outputs, targets) == pytest.approx(after.value, abs=0.1)
+    return after.value - before.value
+
+
+def test_fine_tuning_wins_back_what_few_bits_lose(tmp_path):
+    """Least squares leaves out this network's last layer, a transposed convolution."""
+    model = zoo.export(zoo.trained(zoo.FSRCNN), tmp_path / "float.onnx")
+    assert gain_by_fine_tuning(model, tmp_path / "q.onnx") > 1
+
+
+def test_fine_tuning_that_suits_only_its_own_images_is_discarded(model, tmp_path, monkeypatch, capsys):
+    def on_negatives(graph, teacher, draw, review, *, steps):
+        fine_tune(graph, teacher, lambda: 1 - draw(), [1 - batch for batch in review], steps=steps)
+
+    monkeypatch.setattr(conversion, "fine_tune", on_negatives)
+    assert gain_by_fine_tuning(model, tmp_path / "q.onnx") == 0
+    assert "discarded" in capsys.readouterr().err
 
 
 def test_bits_are_eight_unless_they_are_given(model, tmp_path):

@@ -20,7 +20,7 @@ from sonoflow.hw.lowering.nodes import set_inputs
 from sonoflow.hw.lowering.passes import lower_file
 from sonoflow.hw.lowering.tidy import outputs
 from sonoflow.hw.sim.integer import IntegerModel
-from sonoflow.quantize.float_import import conversion, scales
+from sonoflow.quantize.float_import import conversion, examples, scales
 from sonoflow.quantize.float_import.images import Images
 from sonoflow.quantize.float_import.network import FloatNetwork
 
@@ -32,7 +32,7 @@ shared_registry = cache(ONNXRegistry.from_torchlib)  # each export would build i
 def small(monkeypatch):
     """One small batch calibrates a network on its only image."""
     monkeypatch.setattr(conversion, "CALIBRATION_BATCHES", 1)
-    monkeypatch.setattr(conversion, "window", lambda image, *_: image)  # with all its edges
+    monkeypatch.setattr(examples, "window", lambda image, *_: image)  # with all its edges
     monkeypatch.setattr(scales, "SAMPLES", 512)
     monkeypatch.setattr(ONNXRegistry, "from_torchlib", staticmethod(shared_registry))
 
