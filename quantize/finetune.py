@@ -31,21 +31,22 @@ def fine_tune(
     recipe: Recipe | None = None,
     precision: Precision | None = None,
     show_scans: bool = False,
-    twin_from: Path | None = None,
+    keep_rounding: bool = False,
 ) -> list[Point]:
     """Starts from the checkpoint's float weights, and writes them to `out` beside their quantized twin's.
 
     With no `precision`, a quantized checkpoint keeps its bit widths, and a float one gets the default's.
-    `twin_from` is a quantized checkpoint whose twin is trained further, in place of a new one.
+    While those widths stay, `keep_rounding` trains its twin further, in place of a new one. That is also done
+    for a handheld's frames alone, which are learned so slowly that newly rounded weights would never settle.
     """
     check_output(out)
     stored = describe(checkpoint)
-    parent = in_tone_of(training_set, stored if twin_from == checkpoint else stored.in_float())
+    parent = in_tone_of(training_set, stored.in_float())
     network = load_float(checkpoint, parent.architecture)
     recipe = suited_to(training_set, recipe or fine_tuning_recipe(parent.architecture))
     bits = assign_bits(network, precision or Precision(overrides=stored.bits or {}))
-    if twin_from:
-        twin = load_quantized(twin_from)
+    if bits == stored.bits and (keep_rounding or training_set.smoothed):
+        parent, twin = stored, load_quantized(checkpoint)
     else:
         sample = Batches(training_set, replace(recipe, steps=1, batch=CALIBRATION_PATCHES))
         images = sample.batch(0, rank=0, device=torch.device("cpu")).low

@@ -234,7 +234,7 @@ def learn(run: Run, start: Path | Architecture, scans: Path, out: Path) -> None:
         checkpoint.write(child, start := out.with_suffix(".start.safetensors"))
     parent = checkpoint.describe(start) if isinstance(start, Path) else checkpoint.Description(start)
     training_set = load_training_set([scans], scale=parent.scale, parent=parent)
-    method = partial(fine_tune, twin_from=start if parent.quantized else None) if run.quantizes else train
+    method = partial(fine_tune, keep_rounding=True) if run.quantizes else train
     method(start, training_set, out, workdir=out.with_suffix(".run"), recipe=run.recipe)
 
 

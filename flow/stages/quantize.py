@@ -36,16 +36,12 @@ class Quantize(LearningStage):
         recipe = fine_tuning_recipe(description.architecture)
         if request.steps:
             recipe = replace(recipe, steps=-(-request.steps // FINE_TUNING_SHARE))
-        training_set = self.data.training_set
-        # Frames alone are learned so slowly that newly rounded weights would never settle.
-        keeps_its_rounding = training_set.smoothed and description.quantized
         fine_tune(
             self.folder / layout.FLOAT_CHECKPOINT if request.trains else request.model.path,
-            training_set,
+            self.data.training_set,
             workspace.output / self.weights,
             workdir=workspace.resume,
             recipe=recipe,
             precision=Precision(overrides=description.bits or {}),  # the model's own bit widths
-            twin_from=request.model.path if keeps_its_rounding else None,
         )
         self.keep_pictures(workspace)

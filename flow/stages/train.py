@@ -1,5 +1,6 @@
 """Adapts a named network's shipped weights to the user's scans, in floating point."""
 
+import shutil
 from dataclasses import replace
 
 from sonoflow.flow import layout
@@ -25,6 +26,10 @@ class Train(LearningStage):
 
         model = self.request.model
         assert self.data and model.description
+        if self.data.training_set.smoothed:  # then QAT starts from the quantized weights, and not from these
+            (workspace.output / layout.TRAINING).mkdir(exist_ok=True)
+            shutil.copyfile(model.path, workspace.output / self.weights)
+            return
         # Minutes of training from nothing would give a poorer picture than the shipped weights do.
         recipe = further_recipe(model.description.architecture)
         train(

@@ -23,6 +23,7 @@ from sonoflow.model.training.resuming import state_file
 from sonoflow.model.training.validation import Validation
 from sonoflow.quantize.finetune import fine_tune
 from sonoflow.quantize.inference import brevitas_enhancer
+from sonoflow.quantize.precision import Precision
 
 SCANS, HELD_OUT = smooth_scans(6), smooth_scans(2, seed=1)
 CPU = torch.device("cpu")
@@ -166,3 +167,16 @@ def test_memory_does_not_grow_with_the_scans(tmp_path):
 def test_orthogonalising_evens_out_the_singular_values(shape):
     matrix = torch.randn(shape, generator=torch.Generator().manual_seed(0)) * torch.logspace(0, 1, shape[1])
     assert (torch.linalg.svdvals(orthogonalised(matrix)) - 1).abs().max() < 0.35
+
+
+def test_frames_alone_keep_a_quantized_checkpoints_rounding_until_its_bits_change(tmp_path):
+    recipe, frames_alone = quick_recipe(TINY_UNET, steps=1), TrainingSet(SCANS, HELD_OUT, smoothed=True)
+    start = run(tmp_path, TINY_UNET, recipe)
+    rounded = run(tmp_path / "rounded", start, replace(recipe, steps=8, learning_rate=0.03), stage=fine_tune)
+
+    def distance(name, **options):
+        fine_tune(rounded, frames_alone, tmp_path / name, recipe=recipe, workdir=tmp_path, **options)
+        before, after = (read(path).quantized_weights for path in (rounded, tmp_path / name))
+        return max(abs(after[key] - before[key]).max() for key in before if key.endswith(".weight"))
+
+    assert distance("same") < 0.001 and distance("narrower", precision=Precision(weights=4)) > 0.01
