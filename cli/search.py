@@ -61,7 +61,7 @@ def search(
     from sonoflow.flow.scoring.verdict import admit
     from sonoflow.flow.search import results
     from sonoflow.flow.search.ancestry import ancestry
-    from sonoflow.flow.search.contest import Contest, choose_finalists
+    from sonoflow.flow.search.finalists import FinalistTrainer, choose_finalists
     from sonoflow.flow.search.goal import Goal
     from sonoflow.hw.boards import load_board, parse_reserve
     from sonoflow.hw.emit.shell import DMA
@@ -79,9 +79,9 @@ def search(
 
     with Skipped() as skipped:
         training_set = load_training_set(data, scale=1, skipped=skipped, parent=ancestry())
-        contest = Contest(goals, training_set, recipe, workdir)
-        trials = contest.trials(choose_finalists(goals, workdir))
-        runs = contest.full_runs(trials, accept_harm=accept_harm)
+        trainer = FinalistTrainer(goals, training_set, recipe, workdir)
+        trials = trainer.trials(choose_finalists(goals, workdir))
+        runs = trainer.full_runs(trials, accept_harm=accept_harm)
         results.write_table(trials, runs, workdir / results.TABLE)
         results.draw_plot(trials, runs, goal, workdir / results.PLOT)
         print(f"The plot of quality against rate is {workdir / results.PLOT}, and its figures are beside it.")
@@ -94,7 +94,7 @@ def search(
 
 
 def _no_winner(goals: "list[Goal]", *, any_fitted: bool) -> SonoflowError:
-    from sonoflow.flow.search.contest import shipped_that_fits
+    from sonoflow.flow.search.finalists import shipped_that_fits
 
     if any_fitted:
         problem = "No network that the search trained passed its verdict"

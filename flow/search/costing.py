@@ -39,26 +39,26 @@ def meets(goals: Sequence[Goal], checkpoint: Path) -> bool:
 
 
 class Costing:
-    """Keeps its answers in the work folder, for a search that resumes."""
+    """Keeps which candidates fit in the work folder, for a search that resumes."""
 
     def __init__(self, goals: Sequence[Goal], workdir: Path) -> None:
         task = digest([[asdict(goal) for goal in goals], version("sonoflow")])
         self._goals, self._file = goals, workdir / f"costs-{task[:16]}.json"
-        self._answers: dict[str, bool] = json.loads(self._file.read_text()) if self._file.exists() else {}
+        self._fitting: dict[str, bool] = json.loads(self._file.read_text()) if self._file.exists() else {}
 
     def fits(self, candidate: Candidate) -> bool:
         name = str(candidate)
         if any(candidate.macs > goal.most_macs for goal in self._goals):
             return False
-        if name not in self._answers:
+        if name not in self._fitting:
             with tempfile.TemporaryDirectory() as scratch:
                 write(untrained(candidate), checkpoint := Path(scratch, "untrained.safetensors"))
-                self._answers[name] = meets(self._goals, checkpoint)
+                self._fitting[name] = meets(self._goals, checkpoint)
             with replacing(self._file) as temporary:
-                temporary.write_text(json.dumps(self._answers, indent=2) + "\n")
-            verdict = "fits" if self._answers[name] else "too large"
-            tell(f"  {name}, {candidate.macs:,.0f} MACs a pixel: {verdict}")
-        return self._answers[name]
+                temporary.write_text(json.dumps(self._fitting, indent=2) + "\n")
+            outcome = "fits" if self._fitting[name] else "too large"
+            tell(f"  {name}, {candidate.macs:,.0f} MACs a pixel: {outcome}")
+        return self._fitting[name]
 
 
 def untrained(candidate: Candidate) -> Checkpoint:

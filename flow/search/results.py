@@ -8,7 +8,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from sonoflow.flow.search.contest import Entry
+from sonoflow.flow.search.finalists import TrainedCandidate
 from sonoflow.flow.search.goal import Goal
 from sonoflow.model.networks import checkpoint
 
@@ -16,7 +16,7 @@ TABLE, PLOT = "search.csv", "search.png"
 COLUMNS = ("network", "training", "macs_per_pixel", "calculated_fps", "gain_db", "shortfall", "gain_on")
 
 
-def write_winner(winner: Entry, accepted_harm: str, out: Path) -> None:
+def write_winner(winner: TrainedCandidate, accepted_harm: str, out: Path) -> None:
     """The note of accepted harm goes with its last run. A build measures the verdict again all the same."""
     stored = checkpoint.read(winner.checkpoint)
     if accepted_harm:
@@ -26,19 +26,21 @@ def write_winner(winner: Entry, accepted_harm: str, out: Path) -> None:
     checkpoint.write(stored, out)
 
 
-def write_table(trials: Sequence[Entry], full_runs: Sequence[Entry], path: Path) -> None:
+def write_table(
+    trials: Sequence[TrainedCandidate], full_runs: Sequence[TrainedCandidate], path: Path
+) -> None:
     with path.open("w", newline="") as file:
         table = csv.writer(file)
         table.writerow(COLUMNS)
-        for training, entries in (("brief", trials), ("full", full_runs)):
-            for entry in entries:
-                figures = f"{entry.fps:.1f}", f"{entry.gain_db:.2f}", f"{entry.shortfall:.3f}"
-                table.writerow(
-                    [entry.candidate, training, round(entry.candidate.macs), *figures, entry.scored_on]
-                )
+        for training, runs in (("brief", trials), ("full", full_runs)):
+            for run in runs:
+                figures = f"{run.fps:.1f}", f"{run.gain_db:.2f}", f"{run.shortfall:.3f}"
+                table.writerow([run.candidate, training, round(run.candidate.macs), *figures, run.scored_on])
 
 
-def draw_plot(trials: Sequence[Entry], full_runs: Sequence[Entry], goal: Goal, path: Path) -> None:
+def draw_plot(
+    trials: Sequence[TrainedCandidate], full_runs: Sequence[TrainedCandidate], goal: Goal, path: Path
+) -> None:
     """Each network has a colour. Most make nearly the same rate, so labels beside them would overlap."""
     figure = Figure(figsize=(11, 4.5), layout="constrained")
     figure.suptitle(f"{goal}. A dot is a brief trial, and a star a full run.")
@@ -56,7 +58,7 @@ def draw_plot(trials: Sequence[Entry], full_runs: Sequence[Entry], goal: Goal, p
         axes.axvline(goal.fps, color="grey", linestyle="--", label="the rate asked for")
         axes.set(xlabel="highest rate in fps (calculated)", ylabel=label)
     left.set_yscale("symlog", linthresh=0.05)  # a missed limit counts for far more than a missed aim
-    left.set_ylim(0, 2 * max(0.05, *(entry.shortfall for entry in (*trials, *full_runs))))
+    left.set_ylim(0, 2 * max(0.05, *(run.shortfall for run in (*trials, *full_runs))))
     left.yaxis.set_major_formatter("{x:g}")
     figure.legend(*right.get_legend_handles_labels(), loc="outside right center", frameon=False)
     figure.savefig(path, dpi=110)

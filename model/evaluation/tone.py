@@ -19,7 +19,7 @@ Tone = tuple[int, ...]  # what evenly spaced greys become, from black to white
 
 KNOTS = 18  # one for every 15 grey levels
 BLOCK = 8  # pixels, over which speckle is averaged so that smoothing it does not count as tone
-EXPORT_KEY = "sonoflow.background"  # under which a QONNX export's metadata carries it
+EXPORT_KEY = "sonoflow.background"  # in a QONNX export's metadata. Stored exports fix this name
 TONE_LEFT_OUT = "the model's change of tone is not counted"
 
 

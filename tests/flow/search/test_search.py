@@ -10,10 +10,10 @@ from typer.testing import CliRunner
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.cli.main import app
-from sonoflow.flow.search import contest, costing
+from sonoflow.flow.search import costing, finalists
 from sonoflow.flow.search.ancestry import inherited
 from sonoflow.flow.search.candidates import LANES, SHIPPED, Candidate, ladder
-from sonoflow.flow.search.contest import Contest, Entry
+from sonoflow.flow.search.finalists import FinalistTrainer, TrainedCandidate
 from sonoflow.flow.search.goal import Goal
 from sonoflow.hw.boards import load_board
 from sonoflow.hw.lowering.passes import lower
@@ -70,16 +70,19 @@ def test_the_largest_that_fit_are_found_past_a_gap_with_few_questions():
 
 def test_a_finalist_gives_way_if_it_outgrows_the_board_or_fails_its_verdict(tmp_path, monkeypatch):
     rungs = ladder("W5A6")[:5]
-    trials = [Entry(candidate, tmp_path / f"trial{n}", [], 60, 0, "") for n, candidate in enumerate(rungs)]
+    trials = [
+        TrainedCandidate(candidate, tmp_path / f"trial{n}", [], 60, 0, "")
+        for n, candidate in enumerate(rungs)
+    ]
     full = {trial.candidate: replace(trial, folder=tmp_path / f"full{n}") for n, trial in enumerate(trials)}
-    monkeypatch.setattr(Contest, "_train", lambda self, candidate, *_: full[candidate])
-    monkeypatch.setattr(contest, "meets", lambda _, path: path.parent.name not in ("trial0", "full1"))
+    monkeypatch.setattr(FinalistTrainer, "_train", lambda self, candidate, *_: full[candidate])
+    monkeypatch.setattr(finalists, "meets", lambda _, path: path.parent.name not in ("trial0", "full1"))
     monkeypatch.setattr(
-        Entry, "failure", property(lambda entry: "It harms." * (entry.folder.name == "full2"))
+        TrainedCandidate, "failure", property(lambda entry: "It harms." * (entry.folder.name == "full2"))
     )
 
     def full_runs(trials, accept_harm=False):
-        runs = Contest([GOAL], None, None, tmp_path).full_runs(trials, accept_harm=accept_harm)
+        runs = FinalistTrainer([GOAL], None, None, tmp_path).full_runs(trials, accept_harm=accept_harm)
         return [run.folder.name for run in runs]
 
     assert full_runs(trials) == ["full2", "full3"]
@@ -88,8 +91,8 @@ def test_a_finalist_gives_way_if_it_outgrows_the_board_or_fails_its_verdict(tmp_
 
 
 def test_a_shipped_network_is_offered_only_where_it_fits():
-    assert contest.shipped_that_fits([replace(GOAL, fps=40_000)]) == "ssc-unet-small"
-    assert contest.shipped_that_fits([replace(GOAL, fps=1e6)]) is None
+    assert finalists.shipped_that_fits([replace(GOAL, fps=40_000)]) == "ssc-unet-small"
+    assert finalists.shipped_that_fits([replace(GOAL, fps=1e6)]) is None
 
 
 def test_the_shipped_candidates_are_the_shipped_networks():
@@ -111,9 +114,9 @@ def test_a_wider_candidate_starts_by_computing_what_its_parent_does(widths, pare
 
 
 def test_a_search_writes_a_failed_winner_only_if_its_harm_is_accepted_and_resumes(tmp_path, monkeypatch):
-    monkeypatch.setattr(contest, "ladder", lambda bits: ladder(bits)[:3] if bits == "W5A6" else [])
-    monkeypatch.setattr(contest, "SHIPPED", {})
-    monkeypatch.setattr(contest, "shipped_that_fits", lambda _: "ssc-unet-small")
+    monkeypatch.setattr(finalists, "ladder", lambda bits: ladder(bits)[:3] if bits == "W5A6" else [])
+    monkeypatch.setattr(finalists, "SHIPPED", {})
+    monkeypatch.setattr(finalists, "shipped_that_fits", lambda _: "ssc-unet-small")
     (write_scans(tmp_path / "scans") / "scans.toml").unlink()  # so that no patient is declared
     options = "--fps", "6000", "--also", "32x32@100,dsp=20"
     out, workdir = tmp_path / "best.safetensors", tmp_path / "best.safetensors.run"

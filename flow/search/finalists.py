@@ -41,7 +41,7 @@ QUANTIZED = "quantized.safetensors"
 
 
 @dataclass(frozen=True)
-class Entry:
+class TrainedCandidate:
     """A candidate, trained and quantized."""
 
     candidate: Candidate
@@ -97,7 +97,7 @@ def shipped_that_fits(goals: Sequence[Goal]) -> str | None:
 
 
 @dataclass(frozen=True)
-class Contest:
+class FinalistTrainer:
     """Every run has a folder of its own in `workdir`, from which it resumes."""
 
     goals: Sequence[Goal]
@@ -105,38 +105,38 @@ class Contest:
     recipe: Recipe  # of a full run
     workdir: Path
 
-    def trials(self, finalists: Sequence[Candidate]) -> list[Entry]:
+    def trials(self, finalists: Sequence[Candidate]) -> list[TrainedCandidate]:
         """The best first. All learn from the same batches, and are scored on the same images."""
-        entries = []
+        trials = []
         for number, candidate in enumerate(finalists, 1):
             tell(f"Trial {number} of {len(finalists)}: {candidate}, starting from {parent_of(candidate)}.")
-            entries.append(self._train(candidate, "trial", TRIAL_SHARE))
-        return sorted(entries, key=lambda entry: (entry.shortfall, -entry.gain_db))
+            trials.append(self._train(candidate, "trial", TRIAL_SHARE))
+        return sorted(trials, key=lambda trained: (trained.shortfall, -trained.gain_db))
 
-    def full_runs(self, trials: Sequence[Entry], *, accept_harm: bool) -> list[Entry]:
+    def full_runs(self, trials: Sequence[TrainedCandidate], *, accept_harm: bool) -> list[TrainedCandidate]:
         """Those that meet the goals. They end with the winner, if one passes or its harm is accepted."""
         runs = []
-        for entry in self._trained_in_full(trials):
-            runs.append(entry)
-            if accept_harm or not entry.failure:
+        for trained in self._trained_in_full(trials):
+            runs.append(trained)
+            if accept_harm or not trained.failure:
                 break
-            tell_lines(entry.failure)
+            tell_lines(trained.failure)
             if len(runs) == MOST_FULL_RUNS:
                 break
         return runs
 
-    def _trained_in_full(self, trials: Sequence[Entry]) -> Iterator[Entry]:
+    def _trained_in_full(self, trials: Sequence[TrainedCandidate]) -> Iterator[TrainedCandidate]:
         """Trained weights may need more hardware than untrained ones, so each set is costed again."""
         for trial in trials:
             if meets(self.goals, trial.checkpoint):
                 tell(f"Training {trial.candidate} in full.")
-                entry = self._train(trial.candidate, "full", 1)
-                if meets(self.goals, entry.checkpoint):
-                    yield entry
+                trained = self._train(trial.candidate, "full", 1)
+                if meets(self.goals, trained.checkpoint):
+                    yield trained
                     continue
             tell(f"With its trained weights, {trial.candidate} no longer fits.")
 
-    def _train(self, candidate: Candidate, kind: str, share: float) -> Entry:
+    def _train(self, candidate: Candidate, kind: str, share: float) -> TrainedCandidate:
         folder = self.workdir / f"{kind}-{str(candidate).replace(' ', '-')}"
         start, floating = folder / "start.safetensors", folder / "float.safetensors"
         quantized = folder / QUANTIZED
@@ -160,6 +160,6 @@ class Contest:
         tone = LearnedTone.of(checkpoint.describe(quantized))
         shortfall = Validation(self.training_set).shortfall(brevitas_enhancer(quantized), tone)
         fps = self.goals[0].highest_fps(quantized)
-        entry = Entry(candidate, folder, curve, fps, shortfall, self.training_set.scored_on)
-        tell(f"{entry}.")
-        return entry
+        trained = TrainedCandidate(candidate, folder, curve, fps, shortfall, self.training_set.scored_on)
+        tell(f"{trained}.")
+        return trained
