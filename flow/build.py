@@ -1,8 +1,6 @@
 """Takes a request through its stages."""
 
 import json
-import tempfile
-from pathlib import Path
 from typing import Any
 
 from sonoflow.board.errors import SonoflowError
@@ -75,12 +73,7 @@ class Build:
             return
         if all(self._runner.is_current(stage.name) for stage in self._learning if stage.applies()):
             return
-
-        from sonoflow.quantize.export import export
-
-        with tempfile.TemporaryDirectory() as scratch:
-            qonnx, (width, height) = Path(scratch, layout.QONNX), request.network_frame
-            export(request.model.path, qonnx, width=width, height=height)
+        with request.model.as_qonnx(request.network_frame) as qonnx:
             self._compile.design(qonnx)
 
     def _make_hardware(self, aims: tuple[float, ...] = ()) -> None:

@@ -2,17 +2,13 @@
 
 import json
 import shutil
-import tempfile
 from math import inf
 from pathlib import Path
 from typing import Any
 
-from qonnx.core.modelwrapper import ModelWrapper
-
 from sonoflow.board.errors import UsageError
 from sonoflow.flow import layout
 from sonoflow.flow.deploy.wheel import licence_of
-from sonoflow.flow.engines.exports import export_quickly
 from sonoflow.flow.engines.models import ModelFile, Size
 from sonoflow.flow.provenance import mark
 from sonoflow.flow.runner.running import Runner, Stage, Workspace
@@ -25,7 +21,6 @@ from sonoflow.hw.finn.stock.conversion import quietly, to_stock_nodes
 from sonoflow.hw.finn.stock.plan import plan
 from sonoflow.hw.lowering.passes import lower_file
 from sonoflow.hw.lowering.source import load_qonnx
-from sonoflow.hw.ops.core.graph import Graph
 from sonoflow.hw.sim.integer import IntegerModel
 from sonoflow.model.console import tell
 from sonoflow.model.networks.checkpoint import WEIGHTS
@@ -39,8 +34,7 @@ def write_for_finn(
     board: Board, model: ModelFile, out: Path, *, frame: Size | None, fps: float | None, accept_harm: bool
 ) -> dict[str, Any]:
     """Returns the estimates."""
-    if not model.is_quantized:
-        raise UsageError(f"{model.path} has only float weights. Run `sonoflow quantize` on it first.")
+    model.check_quantized()
     if fps is not None and not 0 < fps < inf:
         raise UsageError(f"--fps must be a positive number, not {fps:g}.")
     if out.exists() and not out.is_dir():
@@ -67,7 +61,8 @@ class StockFinn(Stage):
         return [self._board, model.name, model.digest, model.pixel_range, self._frame, self._fps, self._note]
 
     def run(self, workspace: Workspace) -> None:
-        qonnx, lowered = self._read()
+        with self._model.as_qonnx(self._frame) as path:
+            qonnx, lowered = load_qonnx(path), lower_file(path, self._model.pixel_range)
         inputs = demo_inputs(lowered.geometry, TEST_FRAMES)
         outputs = list(map(IntegerModel(lowered), inputs))
         with quietly():
@@ -87,10 +82,3 @@ class StockFinn(Stage):
         if self._model.description:
             shutil.copyfile(WEIGHTS / layout.CREDIT, out / layout.CREDIT)
         mark(out, self._note)
-
-    def _read(self) -> tuple[ModelWrapper, Graph]:
-        with tempfile.TemporaryDirectory() as scratch:
-            path, (width, height) = self._model.path, self._frame
-            if self._model.description:
-                export_quickly(path, path := Path(scratch, layout.QONNX), width=width, height=height)
-            return load_qonnx(path), lower_file(path, self._model.pixel_range)

@@ -20,8 +20,6 @@ from sonoflow.flow.deploy.wheel import DRIVER, licence_of, write_wheel
 from sonoflow.hw.boards import Board
 from sonoflow.hw.emit.core import Core
 
-__all__ = ["TestFrame", "write_deploy"]
-
 NOTEBOOK = "demo.ipynb"
 
 NO_BITSTREAM = """\

@@ -1,11 +1,9 @@
 """Makes a preset: another training's weights, for the hardware of a `--loadable` build."""
 
-import tempfile
 from pathlib import Path
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.preset import Preset
-from sonoflow.flow import layout
 from sonoflow.flow.engines.models import ModelFile
 from sonoflow.flow.engines.networks import BuildFolder
 from sonoflow.flow.scoring.verdict import admit, failure_of
@@ -16,16 +14,10 @@ from sonoflow.model.writing import replacing
 def pack_preset(build: BuildFolder, model: ModelFile, out: Path, *, accept_harm: bool = False) -> Preset:
     """The preset takes its name from its file."""
     build.check_loadable()
-    if not model.is_quantized:
-        raise UsageError(f"{model.path} has only float weights. Run `sonoflow quantize` on it first.")
+    model.check_quantized()
     _check_replaceable(out)
-    with tempfile.TemporaryDirectory() as scratch:
-        qonnx = model.path
-        if model.description:
-            from sonoflow.quantize.export import export
-
-            qonnx, network = Path(scratch, layout.QONNX), build.core.geometry
-            export(model.path, qonnx, width=network.width, height=network.height)
+    network = build.core.geometry
+    with model.as_qonnx((network.width, network.height)) as qonnx:
         lowered = lower_file(qonnx, model.pixel_range, loadable=True)
     words = build.design.with_constants_of(lowered).graph.preset_words()
     note = admit(failure_of(model), accept_harm=accept_harm)

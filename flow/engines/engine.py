@@ -92,8 +92,8 @@ def on_build(
 def on_model(
     model: ModelFile, *, on: str | None, strength: float, pixel_bits: int | None = None
 ) -> Iterator[Enhancer]:
-    if not model.is_quantized and on not in (None, "float"):
-        raise UsageError(f"{model.path} has only float weights. Run `sonoflow quantize` on it first.")
+    if on not in (None, "float"):
+        model.check_quantized()
     on = on or ("int" if model.is_quantized else "float")
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))

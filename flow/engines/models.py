@@ -1,6 +1,9 @@
 """What `--model` names, and the frames that it can be built for."""
 
 import hashlib
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from math import lcm
@@ -8,6 +11,8 @@ from pathlib import Path
 
 from sonoflow.board.errors import UsageError
 from sonoflow.board.tiling import round_up
+from sonoflow.flow import layout
+from sonoflow.flow.engines.exports import export_quickly
 from sonoflow.flow.runner.digests import file_digest
 from sonoflow.hw.lowering.passes import range_of_file
 from sonoflow.hw.lowering.ranges import UNIT_RANGE
@@ -72,6 +77,21 @@ class ModelFile:
     @property
     def is_quantized(self) -> bool:
         return self.description.quantized if self.description else self.float_network is None
+
+    def check_quantized(self) -> None:
+        if not self.is_quantized:
+            raise UsageError(f"{self.path} has only float weights. Run `sonoflow quantize` on it first.")
+
+    @contextmanager
+    def as_qonnx(self, frame: Size | None = None) -> Iterator[Path]:
+        """A QONNX file itself, or a checkpoint's temporary export, by default for its default frame."""
+        if self.description is None:
+            yield self.path
+            return
+        with tempfile.TemporaryDirectory() as scratch:
+            qonnx, (width, height) = Path(scratch, layout.QONNX), frame or self.frame()
+            export_quickly(self.path, qonnx, width=width, height=height)
+            yield qonnx
 
     def frame(self, asked: Size | None = None) -> Size:
         """For a DMA, which sends the network's own frames. The default is a file's own, or gives 640×480."""

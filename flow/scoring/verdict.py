@@ -1,7 +1,6 @@
 """The verdict on a model's file, and the rule for every way out: one that failed is refused, or marked."""
 
 import json
-import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +9,6 @@ import onnx
 from sonoflow.board.errors import SonoflowError
 from sonoflow.board.preset import Preset
 from sonoflow.flow import layout
-from sonoflow.flow.engines.exports import export_quickly
 from sonoflow.flow.engines.models import ModelFile
 from sonoflow.flow.runner.cache import cached
 from sonoflow.flow.runner.digests import digest
@@ -72,11 +70,7 @@ def verdict_on(model: ModelFile) -> "Verdict | None":
         from sonoflow.model.networks.inference import float_enhancer
 
         return judge(float_enhancer(model.path), scale=model.description.scale, tone=tone)
-    with tempfile.TemporaryDirectory() as scratch:
-        qonnx = model.path
-        if model.description:
-            qonnx, (width, height) = Path(scratch, layout.QONNX), model.frame()
-            export_quickly(model.path, qonnx, width=width, height=height)
+    with model.as_qonnx() as qonnx:
         graph = lower_file(qonnx, model.pixel_range)
     return judge(IntegerModel(graph), scale=graph.geometry.scale, tone=tone)
 
