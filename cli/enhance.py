@@ -56,9 +56,10 @@ def enhance(
     Example:
       sonoflow enhance exams enhanced
     """
+    from sonoflow.board.preset import Preset as PresetFile
     from sonoflow.cli.api import open_enhancer
     from sonoflow.flow.engines.models import ModelFile
-    from sonoflow.flow.scoring.verdict import failure_of
+    from sonoflow.flow.scoring.verdict import failure_of, failure_of_build
     from sonoflow.model.console import printable, tell, tell_lines
     from sonoflow.model.media.enhancement import enhance_file, enhance_folder, output_name
     from sonoflow.model.media.problems import Skipped
@@ -78,7 +79,10 @@ def enhance(
         ) as enhancer,
     ):
         tell(f"Enhancing with {enhancer.description}")
-        tell_lines(failure_of(build or ModelFile.find(model, pixel_range), preset))
+        if preset:
+            tell_lines(PresetFile.load(preset).note)
+        else:
+            tell_lines(failure_of_build(build) if build else failure_of(ModelFile.find(model, pixel_range)))
         if source.is_dir():
             count = len(
                 enhance_folder(source, target, enhancer, skipped, overwrite=overwrite, depth=depth, axes=axes)

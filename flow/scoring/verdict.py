@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import onnx
 
 from sonoflow.board.errors import SonoflowError
-from sonoflow.board.preset import Preset
 from sonoflow.flow import layout
 from sonoflow.flow.engines.models import ModelFile
 from sonoflow.flow.runner.cache import cached
@@ -15,12 +14,12 @@ from sonoflow.flow.runner.digests import digest
 from sonoflow.hw.lowering.passes import lower_file
 from sonoflow.hw.sim.integer import IntegerModel
 from sonoflow.model.networks import checkpoint
+from sonoflow.model.networks.migration import migrated_export
 
 if TYPE_CHECKING:  # they import SciPy's filters, which `enhance` should not wait for
     from sonoflow.model.evaluation.tone import LearnedTone
     from sonoflow.model.evaluation.verdict import Verdict
 
-EARLIER_EXPORTS_KEY = "sonoflow.grid_bits"  # all that marks an export from before they carried a tone
 ACCEPTED = "This model was let through with --accept-harm."
 REMEDY = (
     "Train it for more steps, or start from the shipped weights with `sonoflow train --pretrained`. "
@@ -39,24 +38,27 @@ def admit(failure: str, *, accept_harm: bool) -> str:
     return failure and f"{ACCEPTED}\n{failure}"
 
 
-def failure_of(weights: ModelFile | Path, preset: Path | None = None) -> str:
-    """Of a model, or of a build folder and any preset for it: the failed verdict in words, or nothing."""
-    if preset:
-        return Preset.load(preset).note
-    if isinstance(weights, Path):
-        results = weights / layout.SCORE_RESULTS
-        stored = json.loads(results.read_bytes()).get("verdict") if results.exists() else None
+def failure_of_build(folder: Path) -> str:
+    """As its score stage recorded it. The typed results would make `enhance` wait for SciPy's filters."""
+    results = folder / layout.SCORE_RESULTS
+    try:
+        stored = json.loads(results.read_bytes())["verdict"] if results.exists() else None
         return stored["text"] if stored and not stored["passed"] else ""
-    if weights.is_named or weights.float_network:  # the first passes, and the second has no verdict
+    except (ValueError, KeyError, TypeError):
+        raise SonoflowError(f"{results} is damaged. Run its build again.") from None
+
+
+def failure_of(model: ModelFile) -> str:
+    """Its failed verdict in words, or nothing."""
+    if model.is_named or model.float_network:  # the first passes, and the second has no verdict
         return ""
 
     def measure() -> bytes:
-        verdict = verdict_on(weights)
+        verdict = verdict_on(model)
         return verdict.failure.encode() if verdict else b""
 
-    return cached(
-        "verdicts", f"{digest([weights.digest, weights.pixel_range])[:16]}.txt", __name__, measure
-    ).decode()
+    name = f"{digest([model.digest, model.pixel_range])[:16]}.txt"
+    return cached("verdicts", name, __name__, measure).decode()
 
 
 def verdict_on(model: ModelFile) -> "Verdict | None":
@@ -82,10 +84,8 @@ def learned_tone_in(path: Path) -> "LearnedTone | None":
     if path.suffix.lower() != ".onnx":
         return LearnedTone.of(checkpoint.describe(path))
     graph = onnx.load(path, format="protobuf", load_external_data=False)
-    metadata = {entry.key: entry.value for entry in graph.metadata_props}
-    if EXPORT_KEY not in metadata:
-        return LearnedTone() if EARLIER_EXPORTS_KEY in metadata else None
+    metadata = migrated_export({entry.key: entry.value for entry in graph.metadata_props})
     try:
-        return LearnedTone.from_json(metadata[EXPORT_KEY])
+        return LearnedTone.from_json(metadata[EXPORT_KEY]) if EXPORT_KEY in metadata else None
     except ValueError:
         raise SonoflowError(f"{path} has a damaged {EXPORT_KEY}. Export its checkpoint again.") from None

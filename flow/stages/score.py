@@ -7,7 +7,7 @@ from sonoflow.flow.data import UserData
 from sonoflow.flow.provenance import mark
 from sonoflow.flow.results.score import PictureRow, Quality, ScoreResults, VerdictSummary
 from sonoflow.flow.runner.running import Workspace
-from sonoflow.flow.scoring.verdict import admit, failure_of, learned_tone_in
+from sonoflow.flow.scoring.verdict import admit, failure_of_build, learned_tone_in
 from sonoflow.flow.stages.stage import BuildStage
 from sonoflow.model.console import tell_lines
 
@@ -66,7 +66,7 @@ class Score(BuildStage):
             ],
             pictures_of=shown.origin,
         ).save(workspace.output / layout.SCORE_RESULTS)
-        failure, rtl = failure_of(workspace.output), workspace.output / layout.RTL
+        failure, rtl = failure_of_build(workspace.output), workspace.output / layout.RTL
         if request.accept_harm:
             mark(rtl, admit(failure, accept_harm=True))
         else:
@@ -78,7 +78,7 @@ class Score(BuildStage):
 
     def conclude(self) -> None:
         """A build that makes no ip/, vivado/ or deploy/ is an experiment, and gets only a warning."""
-        request, failure = self.request, failure_of(self.folder)
+        request, failure = self.request, failure_of_build(self.folder)
         if request.shell.video or request.reaches("bitstream"):
             admit(failure, accept_harm=request.accept_harm)
         tell_lines(failure)

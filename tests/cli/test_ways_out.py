@@ -13,6 +13,7 @@ from support.media import SCAN, save_image
 from typer.testing import CliRunner
 
 from sonoflow.board.deployment import Deployment
+from sonoflow.board.errors import SonoflowError
 from sonoflow.board.preset import Preset
 from sonoflow.cli.main import app
 from sonoflow.flow.engines.models import ModelFile
@@ -119,6 +120,14 @@ def test_a_checkpoint_its_build_and_the_builds_export_get_one_verdict(models, tm
     built = json.loads((tmp_path / "report.json").read_text())["verdict"]
     for model in (models / KINDS[0], tmp_path / "model.qonnx.onnx"):
         assert verdict.verdict_on(ModelFile.find(model)).summary() == built
+
+
+@pytest.mark.parametrize("text", ["", "{}", '{"verdict": {"text": ""}}'])
+def test_a_builds_damaged_verdict_is_named_and_is_no_pass(text, tmp_path):
+    (tmp_path / "score").mkdir()
+    (tmp_path / "score/results.json").write_text(text)
+    with pytest.raises(SonoflowError, match=r"results\.json is damaged"):
+        verdict.failure_of_build(tmp_path)
 
 
 def test_a_poor_score_on_a_few_held_out_scans_does_not_fail_sound_weights(tmp_path):
