@@ -12,7 +12,6 @@ from sonoflow.flow.engines.engine import ENGINES, Enhancer, on_build, on_model
 from sonoflow.flow.engines.models import ModelFile
 from sonoflow.flow.request import Request, choose_clock, choose_frames
 from sonoflow.hw.boards import load_board
-from sonoflow.hw.boards.reserve import parse_reserve, read_reserve
 from sonoflow.hw.emit.shell import Interface, Shell
 from sonoflow.hw.plan.design import Units
 from sonoflow.hw.plan.folding_file import FoldingFile
@@ -65,10 +64,7 @@ def build_accelerator(
     """Returns what report.json holds, or None if `until` stops before there is a design."""
     from sonoflow.flow.build import run_build  # every stage comes with it, and `enhance` needs none
 
-    target, source = load_board(board), ModelFile.find(model, pixel_range, classes)
-    if reserve is not None:
-        taken = parse_reserve(reserve, target) if isinstance(reserve, str) else read_reserve(reserve, target)
-        target = target.reserving(taken)
+    target, source = load_board(board, reserve), ModelFile.find(model, pixel_range, classes)
     shell = Shell(
         interface,
         pixels_per_beat,

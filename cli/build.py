@@ -11,6 +11,7 @@ from sonoflow.cli.options import (
     AcceptHarm,
     Board,
     Classes,
+    Clock,
     FrameSize,
     Model,
     Range,
@@ -56,10 +57,7 @@ def build(
             "sonoflow's systolic unit. auto is finn if that meets the request, and otherwise any."
         ),
     ] = "auto",
-    clock: Annotated[
-        float | None,
-        Option(metavar="MHZ", show_default="the board's", help="Set the core's clock frequency."),
-    ] = None,
+    clock: Clock = None,
     reserve: Reserve = None,
     interface: Annotated[
         Literal["dma", "video"],

@@ -135,9 +135,10 @@ def evaluate(
 
 
 def _check(enhancer: "Enhancer", picture: Path | None) -> None:
+    from sonoflow.model.media.picture import works_in_grey
     from sonoflow.model.media.signature import is_enhanced_scan, is_signed
 
-    if enhancer.classes or (enhancer.channels_in, enhancer.channels_out) != (1, 1):
+    if not works_in_grey(enhancer):
         raise UsageError(
             "`evaluate` scores networks from a grey image to a grey image. "
             "For this one, a build's report gives its agreement with the float model."

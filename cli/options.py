@@ -111,6 +111,9 @@ FrameSize = Annotated[
         "else the size that gives a 640x480 output.",
     ),
 ]
+Clock = Annotated[
+    float | None, Option(metavar="MHZ", show_default="the board's", help="Set the core's clock frequency.")
+]
 Reserve = Annotated[
     str | None,
     Option(

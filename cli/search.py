@@ -8,7 +8,7 @@ from typer import Option
 
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.cli.learning import Data, Out, Seed, Settings, Workdir, adjusted, prepare, summarise
-from sonoflow.cli.options import AcceptHarm, Board, FrameSize, Reserve, parse_frame
+from sonoflow.cli.options import AcceptHarm, Board, Clock, FrameSize, Reserve, parse_frame
 from sonoflow.model.networks.architecture import DEFAULT
 from sonoflow.model.training.recipe import further_recipe
 
@@ -22,10 +22,7 @@ def search(
     data: Data,
     out: Out,
     frame: FrameSize = None,
-    clock: Annotated[
-        float | None,
-        Option(metavar="MHZ", show_default="the board's", help="Set the core's clock frequency."),
-    ] = None,
+    clock: Clock = None,
     reserve: Reserve = None,
     also: Annotated[
         list[str] | None,
@@ -63,14 +60,12 @@ def search(
     from sonoflow.flow.search.ancestry import ancestry
     from sonoflow.flow.search.finalists import FinalistTrainer, choose_finalists
     from sonoflow.flow.search.goal import Goal
-    from sonoflow.hw.boards import load_board, parse_reserve
+    from sonoflow.hw.boards import load_board
     from sonoflow.hw.emit.shell import DMA
     from sonoflow.model.data.training_set import load_training_set
     from sonoflow.model.media.problems import Skipped
 
-    target = load_board(board)
-    if reserve is not None:
-        target = target.reserving(parse_reserve(reserve, target))
+    target = load_board(board, reserve)
     size = ModelFile.find(None).frame(parse_frame(frame))
     goal = Goal(target, size, fps, choose_clock(target, DMA, clock))
     goals = [goal, *(_further_goal(text, goal) for text in also or [])]

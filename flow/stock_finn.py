@@ -8,14 +8,13 @@ from typing import Any
 
 from sonoflow.board.errors import UsageError
 from sonoflow.flow import layout
-from sonoflow.flow.deploy.wheel import licence_of
 from sonoflow.flow.engines.models import ModelFile, Size
 from sonoflow.flow.provenance import mark
 from sonoflow.flow.runner.running import Runner, Stage, Workspace
 from sonoflow.flow.scoring.demo import demo_inputs
 from sonoflow.flow.scoring.verdict import admit, failure_of
 from sonoflow.hw.boards import Board
-from sonoflow.hw.emit import shell_files
+from sonoflow.hw.emit.shell_files import licence_file
 from sonoflow.hw.finn.stock import folder
 from sonoflow.hw.finn.stock.conversion import quietly, to_stock_nodes
 from sonoflow.hw.finn.stock.plan import plan
@@ -26,8 +25,7 @@ from sonoflow.model.console import tell
 from sonoflow.model.networks.checkpoint import WEIGHTS
 
 TEST_FRAMES = 2
-LICENCES = {"LICENSE.txt": "sonoflow", "LICENSE-FINN.txt": "finn-plus"}
-FRAMES_LICENCE = "LICENSE-test-frames.txt"
+LICENCES = {"LICENSE.txt": "sonoflow", "LICENSE-FINN.txt": "finn-plus", "LICENSE-test-frames.txt": "pydicom"}
 
 
 def write_for_finn(
@@ -51,7 +49,7 @@ class StockFinn(Stage):
     """As a stage, it replaces only what it wrote before, and only once it has succeeded."""
 
     name = "finn"
-    outputs = (*folder.FILES, *LICENCES, FRAMES_LICENCE, layout.CREDIT, layout.ACCEPTED_HARM)
+    outputs = (*folder.FILES, *LICENCES, layout.CREDIT, layout.ACCEPTED_HARM)
 
     def __init__(self, board: Board, model: ModelFile, frame: Size, fps: float | None, note: str) -> None:
         self._board, self._model, self._frame, self._fps, self._note = board, model, frame, fps, note
@@ -77,8 +75,7 @@ class StockFinn(Stage):
             out, stock, made, board=self._board, model_name=name, inputs=inputs, outputs=outputs
         )
         for file, package in LICENCES.items():
-            (out / file).write_text(shell_files.licence_of(package), encoding="utf-8")
-        shutil.copyfile(licence_of("pydicom"), out / FRAMES_LICENCE)
+            shutil.copyfile(licence_file(package), out / file)
         if self._model.description:
             shutil.copyfile(WEIGHTS / layout.CREDIT, out / layout.CREDIT)
         mark(out, self._note)

@@ -16,9 +16,10 @@ from sonoflow.board.deployment import (
 )
 from sonoflow.board.preset import Preset
 from sonoflow.board.tiling import Frame
-from sonoflow.flow.deploy.wheel import DRIVER, licence_of, write_wheel
+from sonoflow.flow.deploy.wheel import DRIVER, write_wheel
 from sonoflow.hw.boards import Board
 from sonoflow.hw.emit.core import Core
+from sonoflow.hw.emit.shell_files import licence_file
 
 NOTEBOOK = "demo.ipynb"
 
@@ -90,7 +91,7 @@ def write_deploy(
     (folder / ORIGIN).write_text(origin, encoding="utf-8")
     for notice in notices:
         shutil.copyfile(notice, folder / notice.name)
-    shutil.copyfile(licence_of("pydicom"), folder / "LICENSE-pydicom.txt")  # the heart is its example
+    shutil.copyfile(licence_file("pydicom"), folder / "LICENSE-pydicom.txt")  # the heart is its example
     if preset:
         save_built_preset(folder, preset)
     instructions = VIDEO_INSTRUCTIONS if core.shell.video else _write_overlay(folder, board, bitstream)

@@ -2,12 +2,12 @@
 
 import hashlib
 from base64 import urlsafe_b64encode
-from importlib.metadata import files as installed_files
 from importlib.metadata import version
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import sonoflow.board
+from sonoflow.hw.emit.shell_files import licence_file
 
 DRIVER = Path(sonoflow.board.__file__).parent
 
@@ -28,7 +28,7 @@ def write_wheel(folder: Path) -> Path:
     files[f"{info}/WHEEL"] = (
         b"Wheel-Version: 1.0\nGenerator: sonoflow\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
     )
-    files[f"{info}/LICENSE"] = licence_of("sonoflow").read_bytes()
+    files[f"{info}/LICENSE"] = licence_file("sonoflow").read_bytes()
     records = [f"{name},sha256={_digest(content)},{len(content)}\n" for name, content in files.items()]
     files[f"{info}/RECORD"] = "".join([*records, f"{info}/RECORD,,\n"]).encode()
 
@@ -39,10 +39,6 @@ def write_wheel(folder: Path) -> Path:
             entry.external_attr = 0o100644 << 16
             wheel.writestr(entry, content, ZIP_DEFLATED)
     return path
-
-
-def licence_of(distribution: str) -> Path:
-    return next(Path(file.locate()) for file in installed_files(distribution) or [] if file.name == "LICENSE")
 
 
 def _sources() -> dict[str, bytes]:

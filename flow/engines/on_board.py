@@ -16,6 +16,7 @@ from sonoflow.board.deployment import DEPLOY_VARIABLE
 from sonoflow.board.errors import SonoflowError
 from sonoflow.board.overlay import VIRTUAL_VARIABLE
 from sonoflow.board.tiling import Frame
+from sonoflow.flow import layout
 from sonoflow.hw.emit.core import Core
 from sonoflow.hw.tools import board_python
 
@@ -25,20 +26,20 @@ PYNQ_PYTHON = Path("/usr/local/share/pynq-venv/bin/python3")  # where every PYNQ
 @contextmanager
 def board_environment(build: Path, *, virtual: bool) -> Iterator[tuple[Path, dict[str, str]]]:
     """A Python, and the variables under which it imports the deployed driver and finds the board."""
-    if (build / "ip").is_dir() and Core.load(build / "rtl").shell.video:
+    if (build / layout.IP).is_dir() and Core.load(build / layout.RTL).shell.video:
         raise SonoflowError(
             f"The core in {build} has video ports, so PYNQ cannot drive it. `--on rtl` simulates it, "
-            f"and {build / 'ip'} puts it in your design."
+            f"and {build / layout.IP} puts it in your design."
         )
     if not virtual and not PYNQ_PYTHON.exists():
         raise SonoflowError(
             f"This machine is not a PYNQ board: it has no {PYNQ_PYTHON}. Add --virtual for a simulated one, "
-            f"or copy {build / 'deploy'} to the board."
+            f"or copy {build / layout.DEPLOY} to the board."
         )
-    wheel = next((build / "deploy").glob("sonoflow_board-*.whl"), None)
+    wheel = next((build / layout.DEPLOY).glob("sonoflow_board-*.whl"), None)
     if wheel is None:
         raise SonoflowError(f"{build} has no deployed driver. Run `sonoflow build` to its end first.")
-    if virtual and not (build / "sim" / "core").is_file():
+    if virtual and not (build / layout.SIMULATOR).is_file():
         raise SonoflowError(f"{build} has no simulator. Run `sonoflow build` on this machine first.")
     python = board_python() if virtual else PYNQ_PYTHON
     with tempfile.TemporaryDirectory(prefix="sonoflow-") as installed:
@@ -53,7 +54,7 @@ def board_environment(build: Path, *, virtual: bool) -> Iterator[tuple[Path, dic
                 **os.environ,
                 "PATH": os.pathsep.join([str(python.parent), *os.get_exec_path()]),
                 "PYTHONPATH": installed,
-                DEPLOY_VARIABLE: str(build.absolute() / "deploy"),
+                DEPLOY_VARIABLE: str(build.absolute() / layout.DEPLOY),
                 VIRTUAL_VARIABLE: str(build.absolute()) if virtual else "",
             },
         )
@@ -87,7 +88,7 @@ def open_board(
         command = [str(python), "-m", "sonoflow.board.serve", str(theirs.fileno())]
         with subprocess.Popen(command, env=environment, pass_fds=[theirs.fileno()]), ours:
             theirs.close()
-            ask(str(build.absolute() / "deploy"))
+            ask(str(build.absolute() / layout.DEPLOY))
             if settings:
                 ask(settings)
             yield enhance

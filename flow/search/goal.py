@@ -10,8 +10,7 @@ from sonoflow.flow.engines.models import Size
 from sonoflow.hw.boards import Board
 from sonoflow.hw.boards.resources import Resources
 from sonoflow.hw.emit.shell import DMA
-from sonoflow.hw.lowering.passes import lower
-from sonoflow.hw.lowering.source import load_qonnx
+from sonoflow.hw.lowering.passes import lower_file
 from sonoflow.hw.plan.compiler import Compiler
 from sonoflow.quantize.export import export
 
@@ -32,8 +31,7 @@ class Goal:
             raise UsageError(f"A rate must be a positive number, not {self.fps:g}.")
 
     def __str__(self) -> str:
-        room = f"what is left of {self.board.name}" if any(self.board.reserve.amounts()) else self.board.name
-        where = "within its limits" if self.limits else f"on {room}"
+        where = "within its limits" if self.limits else f"on {self.board.room}"
         return f"{self.frame[0]}×{self.frame[1]} at {self.fps:g} fps {where}"
 
     @property
@@ -61,7 +59,7 @@ class Goal:
         with tempfile.TemporaryDirectory() as scratch:
             qonnx = Path(scratch, "network.onnx")
             export(checkpoint, qonnx, width=self.frame[0], height=self.frame[1])
-            graph = lower(load_qonnx(qonnx))
+            graph = lower_file(qonnx)
         try:
             return Compiler(graph, self.board, self.clock_mhz, DMA.bus(graph.geometry))
         except SonoflowError:  # its weights alone are too much for the board

@@ -2,10 +2,10 @@
 
 from sonoflow.board.deployment import TestFrame
 from sonoflow.flow import layout
-from sonoflow.flow.deploy.wheel import licence_of
 from sonoflow.flow.provenance import accepted_harm, mark, provenance
 from sonoflow.flow.runner.running import Workspace
 from sonoflow.flow.stages.stage import BuildStage
+from sonoflow.hw.emit.shell_files import licence_file
 from sonoflow.hw.plan.design import Design
 
 TEST_FRAMES = 2
@@ -52,7 +52,7 @@ class Ip(BuildStage):
             rtl=self.folder / layout.RTL,
             test_frames=self._test_frames(),
             frame_cycles=self._frame_cycles(),
-            frames_licence=licence_of("pydicom"),  # they are cut from its scans
+            frames_licence=licence_file("pydicom"),  # they are cut from its scans
             model=self._weights(),
             simulated=(self.folder / layout.SIMULATION_RESULTS).exists(),
             board=request.board,

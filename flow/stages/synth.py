@@ -34,14 +34,10 @@ class Synth(BuildStage):
         synthesis.save_netlist(workspace.output / layout.NETLIST)
 
     def conclude(self) -> None:
-        board, counted = (
-            self.request.board,
-            SynthesisResults.read(self.folder / layout.SYNTHESIS_RESULTS).total,
-        )
-        if excess := counted.excess(self.request.budget):
-            advice = roomier(Design.load(self.folder / layout.DATAFLOW), self.request.fps_at)
-            where = board.name if board.reserve == Resources() else f"what is left of {board.name}"
+        request, counted = self.request, SynthesisResults.read(self.folder / layout.SYNTHESIS_RESULTS).total
+        if excess := counted.excess(request.budget):
+            advice = roomier(Design.load(self.folder / layout.DATAFLOW), request.fps_at)
             raise SonoflowError(
-                f"The design does not fit {where}: Yosys counts {' and '.join(excess)}. {advice} "
-                f"Each node's count is in {self.folder / layout.SYNTHESIS_RESULTS}."
+                f"The design does not fit {request.board.room}: Yosys counts {' and '.join(excess)}. "
+                f"{advice} Each node's count is in {self.folder / layout.SYNTHESIS_RESULTS}."
             )

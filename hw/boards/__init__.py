@@ -2,6 +2,5 @@
 
 from sonoflow.hw.boards.board import Board
 from sonoflow.hw.boards.files import SHIPPED_BOARDS, load_board
-from sonoflow.hw.boards.reserve import parse_reserve
 
-__all__ = ["SHIPPED_BOARDS", "Board", "load_board", "parse_reserve"]
+__all__ = ["SHIPPED_BOARDS", "Board", "load_board"]

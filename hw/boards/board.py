@@ -54,6 +54,11 @@ class Board:
         return self.resources - self.reserve
 
     @property
+    def room(self) -> str:
+        """Where a design must fit, in words."""
+        return f"what is left of {self.name}" if any(self.reserve.amounts()) else self.name
+
+    @property
     def budget(self) -> Resources:
         """The core's share of what is left. The rest is for the DMA, the interconnect and routing."""
         left = self.left

@@ -1,7 +1,7 @@
 """Finds and checks a board file. docs/boards.md describes its keys."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.hw.boards.board import Board
 from sonoflow.hw.boards.families import FAMILIES, PartFamily
-from sonoflow.hw.boards.reserve import read_reserve
+from sonoflow.hw.boards.reserve import parse_reserve, read_reserve
 from sonoflow.hw.boards.resources import LUTS_IN_A_SLICE, Resources
 
 FORMAT = 1
@@ -53,9 +53,14 @@ class _BoardFile(_Table):
     ps: dict[str, Any] = {}
 
 
-def load_board(name_or_path: str | Path) -> Board:
+def load_board(name_or_path: str | Path, reserve: str | Mapping[str, object] | None = None) -> Board:
     """One of `SHIPPED_BOARDS` by name, or the board that a TOML file describes."""
-    path = _locate(str(name_or_path))
+    board = _read(_locate(str(name_or_path)))
+    amounts = parse_reserve(reserve) if isinstance(reserve, str) else reserve
+    return board.reserving(read_reserve(amounts or {}, board))
+
+
+def _read(path: Path) -> Board:
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         if isinstance(table.get("format"), int) and table["format"] > FORMAT:

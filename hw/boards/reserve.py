@@ -15,8 +15,8 @@ RESERVABLE = ("lut", "ff", "bram36", "uram", "dsp")  # slices follow from the LU
 _AMOUNT = re.compile(r"(\d+(?:_\d+)*(?:\.\d+)?) *(%?)", re.ASCII)
 
 
-def parse_reserve(text: str, board: Board) -> Resources:
-    """From text such as `lut=40%,dsp=90`. What it does not name stays as the board's file has it."""
+def parse_reserve(text: str) -> dict[str, str]:
+    """From text such as `lut=40%,dsp=90`."""
     amounts = {}
     for item in text.split(","):
         name, equals, amount = (part.strip() for part in item.lower().partition("="))
@@ -27,11 +27,11 @@ def parse_reserve(text: str, board: Board) -> Resources:
         if name in amounts:
             raise UsageError(f"The reserve names {name} twice.")
         amounts[name] = amount
-    return read_reserve(amounts, board)
+    return amounts
 
 
 def read_reserve(amounts: Mapping[str, object], board: Board) -> Resources:
-    """Each amount is a count, or a percentage of the part."""
+    """Each amount is a count, or a percentage of the part. The rest stay as the board has them."""
     counts: dict[str, Any] = {name: _count(name, str(amount), board) for name, amount in amounts.items()}
     return replace(board.reserve, **counts)
 

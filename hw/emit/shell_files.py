@@ -26,15 +26,13 @@ def write_shell_sources(folder: Path) -> list[str]:
 
 
 def write_licences(folder: Path) -> None:
-    ours = TEMPLATES.get_template("LICENSE.txt.j2")
-    text = ours.render(licence=licence_of("sonoflow"), finn_version=metadata.version("finn-plus"))
+    ours, finn = licence_file("sonoflow").read_text("utf-8"), metadata.version("finn-plus")
+    text = TEMPLATES.get_template("LICENSE.txt.j2").render(licence=ours, finn_version=finn)
     (folder / "LICENSE.txt").write_text(text, "utf-8")
-    (folder / "LICENSE-FINN.txt").write_text(licence_of("finn-plus"), "utf-8")
+    shutil.copyfile(licence_file("finn-plus"), folder / "LICENSE-FINN.txt")
 
 
-def licence_of(package: str) -> str:
-    installed = metadata.files(package) or []
+def licence_file(package: str) -> Path:
     # A wheel keeps it in its .dist-info folder, and a checkout at its top.
-    licences = [file for file in installed if file.stem == "LICENSE"]
-    licence = min(licences, key=lambda file: not file.parts[0].endswith(".dist-info"))
-    return licence.read_text("utf-8")
+    licences = [file for file in metadata.files(package) or [] if file.stem == "LICENSE"]
+    return Path(min(licences, key=lambda file: not file.parts[0].endswith(".dist-info")).locate())

@@ -30,7 +30,7 @@ class Compiler:
     """With `finns_only`, its methods put every convolution in FINN's matrix unit."""
 
     def __init__(self, lowered: Graph, board: Board, clock_mhz: float, bus: Bus | None = None) -> None:
-        self._board, self._bus = board, bus or Bus()
+        self._board, self._room, self._bus = board, board.room, bus or Bus()
         self._hertz = clock_mhz * 1e6 * self._bus.active_share  # the cycles of a second that frames may take
         self._block_design = Resources(slices=self._bus.block_design_slices)
         self._budget = board.budget - self._block_design
@@ -132,12 +132,6 @@ class Compiler:
         if fps is None:
             return self._solver.fastest(allowed, at_least, finns_only=finns_only)
         return self._solver.smallest(self._hertz / fps * (1 - RATE_MARGIN), allowed, finns_only=finns_only)
-
-    @property
-    def _room(self) -> str:
-        return (
-            f"what is left of {self._board.name}" if any(self._board.reserve.amounts()) else self._board.name
-        )
 
     def _shortfall(self, cycles: float, finns_only: bool) -> str:
         """What a frame in `cycles` lacks. If more of one resource would do, it is the least of that one."""

@@ -1,6 +1,6 @@
 """Makes clean scans from a handheld's own speckled frames, for a user who has no high-quality ones."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from PIL import Image
@@ -34,12 +34,17 @@ def smoothed_frames(frames: Sequence[Unpaired], probe: Probe) -> list[Scan]:
     scans = []
     for frame in tqdm(frames, "Smoothing frames", leave=False, disable=None):
         if has_echoes(low := frame.low):
-            height, width = low.shape
-            cleaned = enhance(pad(low, round_up(height, 8), round_up(width, 8)))[:height, :width]
+            cleaned = at_any_size(enhance, low)
             mottled = cleaned + rng.uniform(0, MOST_MOTTLE) * (low.astype(np.float32) - cleaned)
             clean = _with_grain(_as_filtered(mottled, probe, rng), rng)
             scans.append(Scan(frame.name, frame.patient, store.put(clean), None, declared=True))
     return scans
+
+
+def at_any_size(enhance: Callable[[Frame], Frame], frame: Frame) -> Frame:
+    """The U-Nets take only multiples of 8."""
+    height, width = frame.shape
+    return enhance(pad(frame, round_up(height, 8), round_up(width, 8)))[:height, :width]
 
 
 def _as_filtered(cleaned: Field, probe: Probe, rng: np.random.Generator) -> Frame:

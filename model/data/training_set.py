@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from tqdm import tqdm
 
 from sonoflow.board.errors import SonoflowError, UsageError
-from sonoflow.board.tiling import Frame, pad, round_up
+from sonoflow.board.tiling import Frame
 from sonoflow.model.console import tell
 from sonoflow.model.data.dataset import load_split
 from sonoflow.model.data.scans import Data, FrameStore, Scan, Unpaired
 from sonoflow.model.data.screening import check_quality, without_blanks
-from sonoflow.model.data.smoothed_frames import smoothed_frames
+from sonoflow.model.data.smoothed_frames import at_any_size, smoothed_frames
 from sonoflow.model.data.split import NO_RUNS, Sides
 from sonoflow.model.media.problems import Skipped
 from sonoflow.model.networks.checkpoint import Description
@@ -113,11 +114,6 @@ class TrainingSet:
 
     def likeness(self, enhance: Callable[[Frame], Frame]) -> tuple[Likeness, Likeness] | None:
         """How far the held-out real frames are from the held-out cart's scans, before and after `enhance`."""
-
-        def enhanced(low: Frame) -> Frame:
-            height, width = low.shape
-            return enhance(pad(low, round_up(height, 8), round_up(width, 8)))[:height, :width]
-
         if not (self.holds_out and self.held_out_frames):
             return None
         lows = [frame.low for frame in spread_over(self.held_out_frames, FRAMES_FOR_A_PROBE)]
@@ -126,7 +122,8 @@ class TrainingSet:
             cart = sample_tissue([scan.high for scan in spread_over(self.scored, FRAMES_FOR_A_PROBE)])
         except NoWindows:  # which must not cost the user a finished run
             return None
-        return Likeness.of(before, cart), Likeness.of(sample_tissue(lows, enhanced), cart)
+        after = sample_tissue(lows, partial(at_any_size, enhance))
+        return Likeness.of(before, cart), Likeness.of(after, cart)
 
 
 def load_training_set(

@@ -1,6 +1,5 @@
 """What a reader of ultrasound asks of an enhancer: is it sharper, and is anything made up? Needs no torch."""
 
-from collections.abc import Mapping
 from dataclasses import astuple, dataclass
 from statistics import fmean
 
@@ -74,10 +73,6 @@ class Targets:
     input: Reading
     output: Reading
     invention: Invention
-
-    @classmethod
-    def from_json(cls, facts: Mapping[str, Mapping[str, float]]) -> "Targets":
-        return cls(Reading(**facts["input"]), Reading(**facts["output"]), Invention(**facts["invention"]))
 
     def changes(self) -> list[Change]:
         """The first four are those that a reader asks about first."""

@@ -12,14 +12,13 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from sonoflow.board.display import CLASS_COLOURS, colour_classes
-from sonoflow.board.tiling import Frame
+from sonoflow.board.tiling import PLAIN_MODES, Frame
 from sonoflow.model.console import tell
 from sonoflow.model.media.overlays import Overlays, enlarged
 from sonoflow.model.media.tone import EIGHT_BITS, Depth, Scale, Tone
 
 Window = tuple[slice, slice]  # rows, columns
 EVERYWHERE: Window = (slice(0, None), slice(0, None))
-MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}  # Pillow's, by the number of channels
 NEARLY_SQUARE = 0.005  # scanners round their calibrations by about this much
 
 
@@ -201,7 +200,7 @@ def aspect_of(width: float, height: float) -> Fraction:
 
 
 def _converted(pixels: NDArray[np.uint8], channels: int) -> Frame:
-    return np.array(Image.fromarray(pixels).convert(MODES[channels]))
+    return np.array(Image.fromarray(pixels).convert(PLAIN_MODES[channels]))
 
 
 def _spanning(ranges: Iterable[slice], length: int) -> slice:

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from sonoflow.board.errors import SonoflowError, UsageError
-from sonoflow.hw.boards import SHIPPED_BOARDS, load_board, parse_reserve
+from sonoflow.hw.boards import SHIPPED_BOARDS, load_board
 from sonoflow.hw.boards.resources import Resources
 
 Z2 = SHIPPED_BOARDS["pynq-z2"].read_text()
@@ -49,8 +49,7 @@ def test_the_budget_leaves_room_for_the_shell():
 
 
 def test_the_budget_is_a_share_of_what_the_reserve_leaves():
-    board = load_board("pynq-z2")
-    board = board.reserving(parse_reserve("lut=21280,dsp=90,bram36=60", board))
+    board = load_board("pynq-z2", "lut=21280,dsp=90,bram36=60")
     assert board.left == Resources(lut=31_920, ff=106_400, bram36=80, dsp=130, slices=7_980)
     assert board.budget == Resources(lut=25_536, ff=85_120, bram36=72, dsp=130, slices=7_182)
 
@@ -66,8 +65,7 @@ def test_the_budget_is_a_share_of_what_the_reserve_leaves():
     ],
 )
 def test_a_reserve_is_counts_or_percentages(text, reserve):
-    board = load_board("pynq-z2")
-    assert board.reserving(parse_reserve(text, board)).reserve == reserve
+    assert load_board("pynq-z2", text).reserve == reserve
 
 
 @pytest.mark.parametrize(
@@ -89,15 +87,14 @@ def test_a_reserve_is_counts_or_percentages(text, reserve):
     ],
 )
 def test_a_bad_reserve_is_explained(text, message):
-    board = load_board("pynq-z2")
     with pytest.raises(UsageError, match=message):
-        board.reserving(parse_reserve(text, board))
+        load_board("pynq-z2", text)
 
 
 def test_the_option_replaces_only_what_it_names_of_a_files_reserve(board_file):
-    board = load_board(board_file(Z2 + '[reserve]\nlut = "40%"\ndsp = 90\n'))
+    board = load_board(path := board_file(Z2 + '[reserve]\nlut = "40%"\ndsp = 90\n'))
     assert board.reserve == Resources(lut=21_280, dsp=90, slices=5_320)
-    assert board.reserving(parse_reserve("dsp=10", board)).reserve == replace(board.reserve, dsp=10)
+    assert load_board(path, "dsp=10").reserve == replace(board.reserve, dsp=10)
 
 
 @pytest.mark.parametrize(
