@@ -8,7 +8,7 @@ from sonoflow.flow import layout
 from sonoflow.flow.data import UserData
 from sonoflow.flow.request import Request
 from sonoflow.flow.runner.running import Runner
-from sonoflow.flow.scoring.verdict import Unfit
+from sonoflow.flow.scoring.verdict import VerdictFailed
 from sonoflow.flow.stages.bitstream import Bitstream
 from sonoflow.flow.stages.compile import Compile
 from sonoflow.flow.stages.deploy import Deploy
@@ -18,7 +18,7 @@ from sonoflow.flow.stages.ip import Ip
 from sonoflow.flow.stages.quantize import Quantize
 from sonoflow.flow.stages.report import Report
 from sonoflow.flow.stages.score import Score
-from sonoflow.flow.stages.simulate import Disproved, Simulate, TooSlow
+from sonoflow.flow.stages.simulate import RtlMismatch, Simulate, TooSlow
 from sonoflow.flow.stages.stage import BuildStage
 from sonoflow.flow.stages.synth import Synth
 from sonoflow.flow.stages.train import Train
@@ -99,14 +99,14 @@ class Build:
                 self._runner.clear_if_outdated(stage.name)
         try:
             self._runner.run(*(stage.name for stage in due))
-        except Disproved:
+        except RtlMismatch:
             self._withdraw_deliveries()
             raise
         try:
             for stage in due:
                 stage.conclude()
         except SonoflowError as error:
-            if isinstance(error, Unfit):
+            if isinstance(error, VerdictFailed):
                 self._runner.clear(self._bitstream.name)
             self._withdraw_deliveries()
             raise

@@ -7,7 +7,7 @@ from sonoflow.flow.report.usage import fits, fullest, usage_basis
 from sonoflow.flow.results.score import LimitResult
 from sonoflow.model.evaluation.harm import Harm
 from sonoflow.model.evaluation.scoring import EQUAL_DB, Score
-from sonoflow.model.evaluation.targets import Invention
+from sonoflow.model.evaluation.targets import Hallucination
 from sonoflow.model.networks.runs import Run
 
 NOT_A_MEDICAL_DEVICE = "This is not a medical device. Do not diagnose from its output."
@@ -175,7 +175,7 @@ def scores(report: Report) -> dict[str, Score]:
 
 def other_limits(report: Report) -> list[LimitResult]:
     """Those of the verdict that are neither of hallucination nor of harm."""
-    shown = {figure.name for figures in (Invention, Harm) for figure in fields(figures)}
+    shown = {figure.name for figures in (Hallucination, Harm) for figure in fields(figures)}
     return (
         [each for name, each in report.verdict.checks.items() if name not in shown] if report.verdict else []
     )

@@ -27,14 +27,14 @@ REMEDY = (
 )
 
 
-class Unfit(SonoflowError):
+class VerdictFailed(SonoflowError):
     """A model failed its verdict, and its harm was not accepted."""
 
 
 def admit(failure: str, *, accept_harm: bool) -> str:
     """`failure` is a failed verdict in words, or nothing. Returns the note that must go with the model."""
     if failure and not accept_harm:
-        raise Unfit(f"{failure}\n{REMEDY}")
+        raise VerdictFailed(f"{failure}\n{REMEDY}")
     return failure and f"{ACCEPTED}\n{failure}"
 
 

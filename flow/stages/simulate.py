@@ -26,7 +26,7 @@ class TooSlow(SonoflowError):
         self.aim_cycles = aim_cycles
 
 
-class Disproved(SonoflowError):
+class RtlMismatch(SonoflowError):
     """The RTL did not do what the integer model does."""
 
 
@@ -66,7 +66,7 @@ class Simulate(BuildStage):
         try:
             run = prove(graph, rtl, simulator, frames, frame_cycles=self._source_cycles, waveform=waveform)
         except SonoflowError as error:
-            raise Disproved(str(error)) from error
+            raise RtlMismatch(str(error)) from error
         assert run.mismatched_pixels is not None  # a proof counts them
         SimulationResults(
             frames=len(run.outputs),

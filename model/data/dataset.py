@@ -15,19 +15,25 @@ from sonoflow.board.tiling import Frame
 from sonoflow.model.console import tell
 from sonoflow.model.data.pairs import Pair, find_layout, named_pictures
 from sonoflow.model.data.patients import identify, suggestion
-from sonoflow.model.data.scans import Data, FrameStore, Scan, StoredFrame, Traces, Unpaired
+from sonoflow.model.data.people import thumbnails
+from sonoflow.model.data.scans import Data, FrameStore, Identifiers, Scan, StoredFrame, Unpaired
 from sonoflow.model.data.screening import check_quality, without_blanks
-from sonoflow.model.data.split import NO_RUNS, Sides, Split, folds, split_data, thumbnails
+from sonoflow.model.data.split import NO_RUNS, Split, SplitHistory, folds, split_data
 from sonoflow.model.media.files import open_source
 from sonoflow.model.media.problems import Skipped
 
 FRAMES_PER_CLIP = 16  # neighbouring frames are nearly alike, and one long clip must not outweigh the rest
 ASPECT_TOLERANCE = 0.05
-POLL, HOPELESS = 20, 0.8  # from this many pairs on, this share of failures ends the attempt to register them
+# From this many pairs on, a larger share of failures ends the attempt to register them.
+FEWEST_TRIED, MOST_FAILED = 20, 0.8
 
 
 def load_split(
-    folders: Iterable[Path], *, align: bool = True, skipped: Skipped | None = None, earlier: Sides = NO_RUNS
+    folders: Iterable[Path],
+    *,
+    align: bool = True,
+    skipped: Skipped | None = None,
+    earlier: SplitHistory = NO_RUNS,
 ) -> tuple[Data, Data]:
     """For training and held out. The second is empty where no patient can honestly be held out."""
     return split_data(load_data(folders, align=align, skipped=skipped), earlier)
@@ -62,13 +68,13 @@ def load_folds(folders: Iterable[Path], k: int, *, seed: int, scale: int, skippe
 
 
 @dataclass(frozen=True)
-class _Side:
+class _FileFrame:
     """One frame of one file."""
 
     name: str
     pixels: StoredFrame
     patient: str
-    traces: Traces
+    identifiers: Identifiers
 
 
 class _Folder:
@@ -82,9 +88,9 @@ class _Folder:
         self.groups += [[low] for low in self._layout.unpaired]
 
     def load(self, patients: dict[Path, str], align: bool) -> Data:
-        pairs: list[tuple[_Side, _Side]] = []
+        pairs: list[tuple[_FileFrame, _FileFrame]] = []
         lone: list[Scan] = []
-        unpaired: list[_Side] = []
+        unpaired: list[_FileFrame] = []
         unequal = 0
         files: list[Pair | Path] = [*self._layout.pairs, *self._layout.unpaired]
         for file in tqdm(files, "Reading scans", unit="file", leave=False, disable=None):
@@ -111,24 +117,24 @@ class _Folder:
         if unequal:
             tell(f"{unequal} frames are used as unpaired, as their clips and the partners differ in length.")
         scans = [aligned[index] for index in sorted(aligned)] + lone
-        frames = [Unpaired(low.name, low.patient, low.pixels, low.traces) for low in unpaired]
-        used = {scan.traces.file for scan in scans} | {frame.traces.file for frame in frames}
+        frames = [Unpaired(low.name, low.patient, low.pixels, low.identifiers) for low in unpaired]
+        used = {scan.identifiers.file for scan in scans} | {frame.identifiers.file for frame in frames}
         undeclared = [first for first, *_ in self.groups if first in used and not patients[first]]
         declared = [first for first, *_ in self.groups if patients[first]]
         how_to_declare = suggestion(self._folder, undeclared, declared) if undeclared else ""
         return Data(scans, frames, len(failed) + unequal, how_to_declare=how_to_declare)
 
-    def _read(self, path: Path | None, first: Path, patient: str) -> list[_Side]:
+    def _read(self, path: Path | None, first: Path, patient: str) -> list[_FileFrame]:
         """`first` is the file by which a pair is known."""
         if path is None:
             return []
         sides = []
         for name, picture in named_pictures(path, path.relative_to(self._folder).as_posix(), FRAMES_PER_CLIP):
-            traces = Traces(first, thumbnails(picture.scan, picture.grey))
-            sides.append(_Side(name, self._store.put(picture.scan), patient, traces))
+            identifiers = Identifiers(first, thumbnails(picture.scan, picture.grey))
+            sides.append(_FileFrame(name, self._store.put(picture.scan), patient, identifiers))
         return sides
 
-    def _aligned(self, pairs: list[tuple[_Side, _Side]], align: bool) -> dict[int, Scan]:
+    def _aligned(self, pairs: list[tuple[_FileFrame, _FileFrame]], align: bool) -> dict[int, Scan]:
         """The pairs that can be trained on, by their index."""
         order = list(range(len(pairs)))
         random.Random(0).shuffle(order)  # so that the first few speak for the whole folder
@@ -141,7 +147,7 @@ class _Folder:
             else:
                 failed.append(high.name)
             tried = len(aligned) + len(failed)
-            if tried >= POLL and len(failed) > HOPELESS * tried:
+            if tried >= FEWEST_TRIED and len(failed) > MOST_FAILED * tried:
                 break
         if len(failed) > len(aligned):  # the few that passed are then more likely chance than truth
             tell(
@@ -156,7 +162,7 @@ class _Folder:
             tell(f"Used as unpaired, since its two images could not be registered: {name}")
         return aligned
 
-    def _paired(self, high: _Side, low: _Side, align: bool) -> Scan | None:
+    def _paired(self, high: _FileFrame, low: _FileFrame, align: bool) -> Scan | None:
         scan = _scan(high, low, declared=True)
         as_given = scan.low
         assert as_given is not None
@@ -173,14 +179,14 @@ class _Folder:
                     return None
                 self._registered += 1
                 sides = self._store.put(registered.high), self._store.put(registered.low)
-        return Scan(scan.name, scan.patient, *sides, scan.declared, scan.traces)
+        return Scan(scan.name, scan.patient, *sides, scan.declared, scan.identifiers)
 
 
-def _scan(high: _Side, low: _Side | None = None, *, declared: bool) -> Scan:
+def _scan(high: _FileFrame, low: _FileFrame | None = None, *, declared: bool) -> Scan:
     if low is None:
-        return Scan(high.name, high.patient, high.pixels, None, declared, high.traces)
-    traces = Traces(high.traces.file, high.traces.thumbnails + low.traces.thumbnails)
-    return Scan(high.name, high.patient, high.pixels, low.pixels, declared, traces)
+        return Scan(high.name, high.patient, high.pixels, None, declared, high.identifiers)
+    identifiers = Identifiers(high.identifiers.file, high.identifiers.thumbnails + low.identifiers.thumbnails)
+    return Scan(high.name, high.patient, high.pixels, low.pixels, declared, identifiers)
 
 
 def _at_size(low: Frame, shape: tuple[int, ...]) -> Frame | None:

@@ -11,7 +11,7 @@ from unicodedata import combining, normalize
 from sonoflow.board.errors import UsageError
 from sonoflow.model.console import printable
 from sonoflow.model.data.pairs import SIDE
-from sonoflow.model.data.split import connected, lot
+from sonoflow.model.data.people import connected, name_hash
 from sonoflow.model.media.dicom.reading import begins_as_dicom
 from sonoflow.model.media.dicom.stream import read_header
 from sonoflow.model.media.files import walk
@@ -42,7 +42,7 @@ def identify(groups: Sequence[Sequence[Path]]) -> list[str]:
     patients = [""] * len(groups)
     for members in connected(dict(enumerate(traits))):
         names = {name for index in members for name, _, _ in found[index] if name}
-        name = max(names, key=lot, default="")  # so that it is trained on if any of its names would be
+        name = max(names, key=name_hash, default="")  # so that it is trained on if any of its names would be
         for index in members:
             patients[index] = name
     return patients

@@ -65,7 +65,7 @@ class _Pixels(Generic[T]):
 
 
 @dataclass(frozen=True)
-class Traces:
+class Identifiers:
     """What may show that two images are of one person."""
 
     file: Path | None = None  # that the image comes from. Of a pair, the high-quality one
@@ -81,7 +81,7 @@ class Scan:
     high: _Pixels[Frame] = _Pixels()
     low: _Pixels[Frame | None] = _Pixels(optional=True)
     declared: bool = False  # the user has called it high quality, by putting it in a folder of that name
-    traces: Traces = Traces()
+    identifiers: Identifiers = Identifiers()
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -99,7 +99,7 @@ class Unpaired:
     name: str
     patient: str
     low: _Pixels[Frame] = _Pixels()
-    traces: Traces = Traces()
+    identifiers: Identifiers = Identifiers()
 
     @property
     def shape(self) -> tuple[int, ...]:

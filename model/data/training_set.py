@@ -15,7 +15,7 @@ from sonoflow.model.data.dataset import load_split
 from sonoflow.model.data.scans import Data, FrameStore, Scan, Unpaired
 from sonoflow.model.data.screening import check_quality, without_blanks
 from sonoflow.model.data.smoothed_frames import at_any_size, smoothed_frames
-from sonoflow.model.data.split import NO_RUNS, Sides
+from sonoflow.model.data.split import NO_RUNS, SplitHistory
 from sonoflow.model.media.problems import Skipped
 from sonoflow.model.networks.checkpoint import Description
 from sonoflow.model.networks.tone_curve import LEAST_CONTRAST, ToneCurve
@@ -54,7 +54,7 @@ class TrainingSet:
     fit: ProbeFit | HandheldFit | None = None  # of the user's own scanner. Without one, probes are random
     smoothed: bool = False  # whether the clean scans that are scored were made from the user's own frames
     held_out_frames: Sequence[Unpaired] = ()  # the handheld's, where it is to look like a cart
-    sides: Sides = NO_RUNS  # for the checkpoint to remember
+    sides: SplitHistory = NO_RUNS  # for the checkpoint to remember
 
     def __post_init__(self) -> None:
         if not self.scored:
@@ -133,14 +133,14 @@ def load_training_set(
 
     Patients keep the sides that they had in the runs of `parent`, the checkpoint that training starts from.
     """
-    earlier = Sides.of_history(parent.history if parent else ())
+    earlier = SplitHistory.of_history(parent.history if parent else ())
     training, held_out = load_split(folders, align=scale == 1, skipped=skipped, earlier=earlier)
     if held_out and parent and not all(run.sides for run in parent.history):
         tell(
             "The checkpoint does not record whom it was trained on. If it has seen these patients, their "
             "score is too high."
         )
-    sides = Sides(training.marks, held_out.marks)
+    sides = SplitHistory(training.marks, held_out.marks)
     return replace(training_set_of(training, held_out, scale=scale), sides=sides)
 
 

@@ -37,7 +37,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Invention:
+class Hallucination:
     """What happens to tissue with no reflector in it. The first four are of the worst of all the probes."""
 
     # The standard deviation that plain tissue keeps.
@@ -72,7 +72,7 @@ class Change:
 class Targets:
     input: Reading
     output: Reading
-    invention: Invention
+    invention: Hallucination  # released JSON fixes this name
 
     def changes(self) -> list[Change]:
         """The first four are those that a reader asks about first."""
@@ -103,7 +103,7 @@ def measure_targets(enhance: Enhance, *, seed: int = 0, draw: int = 0) -> Target
             dots.append(count_dots(layered[layout.STREAKS], after[-1].speckle))
     source, result = _mean(before), _mean(after)
     plain = _of_plain_tissue([scene.sheet for scene in scenes], outputs, moved)
-    return Targets(source, result, Invention(*plain, result.layer_gaps / source.layer_gaps, fmean(dots)))
+    return Targets(source, result, Hallucination(*plain, result.layer_gaps / source.layer_gaps, fmean(dots)))
 
 
 def read_targets(enhance: Enhance) -> Reading:
@@ -177,7 +177,7 @@ def _line_length(image: Frame, site: Site, tissue: float) -> int:
 def _of_plain_tissue(
     inputs: list[Frame], outputs: list[Frame], moved: list[Frame]
 ) -> tuple[float, float, float, float]:
-    """The texture, false point, patchiness and flicker of an `Invention`."""
+    """The texture, false point, patchiness and flicker of a `Hallucination`."""
     textures, peaks, unevenness, flickers = [], [], [], []
     for source, output, other in zip(inputs, outputs, moved, strict=True):
         for region in layout.PLAIN:

@@ -19,7 +19,7 @@ from sonoflow.model.media.problems import BadFile, Skipped
 from sonoflow.model.media.sequences import SEQUENCE_FORMATS, SequenceFile, suffix_of
 from sonoflow.model.media.sequences.axes import parse_axes
 from sonoflow.model.media.signature import signature_for
-from sonoflow.model.media.tone import WORD, CoreBits, Depth, DepthOption, Scale
+from sonoflow.model.media.tone import WORD, CoreBits, Depth, DepthOption, FloatRange
 from sonoflow.model.media.video.reading import VideoFile
 from sonoflow.model.media.video.writing import CONTAINERS, write_video
 
@@ -152,7 +152,7 @@ def _enhanced(source: Source, enhancer: Enhancer) -> Iterator[Picture]:
             visible += int(bright.sum())
             tissue += int((bright & ~picture.overlays.mask if picture.overlays else bright).sum())
             meter.add(picture.scan, result.scan)
-            windowed |= picture.pixels.itemsize > 1 and not isinstance(picture.tone, Depth | Scale)
+            windowed |= picture.pixels.itemsize > 1 and not isinstance(picture.tone, Depth | FloatRange)
         yield result
     if tissue < LEAST_TISSUE_SHARE * visible:
         raise BadFile(source.path, "is all in colour, like Doppler flow, and shows no tissue to enhance.")

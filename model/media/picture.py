@@ -15,7 +15,7 @@ from sonoflow.board.display import CLASS_COLOURS, colour_classes
 from sonoflow.board.tiling import PLAIN_MODES, Frame
 from sonoflow.model.console import tell
 from sonoflow.model.media.overlays import Overlays, enlarged
-from sonoflow.model.media.tone import EIGHT_BITS, Depth, Scale, Tone
+from sonoflow.model.media.tone import EIGHT_BITS, Depth, FloatRange, Tone
 
 Window = tuple[slice, slice]  # rows, columns
 EVERYWHERE: Window = (slice(0, None), slice(0, None))
@@ -39,7 +39,7 @@ def works_in_grey(enhancer: Enhancer) -> bool:
 @dataclass(frozen=True)
 class Picture:
     pixels: NDArray  # rows × columns, or rows × columns × RGB
-    tone: Tone | Scale = EIGHT_BITS
+    tone: Tone | FloatRange = EIGHT_BITS
     regions: tuple[Window, ...] = (EVERYWHERE,)  # where the B-mode image is, if the frame has one
     seconds: float | None = None  # since the clip began, where its frames have times of their own
     channels: Image.Image | None = None  # the frame with what no screen shows: alpha, or class numbers

@@ -84,7 +84,7 @@ DepthOption = int | CoreBits | None  # a plain number is --depth
 
 
 @dataclass(frozen=True)
-class Scale:
+class FloatRange:
     """The tone of numbers that run evenly from 0 to `white`, and need not be whole."""
 
     white: int

@@ -18,7 +18,7 @@ from sonoflow.board.preset import Preset
 from sonoflow.cli.main import app
 from sonoflow.flow.engines.models import ModelFile
 from sonoflow.flow.scoring import verdict
-from sonoflow.flow.scoring.verdict import Unfit
+from sonoflow.flow.scoring.verdict import VerdictFailed
 from sonoflow.flow.search import costing
 from sonoflow.flow.search.candidates import Candidate
 from sonoflow.model.networks import checkpoint
@@ -58,7 +58,7 @@ def models(tmp_path_factory):
 
 def test_the_way_through_stock_finn_refuses_it_or_marks_it(models, tmp_path):
     command, out = "finn --board pynq-z2 --frame 32x32", tmp_path / "out"
-    with pytest.raises(Unfit, match=FIGURE):
+    with pytest.raises(VerdictFailed, match=FIGURE):
         sonoflow(command, model=models / KINDS[0], out=out)
     assert not out.exists()
     sonoflow(f"{command} --accept-harm", model=models / KINDS[0], out=out)
@@ -71,7 +71,7 @@ def test_each_way_out_refuses_it_or_lets_it_through_marked(models, kind, tmp_pat
     handed_out = [out / name for name in ("ip", "vivado", "deploy", "report.json", "report.html")]
 
     def refuses(options):
-        with pytest.raises(Unfit, match=FIGURE):
+        with pytest.raises(VerdictFailed, match=FIGURE):
             sonoflow(f"{BUILD} {options}", model=model, out=out)
         assert [path for path in handed_out if path.exists()] == []
         assert re.search(FIGURE, (out / "rtl/FAILED-VERDICT.txt").read_text())
@@ -83,7 +83,7 @@ def test_each_way_out_refuses_it_or_lets_it_through_marked(models, kind, tmp_pat
     assert json.loads((out / "report.json").read_text())["provenance"]["accepted_harm"] is None
     refuses("--interface video --until compile")
 
-    with pytest.raises(Unfit, match=FIGURE):
+    with pytest.raises(VerdictFailed, match=FIGURE):
         sonoflow("pack", build=out, model=model, out=preset)
     assert not preset.exists()
     assert is_marked(sonoflow("pack --accept-harm", build=out, model=model, out=preset).stderr)

@@ -19,7 +19,7 @@ from sonoflow.model.media.picture import Calibration, Picture, aspect_of
 from sonoflow.model.media.problems import BadFile, check_size, decoding
 from sonoflow.model.media.sequences.axes import CHANNELS, COLUMNS, FRAMES, ROWS, Axes, columns_may_be_frames
 from sonoflow.model.media.timing import typical_rate
-from sonoflow.model.media.tone import EIGHT_BITS, WORD, DepthOption, Scale, Tone, tone_of_depth
+from sonoflow.model.media.tone import EIGHT_BITS, WORD, DepthOption, FloatRange, Tone, tone_of_depth
 
 SIGNATURE_FIELD = "Sonoflow"
 MOST_VALUES_AT_ONCE = 2**32  # of a file whose frames cannot be read one by one
@@ -131,7 +131,7 @@ class SequenceFile(ABC):
         return []
 
     @cached_property
-    def _tone(self) -> Tone | Scale:
+    def _tone(self) -> Tone | FloatRange:
         kind = next(self._stored(self.count)).dtype
         if kind == np.uint8:
             return EIGHT_BITS
@@ -145,9 +145,9 @@ class SequenceFile(ABC):
         if kind.kind != "f" and (least < 0 or peak > 255):
             return tone_of_depth(self.path, self._stored(1), declared=WORD, option=self._depth)
         if kind.kind == "f" and least >= 0 and peak <= 1:
-            return Scale(white=1)
+            return FloatRange(white=1)
         if kind.itemsize > 1 and least >= 0 and (kind.kind != "f" or LEAST_PEAK <= peak <= 255):
-            return Scale(white=255)
+            return FloatRange(white=255)
         raise BadFile(
             self.path,
             f"has {kind} values from {least:g} to {peak:g}. Scale them to lie from 0 to 1, or 0 to 255.",

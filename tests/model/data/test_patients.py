@@ -13,7 +13,7 @@ from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.model.data.dataset import load_data, load_split
 from sonoflow.model.data.demo import demo_frames
 from sonoflow.model.data.scans import Data, Scan
-from sonoflow.model.data.split import Sides, folds, split_data
+from sonoflow.model.data.split import SplitHistory, folds, split_data
 from sonoflow.model.media.files import input_files
 from sonoflow.model.media.problems import Skipped
 from sonoflow.model.networks.runs import Run
@@ -261,9 +261,9 @@ def test_cross_validation_needs_a_patient_for_each_fold():
 
 def run(folder, *history):
     """The names of the scans on each side, and what the checkpoint would remember."""
-    sides = load_split([folder], earlier=Sides.of_history(history))
+    sides = load_split([folder], earlier=SplitHistory.of_history(history))
     names = [{scan.name.removesuffix(".png") for scan in side.scans} for side in sides]
-    return *names, Run(sides=Sides(*(side.marks for side in sides)).for_history())
+    return *names, Run(sides=SplitHistory(*(side.marks for side in sides)).for_history())
 
 
 def test_a_stand_in_stays_held_out_when_others_come_and_the_memory_names_nobody(tmp_path):

@@ -10,7 +10,7 @@ from sonoflow.model.data.demo import demo_frames
 from sonoflow.model.data.trials import Trial
 from sonoflow.model.evaluation.harm import Harm, measure_harm
 from sonoflow.model.evaluation.limits import Check, checks_of
-from sonoflow.model.evaluation.targets import Invention, Reading, Targets
+from sonoflow.model.evaluation.targets import Hallucination, Reading, Targets
 from sonoflow.model.evaluation.tone import LearnedTone, tone_of
 from sonoflow.model.evaluation.verdict import judge
 from sonoflow.model.networks.architecture import DEFAULT
@@ -57,7 +57,7 @@ def test_a_tone_curve_that_loses_tissue_fails(shown, as_greys, fails):
 )
 def test_a_figure_near_its_limit_is_a_mean_over_more_draws(monkeypatch, spots, draws, passed):
     asked, reading = [], Reading(*[1] * 8)
-    sound = Targets(reading, reading, Invention(7, 3.5, 0.1, 1, 0.8, 0.5))
+    sound = Targets(reading, reading, Hallucination(7, 3.5, 0.1, 1, 0.8, 0.5))
 
     def measure_harm(*_, draw=0):
         asked.append(draw)
