@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from support.graphs import Graph
+from support.media import save_image
 from support.training import declare_patients, quick_recipe, smooth_scans
 
 from sonoflow.board.errors import SonoflowError, UsageError
@@ -172,3 +173,17 @@ def test_every_shipped_model_fits_the_pynq_z2_at_60_fps_and_agrees_with_brevitas
 def test_a_frame_too_small_to_tile_still_gets_its_report(model, frame, tmp_path):
     report = build_accelerator("pynq-z2", model=model, frame=frame, fps=1000, out=tmp_path, until="compile")
     assert report["quality"]["frames"] == 4 and report["quality"]["int_vs_brevitas_db"] >= 50
+
+
+def test_a_build_from_frames_alone_carries_on_the_shipped_rounding_and_passes_its_verdict(tmp_path):
+    """A few steps stand in for the default's minutes. With newly rounded weights, it would flicker."""
+    data, out = tmp_path / "data", tmp_path / "out"
+    for number, frame in enumerate(demo_frames(128, 128, 4)):
+        low = TYPICAL_PROBE.scan(frame, np.random.default_rng(number))
+        save_image(data / f"low_quality/patient{number}_0.png", low)
+    declare_patients(data)
+    report = build_accelerator(
+        "pynq-z2", data=data, out=out, frame=(64, 64), steps=3, until="compile", fps=60
+    )
+    assert "a probe fitted to your frames" in report["provenance"]["history"][-1]["way"]
+    assert report["verdict"]["passed"], report["verdict"]["text"]
