@@ -2,20 +2,19 @@
 
 from pathlib import Path
 
-from sonoflow.board.errors import SonoflowError, UsageError
 from sonoflow.board.preset import Preset
 from sonoflow.flow.engines.models import ModelFile
 from sonoflow.flow.engines.networks import BuildFolder
 from sonoflow.flow.scoring.verdict import admit, failure_of
 from sonoflow.hw.lowering.passes import lower_file
-from sonoflow.model.writing import replacing
+from sonoflow.model.writing import check_replaceable, replacing
 
 
 def pack_preset(build: BuildFolder, model: ModelFile, out: Path, *, accept_harm: bool = False) -> Preset:
     """The preset takes its name from its file."""
     build.check_loadable()
     model.check_quantized()
-    _check_replaceable(out)
+    check_replaceable(out, Preset.load, "preset")
     network = build.core.geometry
     with model.as_qonnx((network.width, network.height)) as qonnx:
         lowered = lower_file(qonnx, model.pixel_range, loadable=True)
@@ -25,13 +24,3 @@ def pack_preset(build: BuildFolder, model: ModelFile, out: Path, *, accept_harm:
     with replacing(out) as temporary:
         preset.save(temporary)
     return preset
-
-
-def _check_replaceable(out: Path) -> None:
-    try:
-        if out.exists():
-            Preset.load(out)
-    except SonoflowError:
-        raise UsageError(
-            f"{out} exists and is not a sound preset, so it stays. Choose another --out."
-        ) from None

@@ -76,8 +76,8 @@ class Network(ABC):
             return self._tiled(original.enhancer(load_graph(self.qonnx), self.graph.pixel_range))
         return self._tiled(qonnx_enhancer(load_qonnx(self.qonnx), self.graph.pixel_range))
 
-    def integer(self, strength: int = FULL) -> Enhance:
-        return _blended(self._tiled(IntegerModel(self.graph)), strength)
+    @abstractmethod
+    def integer(self, strength: int = FULL) -> Enhance: ...
 
     def integer_untiled(self) -> Enhance:
         """For large images on a small frame, where tiling would be slow or impossible."""

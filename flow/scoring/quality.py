@@ -1,7 +1,7 @@
 """How good a network's output is: in figures, and in pictures."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -13,28 +13,13 @@ from sonoflow.board.display import difference, viewable
 from sonoflow.board.metrics import agreement
 from sonoflow.board.tiling import Frame
 from sonoflow.flow.engines.networks import Network
+from sonoflow.flow.results.score import PictureRow
 from sonoflow.flow.scoring.samples import Sample, Samples
 from sonoflow.model.data.trials import Trial
 from sonoflow.model.evaluation.scoring import Enhance, Scores, finite_psnr
 
 PICTURES = 4
 DIFFERENCE_GAIN = 16
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """One sample's row of pictures."""
-
-    name: str
-    panels: dict[str, Frame]  # grey or RGB, by their captions
-
-    def save(self, folder: Path, number: int) -> dict[str, Any]:
-        """Writes the panels as PNG files, and returns the name with each caption's file."""
-        folder.mkdir(exist_ok=True)
-        files = {caption: f"{number}-{place}.png" for place, caption in enumerate(self.panels, 1)}
-        for caption, file in files.items():
-            Image.fromarray(self.panels[caption]).save(folder / file)
-        return {"name": self.name, "panels": files}
 
 
 class Scorer:
@@ -71,10 +56,15 @@ class Scorer:
             "class_agreement": fmean(with_float) if self._classes else None,
         }
 
-    def compare(self, samples: Samples) -> Iterator[Comparison]:
-        """A few of the samples, evenly spread."""
-        for index in range(0, len(samples), -(-len(samples) // PICTURES)):
-            yield Comparison(samples.names[index], self._panels(samples.make(index)))
+    def save_pictures(self, samples: Samples, folder: Path) -> Iterator[PictureRow]:
+        """Of a few of the samples, evenly spread."""
+        folder.mkdir(exist_ok=True)
+        for number, index in enumerate(range(0, len(samples), -(-len(samples) // PICTURES)), 1):
+            files = {}
+            for place, (caption, panel) in enumerate(self._panels(samples.make(index)).items(), 1):
+                files[caption] = f"{number}-{place}.png"
+                Image.fromarray(panel).save(folder / files[caption])
+            yield PictureRow(name=samples.names[index], panels=files)
 
     def _panels(self, sample: Sample) -> dict[str, Frame]:
         floating, exact = self._floating(sample.input), self._integer(sample.input)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from sonoflow.flow import layout
 from sonoflow.flow.data import UserData
 from sonoflow.flow.provenance import mark
-from sonoflow.flow.results.score import PictureRow, Quality, ScoreResults, VerdictSummary
+from sonoflow.flow.results.score import Quality, ScoreResults, VerdictSummary
 from sonoflow.flow.runner.running import Workspace
 from sonoflow.flow.scoring.verdict import admit, failure_of_build, learned_tone_in
 from sonoflow.flow.stages.stage import BuildStage
@@ -60,10 +60,7 @@ class Score(BuildStage):
                 trained_on=scored.trained_on,
                 **scores,
             ),
-            pictures=[
-                PictureRow(**comparison.save(workspace.output / layout.SCORE, number))
-                for number, comparison in enumerate(scorer.compare(shown), 1)
-            ],
+            pictures=list(scorer.save_pictures(shown, workspace.output / layout.SCORE)),
             pictures_of=shown.origin,
         ).save(workspace.output / layout.SCORE_RESULTS)
         failure, rtl = failure_of_build(workspace.output), workspace.output / layout.RTL

@@ -15,7 +15,7 @@ from sonoflow.model.networks.architecture import NAMES, Architecture
 from sonoflow.model.networks.migration import migrated
 from sonoflow.model.networks.runs import Run
 from sonoflow.model.networks.tone_curve import ToneCurve
-from sonoflow.model.writing import replacing
+from sonoflow.model.writing import check_replaceable, replacing
 
 FORMAT = 3
 SHIPPED = (*NAMES, "ssc-unet-small")  # the last is an ssc-unet, narrow enough for 1080p on a PYNQ-Z2
@@ -143,13 +143,7 @@ def check_output(path: Path) -> None:
         raise UsageError(
             f"A checkpoint is not ONNX, so name it {path.stem}.safetensors. `sonoflow build` exports it."
         )
-    try:
-        if path.exists():
-            read(path)
-    except SonoflowError:
-        raise UsageError(
-            f"{path} exists and is not a sound checkpoint, so it stays. Choose another --out."
-        ) from None
+    check_replaceable(path, read, "checkpoint")
 
 
 def write(checkpoint: Checkpoint, path: Path) -> None:
