@@ -61,9 +61,9 @@ def suggestion(folder: Path, undeclared: Sequence[Path], declared: Sequence[Path
             )
     lines = ["# " * (rank > 0) + choices[names] for rank, names in enumerate(sorted(choices, key=len))]
     lines = lines or [f"{_quoted(path.as_posix())} = {_quoted(path.stem)}" for path in paths]
-    others = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
+    more = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
     return "\n".join([
-        f"No patient is declared for {printable(str(paths[0]))}{others} in {folder}.",
+        f"No patient is declared for {printable(str(paths[0]))}{more} in {folder}.",
         f"Add this to {folder / NAME}, and correct it until each person has exactly one name:",
         *(f"    {line}" for line in ["[patients]", *lines]),
     ])  # fmt: skip
