@@ -7,7 +7,7 @@ import typer
 
 from sonoflow.board.errors import UsageError
 from sonoflow.cli.learning import Seed, Settings, Steps, Workdir, adjusted, prepare, summarise
-from sonoflow.cli.options import FrameSize, Range, ShowScans, parse_frame
+from sonoflow.cli.options import Classes, FrameSize, Range, ShowScans, parse_frame
 from sonoflow.model.training.recipe import fine_tuning_recipe
 from sonoflow.quantize.precision import Precision
 
@@ -59,13 +59,7 @@ def quantize(
     show_scans: ShowScans = False,
     frame: FrameSize = None,
     pixel_range: Range = None,
-    classes: Annotated[
-        bool,
-        typer.Option(
-            "--classes",
-            help="Treat a float ONNX file's output channels as class scores, and give a segmentation map.",
-        ),
-    ] = False,
+    classes: Classes = False,
     accept_harm: Annotated[
         bool,
         typer.Option(

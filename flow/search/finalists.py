@@ -18,7 +18,7 @@ from sonoflow.model.data.training_set import TrainingSet
 from sonoflow.model.evaluation.tone import LearnedTone
 from sonoflow.model.networks import checkpoint
 from sonoflow.model.training import loop
-from sonoflow.model.training.recipe import Recipe, fine_tuning_recipe
+from sonoflow.model.training.recipe import TRAINING_STEPS_PER_QAT_STEP, Recipe, fine_tuning_recipe
 from sonoflow.model.training.validation import Point, Validation
 from sonoflow.quantize.finetune import fine_tune
 from sonoflow.quantize.inference import brevitas_enhancer
@@ -26,7 +26,6 @@ from sonoflow.quantize.inference import brevitas_enhancer
 FINALISTS_FOR_EACH_PRECISION = 2
 MOST_FULL_RUNS = 3
 TRIAL_SHARE = 0.1  # of a full run's steps
-FINE_TUNING_SHARE = 1 / 3  # of a run's float steps
 # Fine-tuning follows the float training's recipe in all but these.
 FINE_TUNINGS_OWN = (
     "seed",
@@ -146,7 +145,7 @@ class FinalistTrainer:
         usual = fine_tuning_recipe(candidate.architecture)
         tuning = replace(
             recipe,
-            steps=ceil(recipe.steps * FINE_TUNING_SHARE),
+            steps=ceil(recipe.steps / TRAINING_STEPS_PER_QAT_STEP),
             **{name: getattr(usual, name) for name in FINE_TUNINGS_OWN},
         )
         curve = fine_tune(

@@ -2,12 +2,11 @@
 
 import shutil
 from dataclasses import replace
+from math import ceil
 
 from sonoflow.flow import layout
 from sonoflow.flow.runner.running import Workspace
 from sonoflow.flow.stages.learning import LearningStage
-
-FINE_TUNING_SHARE = 3  # a step for every three of training
 
 
 class Quantize(LearningStage):
@@ -27,7 +26,7 @@ class Quantize(LearningStage):
             shutil.copyfile(self.request.model.path, workspace.output / self.weights)
             return
 
-        from sonoflow.model.training.recipe import fine_tuning_recipe
+        from sonoflow.model.training.recipe import TRAINING_STEPS_PER_QAT_STEP, fine_tuning_recipe
         from sonoflow.quantize.finetune import fine_tune
         from sonoflow.quantize.precision import Precision
 
@@ -35,7 +34,7 @@ class Quantize(LearningStage):
         assert description
         recipe = fine_tuning_recipe(description.architecture)
         if request.steps:
-            recipe = replace(recipe, steps=-(-request.steps // FINE_TUNING_SHARE))
+            recipe = replace(recipe, steps=ceil(request.steps / TRAINING_STEPS_PER_QAT_STEP))
         fine_tune(
             self.folder / layout.FLOAT_CHECKPOINT if request.trains else request.model.path,
             self.data.training_set,

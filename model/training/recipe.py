@@ -9,6 +9,7 @@ from sonoflow.model.networks import architecture
 from sonoflow.model.networks.architecture import Architecture
 
 RecipeName = Literal["default", "paper"]
+TRAINING_STEPS_PER_QAT_STEP = 3  # where one count of steps is given for both
 _POSITIVE = ("steps", "batch", "learning_rate", "rate_without_scans", "discriminator_width", "sharper_beam")
 
 
