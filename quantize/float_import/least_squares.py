@@ -69,7 +69,7 @@ def _refit_layer(
 def _sample(layer: ir.Node, exact: list[Tensors], rounded: list[Tensors], pixels: int) -> list[Tensor]:
     """The layer's rounded inputs and its exact results at some pixels, each as (groups, values, pixels)."""
     generator, kernel = torch.Generator().manual_seed(0), exact[0][layer.inputs[1]].shape[2:]
-    inputs, targets = [], []
+    inputs, targets = list[Tensor](), list[Tensor]()
     for floats, integers in zip(exact, rounded, strict=True):
         target = floats[layer.outputs[0]].flatten(2)
         chosen = torch.randperm(target.shape[2], generator=generator)[
