@@ -10,7 +10,7 @@ rdc-gan is older than its recipe here.
 import argparse
 import shutil
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 
 import torch
@@ -104,6 +104,10 @@ class Run:
     quantizes: bool = False
 
 
+def _in_qat(start: Run, *recipes: Recipe) -> Run:
+    return reduce(lambda run, recipe: Run(run, recipe, quantizes=True), recipes, start)
+
+
 FIRST = Run(DEFAULT["ssc-unet"], FOUNDATION)
 FINISHED = Run(FIRST, FINISH)
 POLISHED = Run(FINISHED, POLISH)
@@ -184,6 +188,20 @@ LETTERING = replace(
     emphasis=24,
     clean_share=0.1,
 )
+# An image that its scanner has already filtered would keep too little texture without these steps.
+TEXTURE = replace(
+    LETTERING,
+    steps=300,
+    seed=11,
+    learning_rate=8e-5,
+    contrast=7.5,
+    dots=6500,
+    emphasis=26,
+    keep=0.21,
+    least_texture=6.75,
+    clean_share=0.17,
+    marked_share=0.5,
+)
 
 
 def _keeping_spots(run: Run, **changes: float) -> Run:
@@ -193,7 +211,7 @@ def _keeping_spots(run: Run, **changes: float) -> Run:
 
 
 MODELS = {
-    "ssc-unet": Run(Run(ROUNDED, SETTLING, quantizes=True), LETTERING, quantizes=True),
+    "ssc-unet": _in_qat(ROUNDED, SETTLING, LETTERING, TEXTURE),
     "ssc-unet-small": Run(
         STEADIED,
         replace(STEADY, steps=200, seed=10, learning_rate=6e-5, marked_share=0.7, movement=380),
