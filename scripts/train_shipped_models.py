@@ -3,8 +3,8 @@
     python scripts/train_shipped_models.py SCANS WORK [MODEL...]
 
 Each run's checkpoint stays in WORK under a digest of the recipes that led to it, so the script resumes where
-it stopped. One thread and fixed seeds make the weights repeatable on one kind of processor. The shipped
-rdc-gan is older than its recipe here.
+it stopped. One thread and fixed seeds make the weights repeatable on one kind of processor. They are not on a
+GPU, where the shipped rdc-gan's first two runs were made.
 """
 
 import argparse
@@ -112,63 +112,91 @@ FIRST = Run(DEFAULT["ssc-unet"], FOUNDATION)
 FINISHED = Run(FIRST, FINISH)
 POLISHED = Run(FINISHED, POLISH)
 ENLARGER = DEFAULT["rdc-gan"]
-# The narrow network has too few channels for all the strict terms, so it goes on with milder ones.
-CUT = Run(
-    POLISHED,
-    replace(POLISH, steps=14_000, seed=5, learning_rate=4e-3, dots=4000, evenness=450),
-    Architecture("ssc-unet", (6, 12, 18), gated=True),
-)
-MILD = replace(
+ENLARGER_ROUNDING = replace(fine_tuning_recipe(ENLARGER), steps=3000)
+# The narrow network has too few channels for all the strict terms. It learns to sharpen under mild ones,
+# and QAT then tightens them in turn: against false dots, changes to clean scans, and flicker.
+NARROW = replace(
     POLISH,
-    steps=13_000,
-    seed=6,
+    steps=64_000,
+    seed=5,
     learning_rate=4e-3,
     mse=1500,
     flat=20,
-    contrast=2.5,
-    movement=40,
+    contrast=3.5,
+    movement=55,
     evenness=220,
-    beads=150,
+    beads=120,
     dots=1200,
-    peaks=9000,
-    shadows=900,
-    emphasis=22,
-    layer_emphasis=2,
-    sharper_beam=0.38,
-    keep=0.22,
-    least_texture=6.4,
-    clean_share=0.24,
-    beam_line_share=0.04,
-)
-FIRM = replace(
-    MILD,
-    steps=4000,
-    seed=7,
-    learning_rate=1.5e-3,
-    movement=170,
-    evenness=400,
-    dots=3000,
-    peaks=13_000,
+    peaks=18_000,
     hollows=200,
-    shadows=2000,
-    emphasis=32,
-    sharper_beam=0.34,
-    clean_share=0.36,
+    shadows=900,
+    emphasis=42,
+    layer_emphasis=2,
+    sharper_beam=0.31,
+    keep=0.2,
+    least_texture=5.9,
+    clean_share=0.2,
+    plain_share=0.45,
+    beam_line_share=0.04,
+    marked_share=0.3,
 )
-STEADY = replace(
-    FIRM,
-    steps=450,
+NARROW_ROUNDING = replace(
+    NARROW,
+    steps=5000,
+    seed=6,
+    learning_rate=1e-3,
+    flat=60,
+    movement=130,
+    dots=1700,
+    shadows=1400,
+    emphasis=48,
+    marked_share=0.35,
+)
+FEWER_DOTS = replace(
+    NARROW_ROUNDING,
+    steps=3000,
+    seed=7,
+    learning_rate=6e-4,
+    movement=260,
+    evenness=330,
+    beads=200,
+    dots=3200,
+    emphasis=46,
+    clean_share=0.26,
+)
+NARROW_SETTLING = replace(
+    FEWER_DOTS,
+    steps=900,
     seed=8,
     batch=32,
-    learning_rate=2e-4,
+    learning_rate=2.5e-4,
     flat=100,
-    movement=290,
-    dots=3500,
-    peaks=16_000,
-    keep=0.25,
-    clean_share=0.4,
+    movement=330,
+    dots=3600,
+    hollows=300,
+    shadows=2600,
+    emphasis=45,
+    clean_share=0.32,
+    marked_share=0.45,
 )
-STEADIED = Run(Run(Run(CUT, MILD), FIRM, quantizes=True), STEADY, quantizes=True)
+CLEAN_SCANS = replace(
+    NARROW_SETTLING,
+    steps=1500,
+    seed=12,
+    learning_rate=4e-4,
+    mse=2200,
+    movement=380,
+    shadows=4500,
+    emphasis=50,
+    clean_emphasis=60,
+    keep=0.17,
+    least_texture=5.2,
+    clean_share=0.42,
+)
+LESS_FLICKER = replace(
+    CLEAN_SCANS, steps=700, seed=14, learning_rate=2e-4, movement=800, emphasis=53, twin_share=0.16
+)
+CUT = Run(POLISHED, NARROW, Architecture("ssc-unet", (8, 12, 18), gated=True))
 WITHOUT_THE_SKIP = Run(
     POLISHED, replace(ROUNDING, steps=3500, learning_rate=2e-3), DEFAULT["encoder-decoder"]
 )
@@ -212,11 +240,7 @@ def _keeping_spots(run: Run, **changes: float) -> Run:
 
 MODELS = {
     "ssc-unet": _in_qat(ROUNDED, SETTLING, LETTERING, TEXTURE),
-    "ssc-unet-small": Run(
-        STEADIED,
-        replace(STEADY, steps=200, seed=10, learning_rate=6e-5, marked_share=0.7, movement=380),
-        quantizes=True,
-    ),
+    "ssc-unet-small": _in_qat(CUT, NARROW_ROUNDING, FEWER_DOTS, NARROW_SETTLING, CLEAN_SCANS, LESS_FLICKER),
     "unet": _keeping_spots(
         Run(POLISHED, replace(ROUNDING, steps=2500, seed=5, movement=170), DEFAULT["unet"], quantizes=True),
         dots=2000,
@@ -229,11 +253,7 @@ MODELS = {
         flat=60,
         marked_share=0.4,
     ),
-    "rdc-gan": Run(
-        Run(ENLARGER, replace(default_recipe(ENLARGER), steps=2000)),
-        replace(fine_tuning_recipe(ENLARGER), steps=2000, movement=0),
-        quantizes=True,
-    ),
+    "rdc-gan": _in_qat(Run(ENLARGER, default_recipe(ENLARGER)), ENLARGER_ROUNDING),
 }
 
 

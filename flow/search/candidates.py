@@ -43,7 +43,7 @@ class Candidate:
 
 
 # The shipped SSC U-Nets, the widest first.
-SHIPPED = {"ssc-unet": Candidate((12, 24, 36), "W5A6"), "ssc-unet-small": Candidate((6, 12, 18), "W5A6")}
+SHIPPED = {"ssc-unet": Candidate((12, 24, 36), "W5A6"), "ssc-unet-small": Candidate((8, 12, 18), "W5A6")}
 
 
 def ladder(bits: str) -> list[Candidate]:

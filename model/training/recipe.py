@@ -51,6 +51,7 @@ class Recipe:
     shadows: float = 350  # of local brightness that is wrong
     emphasis: float = 14  # a wire has few pixels, so each counts this many times more in l1 and differential
     layer_emphasis: float = 3  # likewise for a layer's, and for the bright parts of streaks
+    clean_emphasis: float = 0  # likewise for the bright structures of a clean scan
     adversarial: float = 0
 
     adversarial_share: float = 0.05  # the last steps, in which the discriminator takes part

@@ -40,6 +40,7 @@ SHARPER_PULSE = 0.75
 SHARPER_LINE_ENDS = 0.7  # a network that learns to trim a line's ends fully also trims real interfaces
 FULL_SHARPENING_KEEP = 0.6  # a view that keeps more of its speckle is sharpened less
 CALM_SLOPE, CALM_GREY = 1, 40  # plain tissue changes less from pixel to pixel, and is brighter than this
+STANDS_OUT = 30  # grey levels above the tissue round it, from which a structure counts fully
 CLEAR_OF_INK = 2  # pixels round lettering that stay as they are, so that no digit changes its outline
 
 
@@ -100,8 +101,7 @@ class Views:
         partner, fitted = scan.low, self._probe
         set_aside = partner is not None and rng.random() < recipe.paired_share
         if chance < recipe.clean_share and not set_aside:
-            clean = _as_another_scanner(whole, window, rng)
-            return View.of(clean, clean)
+            return _clean_view(_as_another_scanner(whole, window, rng), recipe)
         if set_aside or chance >= recipe.clean_share + recipe.probe_share:  # the user's own scanner, if known
             if isinstance(fitted, Handheld):
                 low = fitted.tone(fitted.varied(rng).scan(whole[window], rng))
@@ -145,6 +145,16 @@ def simulated_view(medium: Medium, probe: Probe, recipe: Recipe, rng: np.random.
     scattering = (from_reflectors < 0.5).astype(np.uint8)
     beams = (probe, sharper) if sharpening == 1 else None
     return View(low, to_frame(target), to_frame(emphasis), calm, scattering, beams)
+
+
+def _clean_view(scan: Frame, recipe: Recipe) -> View:
+    """Its bright structures look like wires, and get narrowed unless they count as much as wires do."""
+    view = View.of(scan, scan)
+    if not recipe.clean_emphasis:
+        return view
+    grey = scan.astype(np.float32)
+    bright = np.clip((gaussian_filter(grey, 1.5) - gaussian_filter(grey, 8)) / STANDS_OUT, 0, 1)
+    return replace(view, emphasis=to_frame(1 + recipe.clean_emphasis * bright))
 
 
 def _reduced_view(high: Frame, scale: int) -> View:

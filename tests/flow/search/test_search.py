@@ -103,7 +103,7 @@ def test_the_shipped_candidates_are_the_shipped_networks():
 
 @pytest.mark.parametrize(
     ("widths", "parent"),
-    [((6, 12, 18), "ssc-unet-small"), ((8, 20, 40), "ssc-unet-small"), ((20, 32, 64), "ssc-unet")],
+    [((8, 12, 18), "ssc-unet-small"), ((8, 20, 40), "ssc-unet-small"), ((20, 32, 64), "ssc-unet")],
 )
 def test_a_wider_candidate_starts_by_computing_what_its_parent_does(widths, parent, tmp_path):
     checkpoint.write(inherited(Candidate(widths, "W8A8")), child := tmp_path / "child.safetensors")

@@ -96,7 +96,7 @@ def test_a_lower_rate_never_gives_a_clearly_larger_design():
 
 def long_lines(board):
     shell = Shell("video", loadable=True, frame=(2048, 256))
-    return compiler_for((6, 12, 18), board, (2048, 256), shell).smallest(30).resources
+    return compiler_for((8, 12, 18), board, (2048, 256), shell).smallest(30).resources
 
 
 def test_a_few_block_rams_less_cost_a_modest_number_of_luts():
