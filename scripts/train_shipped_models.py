@@ -4,7 +4,7 @@
 
 Each run's checkpoint stays in WORK under a digest of the recipes that led to it, so the script resumes where
 it stopped. One thread and fixed seeds make the weights repeatable on one kind of processor. They are not on a
-GPU, where the shipped rdc-gan's first two runs were made.
+GPU, where the shipped rdc-gan was made.
 """
 
 import argparse

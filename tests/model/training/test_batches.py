@@ -52,6 +52,15 @@ def test_milder_speckle_keeps_its_texture_and_a_filtered_image_is_its_own_target
     assert np.array_equal(filtered.low, filtered.high)
 
 
+def test_the_bright_structures_of_a_clean_scan_can_count_more():
+    batch = first_batch(
+        clean_share=1, probe_share=0, marked_share=0, twin_share=0, clean_emphasis=60, batch=32
+    )
+    emphasised = batch.emphasis > 1
+    assert 0 < emphasised.float().mean() < 0.6
+    assert batch.high[emphasised].mean() > batch.high[~emphasised].mean()
+
+
 def test_lesions_show_on_both_sides_and_leave_the_speckle_alone():
     view = wire_in_tissue(Probe(2.3, 4.3))
     planted = view.with_lesions(np.random.default_rng(0))
