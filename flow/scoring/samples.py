@@ -11,6 +11,7 @@ from sonoflow.model.data.demo import demo_scans
 from sonoflow.model.data.scans import Scan
 from sonoflow.model.data.trials import Trial
 from sonoflow.model.evaluation.tone import TONE_LEFT_OUT, LearnedTone
+from sonoflow.model.sampling import spread_over
 from sonoflow.model.simulation.handheld import Handheld
 from sonoflow.model.simulation.probe import Probe
 
@@ -66,8 +67,6 @@ def demo_samples(geometry: Geometry) -> Samples:
 
 def user_samples(request: "Request", data: UserData, geometry: Geometry) -> Samples:
     if request.fine_tunes:
-        from sonoflow.model.data.training_set import spread_over
-
         training_set = data.training_set
         if training_set.holds_out:
             return _of_scans(training_set.scored, training_set.reference, geometry, training_set.probe)

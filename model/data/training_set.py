@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from tqdm import tqdm
 
@@ -19,6 +18,7 @@ from sonoflow.model.data.split import NO_RUNS, SplitHistory
 from sonoflow.model.media.problems import Skipped
 from sonoflow.model.networks.checkpoint import Description
 from sonoflow.model.networks.tone_curve import LEAST_CONTRAST, ToneCurve
+from sonoflow.model.sampling import spread_over
 from sonoflow.model.simulation.handheld import (
     Handheld,
     HandheldFit,
@@ -30,8 +30,6 @@ from sonoflow.model.simulation.handheld import (
 from sonoflow.model.simulation.probe import Probe
 from sonoflow.model.simulation.probe_fitting import ProbeFit, fit_probe
 from sonoflow.model.simulation.tissue import tissue_alone
-
-T = TypeVar("T")
 
 SMALLEST = 16  # SSIM needs 11 pixels, and the U-Nets a multiple of 8
 ENOUGH_CLEAN_SCANS = 20  # a network would learn fewer by heart, and they would not show a cart's tone
@@ -247,7 +245,3 @@ def _through_a_fitted_probe(
 
 def _scorable(scans: list[Scan]) -> list[Scan]:
     return [scan for scan in scans if min(scan.shape) >= SMALLEST]
-
-
-def spread_over(items: Sequence[T], most: int) -> Sequence[T]:
-    return items[:: max(1, -(-len(items) // most))]

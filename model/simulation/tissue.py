@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from sonoflow.board.tiling import Frame
+from sonoflow.model.sampling import spread_over
 from sonoflow.model.simulation.display import Field
 
 Mask = NDArray[np.bool_]
@@ -29,7 +30,7 @@ def tissue_masks(frames: Sequence[Frame]) -> Iterator[Mask]:
     Black at the edge of the field of view cannot be told from a margin, and is left out with it. So is the
     scanner's noise floor, so that one whose black is noisy loses what one with a clean black loses.
     """
-    faintest = _faintest_echo(frames[:: -(-len(frames) // FRAMES_FOR_A_FLOOR)])
+    faintest = _faintest_echo(spread_over(frames, FRAMES_FOR_A_FLOOR))
     for frame in frames:
         flat = _flat(frame)
         silent = ndimage.maximum_filter(~flat & (_local_means(frame, ~flat) < faintest), REACH)

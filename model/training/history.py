@@ -3,11 +3,12 @@
 from dataclasses import asdict, replace
 
 from sonoflow.board.errors import UsageError
-from sonoflow.model.data.training_set import TrainingSet, spread_over
+from sonoflow.model.data.training_set import TrainingSet
 from sonoflow.model.evaluation.scoring import Enhance
 from sonoflow.model.evaluation.tone import Tone, tone_of
 from sonoflow.model.networks.checkpoint import Description
 from sonoflow.model.networks.runs import Run
+from sonoflow.model.sampling import spread_over
 from sonoflow.model.training.recipe import Recipe
 from sonoflow.model.training.validation import Point, central_trial
 

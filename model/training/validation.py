@@ -10,11 +10,12 @@ from PIL import Image
 from sonoflow.board.tiling import Frame
 from sonoflow.model.data.demo import demo_scans
 from sonoflow.model.data.scans import Scan
-from sonoflow.model.data.training_set import TrainingSet, spread_over
+from sonoflow.model.data.training_set import TrainingSet
 from sonoflow.model.data.trials import Trial
 from sonoflow.model.evaluation.scoring import Enhance, Scores, score
 from sonoflow.model.evaluation.tone import LearnedTone
 from sonoflow.model.evaluation.verdict import judge
+from sonoflow.model.sampling import spread_over
 
 MOST_SCANS, SIDE, PICTURES = 32, 256, 4
 CLEAN_SCANS = 12  # one sheet of the tests for harm

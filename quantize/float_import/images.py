@@ -15,6 +15,7 @@ from sonoflow.model.data.pairs import is_low_quality
 from sonoflow.model.media.files import find_scans, open_source
 from sonoflow.model.media.picture import Picture
 from sonoflow.model.media.problems import Skipped
+from sonoflow.model.sampling import spread_over
 
 WHY_IMAGES = (
     "A float network needs --data: its quantizers must be set to the range of values in each layer, and "
@@ -34,8 +35,7 @@ class Images:
 
 def read_images(folders: Iterable[Path], channels: int, skipped: Skipped | None = None) -> Images:
     """A file is held out whole. Bad files are an error, unless `skipped` takes them."""
-    paths = [path for folder in folders for path in _inputs_in(folder)]
-    paths = paths[:: -(-len(paths) // MOST_FILES)]
+    paths = spread_over([path for folder in folders for path in _inputs_in(folder)], MOST_FILES)
     frames_each = min(FRAMES_PER_CLIP, MOST_FRAMES // len(paths))
     files: dict[int, list[Frame]] = {}  # by their pixels, so that a copy is not on both sides
     with nullcontext(skipped) if skipped else Skipped() as skipping:

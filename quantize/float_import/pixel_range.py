@@ -16,6 +16,7 @@ from sonoflow.board.tiling import Frame, round_up
 from sonoflow.hw.lowering.original import to_planes
 from sonoflow.hw.lowering.ranges import UNIT_RANGE, USUAL_RANGES, as_option, ask_for_range, ranges_at_ends
 from sonoflow.model.console import tell
+from sonoflow.model.sampling import spread_over
 from sonoflow.quantize.float_import.images import window
 from sonoflow.quantize.float_import.network import FloatNetwork
 
@@ -27,7 +28,7 @@ OTHER_OUTPUT = "If its channels are the scores of classes, give --classes."
 
 
 @dataclass(frozen=True)
-class Trial:
+class Attempt:
     """What a network makes of some images in one range."""
 
     network: FloatNetwork
@@ -35,16 +36,16 @@ class Trial:
     drift: float  # how far local brightness moves, in grey levels. Infinite for classes
 
     @staticmethod
-    def run(network: FloatNetwork, images: Sequence[Frame]) -> "Trial":
+    def run(network: FloatNetwork, images: Sequence[Frame]) -> "Attempt":
         outputs = list(map(network.enhancer(), images))
         moves = [
             abs(_brightness(output, BLOCK * network.scale) - _brightness(image, BLOCK))
             for image, output in zip(images, outputs, strict=True)
         ]
         drift = np.inf if network.class_ending else float(np.mean(moves))
-        return Trial(network, np.concatenate(outputs, axis=None)[None], drift)
+        return Attempt(network, np.concatenate(outputs, axis=None)[None], drift)
 
-    def is_like(self, other: "Trial") -> bool:
+    def is_like(self, other: "Attempt") -> bool:
         if self.network.class_ending:
             return agreement(self.outputs, other.outputs) >= SAME_SHARE
         return psnr(self.outputs, other.outputs) >= SAME_DB
@@ -64,7 +65,7 @@ def with_range(network: FloatNetwork, images: Sequence[Frame]) -> FloatNetwork:
     if network.pixel_range:
         return network
     samples = _samples(network, images)
-    unit, *others = (Trial.run(replace(network, pixel_range=each), samples) for each in USUAL_RANGES)
+    unit, *others = (Attempt.run(replace(network, pixel_range=each), samples) for each in USUAL_RANGES)
     assert unit.network.pixel_range == UNIT_RANGE
     rivals = [other for other in others if not other.is_like(unit)]
     if not rivals and np.ptp(unit.outputs):
@@ -92,7 +93,7 @@ def check_range(network: FloatNetwork, images: Sequence[Frame]) -> None:
 
 def _samples(network: FloatNetwork, images: Sequence[Frame]) -> list[Frame]:
     side = round_up(SIDE, BLOCK * network.alignment)
-    return [window(image, side, side) for image in images[:: -(-len(images) // MOST_IMAGES)]]
+    return [window(image, side, side) for image in spread_over(images, MOST_IMAGES)]
 
 
 def _share_outside(network: FloatNetwork, samples: Sequence[Frame]) -> float:
