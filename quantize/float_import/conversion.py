@@ -24,7 +24,7 @@ from sonoflow.quantize.float_import.pixel_range import check_range, with_range
 from sonoflow.quantize.float_import.placement import DEFAULT_PRECISION, with_quantizers
 from sonoflow.quantize.float_import.rewrites import PRODUCER, aligns_corners, without_aligned_corners
 from sonoflow.quantize.float_import.scales import calibrate
-from sonoflow.quantize.float_import.splitting import with_split_channels
+from sonoflow.quantize.float_import.splitting import with_brighter_copies, with_split_channels
 from sonoflow.quantize.precision import Precision
 
 DEFAULT_STEPS = 400
@@ -133,9 +133,10 @@ def _calibrated(
     if rounded.good:
         return plain
     splits = not teacher.gives_classes and rounded.value < LEAST_DB and not _has_fewer_bits(precision)
-    fitted = with_quantizers(with_split_channels(teacher, batches) if splits else teacher, precision)
-    calibrate(fitted, batches, migration=REFIT_MIGRATION)
-    refit(fitted, batches)
+    seen = with_brighter_copies(batches) if splits else batches
+    fitted = with_quantizers(with_split_channels(teacher, seen) if splits else teacher, precision)
+    calibrate(fitted, seen, migration=REFIT_MIGRATION)
+    refit(fitted, seen)
     best = min(plain, fitted, key=lambda graph: review_error(graph, teacher, batches[:REVIEW_BATCHES]))
     if growth := _weight_count(best) / _weight_count(plain) - 1:
         tell(

@@ -21,6 +21,14 @@ MOST_PIECES = 8  # on each side of zero
 # The narrow pieces take the commonest values, so the pieces need not grow in proportion to the noise.
 GROWTH = 0.6
 NO_LIMIT = 1e30
+MOST_GAIN = 1.6
+
+
+def with_brighter_copies(batches: list[Tensor]) -> list[Tensor]:
+    """Outliers grow with the image's brightness, and the next image may be brighter than any of these."""
+    copied = batches[: len(batches) // 2]
+    gains = np.linspace(MOST_GAIN, 1, len(copied), endpoint=False).tolist()
+    return batches + [(gain * batch).clamp(max=1) for gain, batch in zip(gains, copied, strict=True)]
 
 
 def with_split_channels(network: OnnxGraph, batches: list[Tensor]) -> OnnxGraph:
@@ -49,7 +57,8 @@ def _split(graph: OnnxGraph, layer: ir.Node, channels: Channels, allowed: float)
     pieces = []
     for channel, (peak, sensitivity) in enumerate(zip(channels.peak, channels.sensitivity, strict=True)):
         for sign, reach in ((1, channels.high[channel] + 1e-12), (-1, -channels.low[channel])):
-            if reach > peak / LEVELS:
+            # Beside an outlier, the other side of zero may be tiny and still matter.
+            if reach > peak / LEVELS or sensitivity * reach > allowed:
                 excess = _rounding_noise(sensitivity * reach) / allowed
                 count = int(np.ceil(excess**GROWTH).clip(1, MOST_PIECES))
                 starts = reach * (np.arange(count) / count) ** 2

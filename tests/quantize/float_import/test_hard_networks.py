@@ -14,8 +14,10 @@ from sonoflow.board.errors import SonoflowError
 from sonoflow.cli.api import build_accelerator, open_enhancer
 from sonoflow.cli.main import app
 from sonoflow.quantize.float_import.conversion import quantize_float
+from sonoflow.quantize.float_import.execution import constants_of, run
 from sonoflow.quantize.float_import.images import Images
 from sonoflow.quantize.float_import.network import FloatNetwork
+from sonoflow.quantize.float_import.splitting import with_split_channels
 from sonoflow.quantize.precision import Precision
 
 IMAGES = Images(zoo.tissue()[:16], zoo.tissue()[16:])
@@ -97,6 +99,16 @@ def test_a_deep_denoiser_whose_outliers_set_its_scales(tmp_path, capsys):
     outputs, expected = both_results(network, tmp_path)
     assert peak_signal_noise_ratio(expected[:, 0].clip(0, 1), outputs / 255, data_range=1) >= 42
     assert "split in pieces" in capsys.readouterr().err
+
+
+def test_splitting_keeps_the_small_negative_side_of_a_channel_with_large_outliers(tmp_path):
+    network = nn.Sequential(mixing([[1e4]], -1e4 * BRIGHT, 3), nn.LeakyReLU(5e-5), mixing([[1]], 0.5))
+    whole = FloatNetwork.load(export(network, tmp_path), (0, 1)).unit_graph()
+    images = zoo.to_batch(zoo.tissue())
+    split = with_split_channels(whole, [images])
+    assert len(split.nodes) > len(whole.nodes)
+    result = run(split, constants_of(split), images)[split.output]
+    torch.testing.assert_close(result.clamp(0, 1), network(images).clamp(0, 1), atol=2e-3, rtol=0)
 
 
 @pytest.mark.parametrize(
