@@ -32,7 +32,7 @@ LAYERS = {
         ("backends",),
     ],
     "model": [
-        ("console", "writing"),
+        ("console", "sampling", "writing"),
         ("networks",),
         ("media",),
         ("simulation",),
