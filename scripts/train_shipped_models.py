@@ -230,6 +230,8 @@ TEXTURE = replace(
     clean_share=0.17,
     marked_share=0.5,
 )
+# More texture dims that lettering again, and this gives it its brightness back.
+BRIGHTNESS = replace(TEXTURE, steps=200, seed=15, learning_rate=5e-5, shadows=1600, marked_share=0.8)
 
 
 def _keeping_spots(run: Run, **changes: float) -> Run:
@@ -239,7 +241,7 @@ def _keeping_spots(run: Run, **changes: float) -> Run:
 
 
 MODELS = {
-    "ssc-unet": _in_qat(ROUNDED, SETTLING, LETTERING, TEXTURE),
+    "ssc-unet": _in_qat(ROUNDED, SETTLING, LETTERING, TEXTURE, BRIGHTNESS),
     "ssc-unet-small": _in_qat(CUT, NARROW_ROUNDING, FEWER_DOTS, NARROW_SETTLING, CLEAN_SCANS, LESS_FLICKER),
     "unet": _keeping_spots(
         Run(POLISHED, replace(ROUNDING, steps=2500, seed=5, movement=170), DEFAULT["unet"], quantizes=True),

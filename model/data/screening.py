@@ -11,7 +11,7 @@ from sonoflow.model.data.scans import Scan, tile_of
 from sonoflow.model.networks.checkpoint import locate
 
 LEAST_CONTRAST = 4  # grey levels
-# The shipped networks return a clean scan at about 45 dB, and a speckled one at 25 to 33.
+# The default network returns a clean scan at over 43 dB, and a speckled one at 25 to 33.
 DEGRADED_DB = 34
 MOST_DEGRADED_SHARE = 0.25
 
@@ -30,7 +30,7 @@ def without_blanks(scans: list[Scan]) -> list[Scan]:
 def check_quality(scans: list[Scan]) -> None:
     """Refuses a plain folder of degraded scans, which would teach a network that speckle is the truth.
 
-    The judge is how much the smallest shipped network would change each. A user who has put a scan in a
+    The judge is how much the default network would change each. A user who has put a scan in a
     high_quality folder has the last word.
     """
     undeclared = [scan for scan in scans if not (scan.declared or scan.paired)]
@@ -38,7 +38,7 @@ def check_quality(scans: list[Scan]) -> None:
         return
     from sonoflow.model.networks.inference import float_enhancer
 
-    enhance, degraded = float_enhancer(locate("ssc-unet-small")), []
+    enhance, degraded = float_enhancer(locate("ssc-unet")), []
     for scan in tqdm(undeclared, "Checking scans", leave=False, disable=None):
         tile = tile_of(scan.high)
         if has_echoes(tile) and psnr(enhance(tile), tile) < DEGRADED_DB:

@@ -112,9 +112,14 @@ def test_a_refusal_names_the_true_least_of_what_is_lacking():
         board = load_board("xc7a35t")
         return replace(board, resources=replace(board.resources, bram36=count))
 
-    with pytest.raises(SonoflowError, match="BRAM36 where the budget is 18") as refusal:
-        long_lines(with_block_rams(20))
-    least = float(re.search(r"needs ([\d.]+) BRAM36", str(refusal.value))[1])
+    def needed(count, cause):
+        with pytest.raises(SonoflowError, match=cause) as refusal:
+            long_lines(with_block_rams(count))
+        return float(re.search(r"needs ([\d.]+) BRAM36", str(refusal.value))[1])
+
+    at_any_rate = needed(20, "at any rate.*BRAM36 where the budget is 18")
+    assert needed((at_any_rate - 1) / 0.9, "at any rate") == at_any_rate
+    least = needed((at_any_rate + 0.5) / 0.9, "30 fps is out of reach.*best rate that fits")
     assert long_lines(with_block_rams((least + 1) / 0.9)).bram36 <= least + 1
     with pytest.raises(SonoflowError):
         long_lines(with_block_rams((least - 2) / 0.9))

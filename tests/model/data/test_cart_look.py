@@ -62,7 +62,7 @@ def training_set():
 
 @pytest.fixture(scope="module")
 def checkpoint(training_set, tmp_path_factory):
-    folder, start = tmp_path_factory.mktemp("cart"), locate("ssc-unet-small")
+    folder, start = tmp_path_factory.mktemp("cart"), locate("ssc-unet")
     recipe = quick_recipe(describe(start).architecture, steps=1, learning_rate=1e-6, norm_steps=0)
     train(start, training_set, folder / "float", workdir=folder, recipe=recipe)
     fine_tune(folder / "float", training_set, folder / "quantized", workdir=folder, recipe=recipe)
