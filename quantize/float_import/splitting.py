@@ -28,7 +28,8 @@ def with_brighter_copies(batches: list[Tensor]) -> list[Tensor]:
     """Outliers grow with the image's brightness, and the next image may be brighter than any of these."""
     copied = batches[: len(batches) // 2]
     gains = np.linspace(MOST_GAIN, 1, len(copied), endpoint=False).tolist()
-    return batches + [(gain * batch).clamp(max=1) for gain, batch in zip(gains, copied, strict=True)]
+    white = max(batch.max() for batch in batches)
+    return batches + [(gain * batch).clamp(max=white) for gain, batch in zip(gains, copied, strict=True)]
 
 
 def with_split_channels(network: OnnxGraph, batches: list[Tensor]) -> OnnxGraph:
