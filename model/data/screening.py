@@ -11,7 +11,7 @@ from sonoflow.model.data.scans import Scan, tile_of
 from sonoflow.model.networks.checkpoint import locate
 
 LEAST_CONTRAST = 4  # grey levels
-# The default network returns a clean scan at over 43 dB, and a speckled one at 25 to 33.
+# The default network returns a clean scan at over 43 dB, and a raw handheld frame at about 25.
 DEGRADED_DB = 34
 MOST_DEGRADED_SHARE = 0.25
 
