@@ -45,7 +45,8 @@ def with_split_channels(network: OnnxGraph, batches: list[Tensor]) -> OnnxGraph:
         # The layers' errors are independent, so their squares add up.
         channels, allowed = seen[layer.inputs[0]], ALLOWED_NOISE / np.sqrt(len(layers))
         if np.linalg.norm(_rounding_noise(2 * channels.influence)) > allowed:
-            _split(graph, layer, channels, allowed / np.sqrt(len(channels.peak)))
+            _split(graph, layer, seen, allowed / np.sqrt(len(channels.peak)))
+    graph.prune()
     return graph
 
 
@@ -53,25 +54,39 @@ def _rounding_noise(span: np.ndarray) -> np.ndarray:
     return span / LEVELS / np.sqrt(12)
 
 
-def _split(graph: OnnxGraph, layer: ir.Node, channels: Channels, allowed: float) -> None:
+def _before_prelu(tensor: ir.Value, count: int) -> tuple[ir.Value, np.ndarray]:
+    """The tensor to cut, and what multiplies each of its channels below zero.
+
+    A PReLU with a negative slope reaches each of its levels twice, which would double a piece's thresholds.
+    """
+    node = tensor.producer()
+    if node and node.op_type == "PRelu":
+        return node.inputs[0], np.broadcast_to(stored(node.inputs[1]).ravel(), count)
+    return tensor, np.ones(count)
+
+
+def _split(graph: OnnxGraph, layer: ir.Node, seen: dict[ir.Value, Channels], allowed: float) -> None:
     """`allowed` is the noise that each channel may add to the result."""
-    pieces = []
+    channels, pieces = seen[layer.inputs[0]], []
+    whole, slopes = _before_prelu(layer.inputs[0], len(channels.peak))
+    highs, lows = seen[whole].high + 1e-12, seen[whole].low
     for channel, (peak, sensitivity) in enumerate(zip(channels.peak, channels.sensitivity, strict=True)):
-        for sign, reach in ((1, channels.high[channel] + 1e-12), (-1, -channels.low[channel])):
+        slope = slopes[channel]
+        for gain, sign, end in ((1, 1, highs[channel]), (-abs(slope), -np.sign(slope), lows[channel])):
             # Beside an outlier, the other side of zero may be tiny and still matter.
-            if reach > peak / LEVELS or sensitivity * reach > allowed:
+            if (reach := gain * end) > peak / LEVELS or sensitivity * reach > allowed:
                 excess = _rounding_noise(sensitivity * reach) / allowed
                 count = int(np.ceil(excess**GROWTH).clip(1, MOST_PIECES))
                 starts = reach * (np.arange(count) / count) ** 2
-                widths = np.diff(starts, append=NO_LIMIT)
-                pieces += [(channel, sign, start, width) for start, width in zip(starts, widths, strict=True)]
-    sources, signs, starts, widths = map(np.array, zip(*pieces, strict=True))
+                spans = zip(starts, np.diff(starts, append=NO_LIMIT), strict=True)
+                pieces += [(channel, gain, sign, *span) for span in spans]
+    sources, gains, signs, starts, widths = map(np.array, zip(*pieces, strict=True))
 
     name = f"{layer.outputs[0].name}.split"
     picked = graph.constant(f"{name}.sources", sources, np.int64)
-    layer.prepend(copies := make_node("Gather", [layer.inputs[0], picked], name, axis=1))
+    layer.prepend(copies := make_node("Gather", [whole, picked], name, axis=1))
     layer.replace_input_with(0, copies.outputs[0])
-    for op, numbers in (("Mul", signs), ("Sub", starts), ("Max", np.zeros_like(starts)), ("Min", widths)):
+    for op, numbers in (("Mul", gains), ("Sub", starts), ("Max", np.zeros_like(starts)), ("Min", widths)):
         apply_to_input(graph, op, layer, layer.inputs[0], numbers)
     weights = stored(layer.inputs[1])[:, sources] * signs[:, None, None]
     layer.replace_input_with(1, graph.constant(f"{name}.weights", weights))

@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 from sonoflow.board.errors import SonoflowError
 from sonoflow.cli.api import build_accelerator, open_enhancer
 from sonoflow.cli.main import app
+from sonoflow.hw.lowering.passes import lower_file
 from sonoflow.quantize.float_import.conversion import quantize_float
 from sonoflow.quantize.float_import.execution import constants_of, run
 from sonoflow.quantize.float_import.images import Images
@@ -101,14 +102,25 @@ def test_a_deep_denoiser_whose_outliers_set_its_scales(tmp_path, capsys):
     assert "split in pieces" in capsys.readouterr().err
 
 
-def test_splitting_keeps_the_small_negative_side_of_a_channel_with_large_outliers(tmp_path):
-    network = nn.Sequential(mixing([[1e4]], -1e4 * BRIGHT, 3), nn.LeakyReLU(5e-5), mixing([[1]], 0.5))
+@pytest.mark.parametrize("leak", [nn.LeakyReLU(5e-5), nn.PReLU(init=5e-5), nn.PReLU(init=-5e-5)])
+def test_splitting_keeps_the_small_negative_side_of_a_channel_with_large_outliers(leak, tmp_path):
+    network = nn.Sequential(mixing([[1e4]], -1e4 * BRIGHT, 3), leak, mixing([[1]], 0.5))
     whole = FloatNetwork.load(export(network, tmp_path), (0, 1)).unit_graph()
     images = zoo.to_batch(zoo.tissue())
     split = with_split_channels(whole, [images])
     assert len(split.nodes) > len(whole.nodes)
     result = run(split, constants_of(split), images)[split.output]
     torch.testing.assert_close(result.clamp(0, 1), network(images).clamp(0, 1), atol=2e-3, rtol=0)
+
+
+def test_the_pieces_of_a_prelu_with_a_negative_slope_need_no_table(tmp_path, capsys):
+    first = mixing([[1e4], [1]], [-1e4 * BRIGHT, 0], 3)
+    network = nn.Sequential(first, nn.PReLU(2, -5e-5), mixing([[1, 0.3]]))
+    imported(network, tmp_path)
+    assert "split in pieces" in capsys.readouterr().err
+    outputs, expected = both_results(network, tmp_path)
+    assert peak_signal_noise_ratio(expected[:, 0].clip(0, 1), outputs / 255, data_range=1) >= 35
+    assert "table" not in {node.op.kind for node in lower_file(tmp_path / "q.onnx").nodes}
 
 
 @pytest.mark.parametrize(
