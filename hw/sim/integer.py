@@ -1,5 +1,6 @@
 """The accelerator's exact arithmetic, computed fast on the host."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -21,22 +22,33 @@ class IntegerModel:
 
     def streams(self, frame: Frame) -> dict[str, Values]:
         """All that each stream carries, at full strength. `frame` has the bits that the network sees."""
-        unseen_bits = self._graph.tensors[INPUT].bits - 8
-        words = frame.astype(np.int32) << unseen_bits if unseen_bits else frame
-        return self.streams_from(words)
+        return self.streams_from(self._words(frame))
 
     def streams_from(self, words: Values) -> dict[str, Values]:
         """`words` are as the shell gives them: whole pixels, each with any mask's bit below it."""
+        return dict(self._run(words))
+
+    def _words(self, frame: Frame) -> Values:
+        unseen_bits = self._graph.tensors[INPUT].bits - 8
+        return frame.astype(np.int32) << unseen_bits if unseen_bits else frame
+
+    def _run(self, words: Values) -> Iterator[tuple[str, Values]]:
+        """Holds a stream only until its last reader has run. All of a deep network's would take gigabytes."""
+        last_reader = {name: node for node in self._graph.nodes for name in node.inputs}
         carried: dict[str, Values] = {INPUT: np.atleast_3d(words)}
+        yield INPUT, carried[INPUT]
         for node in self._graph.nodes:
             inputs = [carried[name] for name in node.inputs]
+            carried = {name: values for name, values in carried.items() if last_reader.get(name) is not node}
             if not node.op.takes_views:
                 inputs = [values.reshape(*values.shape[:2], -1) for values in inputs]
-            carried.update(dict.fromkeys(node.outputs, node.op.compute(*inputs)))
-        return carried
+            results = dict.fromkeys(node.outputs, node.op.compute(*inputs))
+            carried.update(results)
+            yield from results.items()
 
     def __call__(self, frame: Frame, strength: int = FULL) -> Frame:
-        values = top_bits(self.streams(frame)[self._graph.output], self._graph.pixel_bits)
+        output = next(values for name, values in self._run(self._words(frame)) if name == self._graph.output)
+        values = top_bits(output, self._graph.pixel_bits)
         result = values[..., 0] if values.shape[-1] == 1 else values
         return result if strength == FULL else blend(frame, result, strength)
 

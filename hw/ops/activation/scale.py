@@ -7,6 +7,7 @@ import numpy as np
 
 from sonoflow.hw.boards.board import Family
 from sonoflow.hw.boards.resources import Resources
+from sonoflow.hw.ops.core.bands import bands
 from sonoflow.hw.ops.core.operator import Parameters
 from sonoflow.hw.ops.core.rows import Rows, Words, numbered_files
 from sonoflow.hw.ops.core.tensor import Tensor, Values
@@ -36,9 +37,11 @@ class Scale(Trained):
         return self.shift_for(self.inputs[0])
 
     def compute(self, *inputs: Values) -> Values:
-        return ((inputs[0].astype(np.int64) * self.multipliers + self.offsets) >> self.shift).astype(
-            np.float32
-        )
+        (values,) = inputs
+        scaled = np.empty(values.shape, np.float32)
+        for band in bands(values):
+            scaled[band] = (values[band].astype(np.int64) * self.multipliers + self.offsets) >> self.shift
+        return scaled
 
     def cost(self, family: Family) -> Resources:
         return self.logic()

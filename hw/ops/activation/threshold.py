@@ -59,9 +59,11 @@ class Threshold(Trained):
         return levels
 
     def _search(self, values: Values) -> Values:
-        counts = [np.searchsorted(row, values[..., n], side="right") for n, row in enumerate(self.thresholds)]
         narrowest = np.min_scalar_type(self.least if self.output.signed else int(self.output.datatype.max()))
-        return (np.stack(counts, axis=-1) + self.least).astype(narrowest)
+        levels, least = np.empty(values.shape, narrowest), self.least
+        for band, (channel, row) in product(bands(values), enumerate(self.thresholds)):
+            levels[band, ..., channel] = row.searchsorted(values[band, ..., channel], side="right") + least
+        return levels
 
     @cached_property
     def _table(self) -> Values:

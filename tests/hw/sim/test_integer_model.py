@@ -1,5 +1,8 @@
 """The integer model's short cuts, which the blocks' small frames do not reach."""
 
+import tracemalloc
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from support.graphs import skip_network, upscaler
@@ -29,6 +32,19 @@ def model():
 
 def test_bands_and_tables_give_what_plain_arithmetic_gives():
     np.testing.assert_array_equal(model()(FRAME), ((FRAME @ WEIGHTS)[..., None] >= THRESHOLDS).sum(axis=-1))
+
+
+def test_a_deep_network_holds_few_of_its_streams_at_once():
+    image = Tensor(*FRAME.shape)
+    same = Threshold(
+        inputs=(image,), output=image, thresholds=np.tile(np.arange(1, 256), (3, 1)), threshold_bits=9
+    )
+    names = [INPUT, *map(str, range(100))]
+    deep = IntegerModel(Graph(()).with_nodes([Node(same, (a,), (b,), "layer") for a, b in pairwise(names)]))
+    tracemalloc.start()
+    result, (_, peak) = deep(FRAME), tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert np.array_equal(result, FRAME) and peak < 30 * FRAME.nbytes
 
 
 def test_the_strength_is_the_results_share():
