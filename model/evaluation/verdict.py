@@ -13,6 +13,7 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+from tqdm import tqdm
 
 from sonoflow.board.tiling import Frame
 from sonoflow.model.evaluation.harm import Harm, measure_harm
@@ -98,9 +99,20 @@ def judge(
     The verdict that decides is of the defaults: pydicom's scans, and the scenes of seed 0. Training gives
     clean `scans` and a `seed` of its own, so that it chooses nothing by the verdict's images.
     """
-    if scale > 1:
-        return Verdict(Response(None, None), None, measure_harm(enhance, scans, scale=scale))
-    tone = tone or NO_TONE
+    with tqdm(desc="Running test images", unit="frame", leave=False, delay=2, disable=None) as progress:
+
+        def counted(frame: Frame) -> Frame:
+            progress.update()
+            return enhance(frame)
+
+        if scale > 1:
+            return Verdict(Response(None, None), None, measure_harm(counted, scans, scale=scale))
+        return _judge_at_full_size(counted, tone or NO_TONE, scans, seed, most_draws)
+
+
+def _judge_at_full_size(
+    enhance: Enhance, tone: LearnedTone, scans: Sequence[Frame], seed: int, most_draws: int
+) -> Verdict:
     network, untoned = tone.behind_the_curve(enhance), tone.left_out_of(enhance)
     speckle = scenes(seed, 0)[0].sheet
     effect = float(np.abs(untoned(speckle).astype(np.float32) - speckle).mean())
