@@ -21,12 +21,13 @@ from sonoflow.model.training.views import View, Views
 STEPS_PER_ROUND = 400
 PATCHES_PER_VIEW = 20
 FEWEST_VIEWS = 24
+TWINS_ANNOTATIONS = 2
 MOVES = ((0, 1), (0, 1), (1, 0), (1, 1), (0, 3), (2, 1), (1, 2), (4, 5))  # down and across
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Some patches come a second time: with lesions planted in them, or moved by a few pixels."""
+    """Some patches come a second time: with lesions planted in them, annotated, or moved by a few pixels."""
 
     low: Tensor
     high: Tensor
@@ -34,6 +35,7 @@ class Batch:
     calm: Tensor  # 1 in plain tissue, where any structure in the output would be made up
     scattering: Tensor  # 1 in any tissue with no reflector, where a sharp point would be made up
     twins: tuple[slice, slice]  # which patches are those without lesions, and the same with them
+    annotated: tuple[slice, slice]  # likewise
     moved: tuple[slice, slice]  # likewise
     move: tuple[int, int]  # how much further down and to the right the moved ones were cut
 
@@ -66,11 +68,13 @@ class Batches:
         )
         plain = [self._patches(self._speckled, rng)[0] for _ in range(twins)]
         pairs = [self._patches(self._speckled, rng, move) for _ in range(moved)]
+        annotated = twins if recipe.halos else 0
         patches = [
             *plain,
             *(patch.with_lesions(rng) for patch in plain),
             *(first for first, _ in pairs),
             *(second for _, second in pairs),
+            *(patch.with_annotations(TWINS_ANNOTATIONS, rng) for patch in plain[:annotated]),
         ]
         patches += [self._patches(self._views, rng)[0] for _ in range(recipe.batch - len(patches))]
 
@@ -83,8 +87,9 @@ class Batches:
             emphasis=stacked(patch.emphasis for patch in patches),
             calm=stacked(patch.calm for patch in patches),
             scattering=stacked(patch.scattering for patch in patches),
-            twins=_two_runs(0, twins),
-            moved=_two_runs(2 * twins, moved),
+            twins=_two_runs(0, twins, twins),
+            annotated=_two_runs(0, 2 * (twins + moved), annotated),
+            moved=_two_runs(2 * twins, 2 * twins + moved, moved),
             move=move,
         )
 
@@ -122,5 +127,5 @@ def _whole_patches(mean: float, step: int) -> int:
     return int(mean * (step + 1)) - int(mean * step)
 
 
-def _two_runs(start: int, length: int) -> tuple[slice, slice]:
-    return slice(start, start + length), slice(start + length, start + 2 * length)
+def _two_runs(first: int, second: int, length: int) -> tuple[slice, slice]:
+    return slice(first, first + length), slice(second, second + length)

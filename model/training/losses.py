@@ -19,6 +19,7 @@ UNSEEN_SHADOW = 3 / 255
 HOLLOW_DEPTH = 20 / 255  # below the 36×36 pixels round it
 WIDE_OPEN = 1.15  # the gate before its clip at one
 WORST_PIXELS = 8
+HALO_WIDTH = 5
 GATE_LESSON = 0.2  # the weight of the gate's first lesson, beside the estimate's
 PADDED = 6  # pixels at a patch's edge that see much of the padding, which does not move with the patch
 
@@ -57,6 +58,17 @@ def contrast_loss(output: Tensor, batch: Batch) -> Tensor:
     return torch.stack(kinds).mean()
 
 
+def halo_loss(output: Tensor, batch: Batch) -> Tensor:
+    """How far annotations change the mean grey of the tissue beside them.
+
+    Such a band is too narrow for the shadow loss, and too faint for the pixel losses to find under speckle.
+    """
+    plain, annotated = batch.annotated
+    tissue = batch.high[annotated] == batch.high[plain]
+    halo = avg_pool2d((output[annotated] - output[plain]) * tissue, HALO_WIDTH, stride=1)
+    return halo.abs().sum() / max(halo.numel(), 1)
+
+
 def movement_loss(output: Tensor, batch: Batch) -> Tensor:
     """How far the output is from moving with its input. A network with strides flickers without this."""
     (still, moved), (down, across), end = batch.moved, batch.move, output.shape[-1] - PADDED
@@ -67,15 +79,26 @@ def movement_loss(output: Tensor, batch: Batch) -> Tensor:
 
 def evenness_loss(output: Tensor, batch: Batch) -> Tensor:
     """How much the share of the speckle that plain tissue keeps differs from place to place in a patch."""
+    kept, usual, calm = _speckle_kept(output, batch)
+    return ((kept - usual).abs() * calm).mean()
 
-    def local_mean(image: Tensor) -> Tensor:
-        return avg_pool2d(avg_pool2d(image, 8), 2, stride=1)
 
-    before, after = batch.low.diff(dim=2), output.diff(dim=2)
+def texture_loss(output: Tensor, batch: Batch) -> Tensor:
+    """How far that share is below the target's. A user's pairs teach a network to wipe out mild speckle."""
+    (_, usual, calm), (_, wanted, _) = (_speckle_kept(image, batch) for image in (output, batch.high))
+    return ((wanted - usual).relu() * calm).mean()
+
+
+def _speckle_kept(image: Tensor, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+    """The share in each neighbourhood, its mean over a patch's plain tissue, and where that tissue is."""
+
+    def local_mean(values: Tensor) -> Tensor:
+        return avg_pool2d(avg_pool2d(values, 8), 2, stride=1)
+
+    before, after = batch.low.diff(dim=2), image.diff(dim=2)
     kept = local_mean(before * after) / (local_mean(before * before) + 1e-6)
     calm = local_mean(batch.calm[:, :, 1:]) == 1
-    usual = (kept * calm).sum((2, 3), keepdim=True) / calm.sum((2, 3), keepdim=True).clamp(min=1)
-    return ((kept - usual).abs() * calm).mean()
+    return kept, (kept * calm).sum((2, 3), keepdim=True) / calm.sum((2, 3), keepdim=True).clamp(min=1), calm
 
 
 def false_point_loss(output: Tensor, batch: Batch) -> Tensor:
@@ -141,6 +164,16 @@ def flat_loss(openness: Tensor, target: Tensor) -> Tensor:
     return shortfall.topk(WORST_PIXELS).values.mean(1).sum() / len(target)
 
 
+def jamming_loss(openness: Tensor, batch: Batch) -> Tensor:
+    """How far the gate is past wide open, where the input should change.
+
+    Where a target has finer grain than the estimate can draw, the input is the better of the two. The pixel
+    losses then push the gate on through its clip, until it is stuck open for every image.
+    """
+    past = (openness - 1).relu()
+    return ((past + past.square()) * (batch.low != batch.high)).mean()  # the square outgrows any push
+
+
 def reconstruction_loss(output: Tensor, batch: Batch, recipe: Recipe) -> Tensor:
     terms = [
         (recipe.l1, l1_loss),
@@ -148,8 +181,10 @@ def reconstruction_loss(output: Tensor, batch: Batch, recipe: Recipe) -> Tensor:
         (recipe.mse, mse_loss),
         (recipe.decibels, decibel_loss),
         (recipe.contrast, contrast_loss),
+        (recipe.halos, halo_loss),
         (recipe.movement, movement_loss),
         (recipe.evenness, evenness_loss),
+        (recipe.texture, texture_loss),
         (recipe.false_points, false_point_loss),
         (recipe.beads, bead_loss),
         (recipe.peaks, peak_loss),
@@ -171,8 +206,9 @@ def objective(
             unchanged = (batch.low == batch.high).float().mean((1, 2, 3), keepdim=True)
             misjudged = (openness - (recipe.keep + (1 - recipe.keep) * unchanged)).square().mean()
             loss = loss + recipe.l1 * (l1_loss(estimate, batch) + GATE_LESSON * misjudged)
-        elif recipe.flat:
+        else:
             loss = loss + recipe.flat * flat_loss(openness, batch.high)
+            loss = loss + recipe.jamming * jamming_loss(openness, batch)
     return loss
 
 

@@ -15,7 +15,7 @@ _POSITIVE = ("steps", "batch", "learning_rate", "rate_without_scans", "discrimin
 
 @dataclass(frozen=True)
 class Recipe:
-    """The defaults suit the U-Nets. A loss whose weight is zero is not computed."""
+    """The defaults suit the U-Nets. A weight of zero switches a loss off."""
 
     steps: int = 6000
     seed: int = 0
@@ -40,15 +40,18 @@ class Recipe:
     mse: float = 500
     decibels: float = 2.5
     flat: float = 6  # of a gate that is not wide open over a flat area
+    jamming: float = 1  # of a gate that is stuck open over tissue that should change
     contrast: float = 3.5  # of planted lesions
     movement: float = 60  # of an output that does not move with its input
     evenness: float = 300  # of plain tissue that is smoothed more in one place than in the next
+    texture: float = 0  # of plain tissue that keeps less speckle than its target
     false_points: float = 400  # of bright dots in plain tissue
     beads: float = 300  # of grains that are too bright, in layers and streaks
     dots: float = 8000  # of sharp dots there
     peaks: float = 16_000  # of reflectors that lose their height
     hollows: float = 300  # of cysts that lose their depth
     shadows: float = 350  # of local brightness that is wrong
+    halos: float = 0  # of tissue that turns brighter or darker beside lettering and lines
     emphasis: float = 14  # a wire has few pixels, so each counts this many times more in l1 and differential
     layer_emphasis: float = 3  # likewise for a layer's, and for the bright parts of streaks
     clean_emphasis: float = 0  # likewise for the bright structures of a clean scan
@@ -72,7 +75,7 @@ class Recipe:
     beam_line_share: float = 0.1  # of those through a random probe: as a beamformer gives them
     marked_share: float = 0.3  # of every kind: with lettering, lines or a flat surround drawn on both sides
     # Shares of a batch that repeat another of its patches.
-    twin_share: float = 0.0625  # with lesions planted in it
+    twin_share: float = 0.0625  # with lesions planted in it, and for `halos` once more with annotations
     moved_share: float = 0.125  # moved by a few pixels
 
     def __post_init__(self) -> None:
@@ -104,6 +107,7 @@ _PIXEL_LOSSES_ALONE = Recipe(
     mse=4000,
     decibels=0,
     flat=0,
+    jamming=0,
     contrast=0,
     movement=0,
     evenness=0,
@@ -170,7 +174,7 @@ def fine_tuning_recipe(network: Architecture) -> Recipe:
     if network.scale > 1:
         return replace(recipe, steps=1000, learning_rate=1e-3)
     # Rounding flickers, since it falls differently on each phase of the strides.
-    return replace(_well_inside_the_limits(recipe), steps=1500, learning_rate=1e-3, movement=240)
+    return replace(_well_inside_the_limits(recipe), steps=1500, learning_rate=1e-3, movement=450)
 
 
 def _well_inside_the_limits(recipe: Recipe) -> Recipe:
@@ -184,9 +188,11 @@ def _well_inside_the_limits(recipe: Recipe) -> Recipe:
         contrast=10,
         movement=100,
         evenness=450,
+        texture=150,
         dots=2500,
         hollows=400,
         shadows=800,
+        halos=120,
         least_texture=7.4,
         twin_share=0.125,
     )

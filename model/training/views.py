@@ -20,7 +20,7 @@ from sonoflow.model.data.scans import Scan
 from sonoflow.model.simulation.chance import log_uniform
 from sonoflow.model.simulation.display import Field, to_frame
 from sonoflow.model.simulation.handheld import Handheld
-from sonoflow.model.simulation.markings import Marking, annotation, surround
+from sonoflow.model.simulation.markings import annotation, surround
 from sonoflow.model.simulation.medium import (
     LAYER_DB,
     Medium,
@@ -78,6 +78,14 @@ class View:
         seen, wanted = (seen_through(beam, lesions) for beam in self.beams)
         low, high, clear = to_frame(self.low + seen), to_frame(self.high + wanted), np.abs(seen) < 1
         return replace(self, low=low, high=high, calm=self.calm * clear, scattering=self.scattering * clear)
+
+    def with_annotations(self, count: int, rng: np.random.Generator) -> "View":
+        low, high = self.low, self.high
+        for _ in range(count):
+            ink = annotation(high.shape, rng)
+            low = ink.over(low)
+            high = np.where(maximum_filter(ink.cover > 0, 2 * CLEAR_OF_INK + 1), low, high)
+        return View(low, high, self.emphasis, np.zeros_like(high), np.zeros_like(high))
 
 
 class Views:
@@ -209,12 +217,9 @@ def _as_another_scanner(scan: Frame, window: Window, rng: np.random.Generator) -
 
 def _marked(view: View, rng: np.random.Generator) -> View:
     """With a sector's surround, a few annotations, or both, drawn alike on the two sides."""
-    low, high, shape, chance = view.low, view.high, view.high.shape, rng.random()
+    chance = rng.random()
     if chance < 0.5:
-        outside = surround(shape, rng)
-        low, high = outside.over(low), outside.over(high)
-    annotations: list[Marking] = [annotation(shape, rng) for _ in range(rng.integers(1, 5)) if chance > 0.3]
-    for ink in annotations:
-        low = ink.over(low)
-        high = np.where(maximum_filter(ink.cover > 0, 2 * CLEAR_OF_INK + 1), low, high)
-    return View(low, high, view.emphasis, np.zeros_like(high), np.zeros_like(high))
+        outside = surround(view.high.shape, rng)
+        view = replace(view, low=outside.over(view.low), high=outside.over(view.high))
+    count = int(rng.integers(1, 5))
+    return view.with_annotations(count if chance > 0.3 else 0, rng)

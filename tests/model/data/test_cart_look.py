@@ -21,22 +21,23 @@ from sonoflow.model.evaluation.tone import LearnedTone
 from sonoflow.model.evaluation.verdict import judge
 from sonoflow.model.media.problems import Skipped
 from sonoflow.model.networks.checkpoint import describe, locate
-from sonoflow.model.networks.inference import float_enhancer
+from sonoflow.model.networks.generators import watching_gates
+from sonoflow.model.networks.inference import enhancer, float_enhancer, load_float
 from sonoflow.model.networks.tone_curve import KNOTS, ToneCurve
 from sonoflow.model.simulation.display import to_frame
 from sonoflow.model.training.history import record_of
 from sonoflow.model.training.loop import train
-from sonoflow.model.training.recipe import Recipe
+from sonoflow.model.training.recipe import Recipe, further_recipe
 from sonoflow.model.training.validation import Point
 from sonoflow.quantize.export import export
 from sonoflow.quantize.finetune import fine_tune
 from sonoflow.quantize.inference import brevitas_enhancer
 
 
-def cart(seed):
+def cart(seed, grain_size=0.9, grain_greys=9):
     rng = np.random.default_rng(seed)
-    anatomy, grain = (gaussian_filter(rng.standard_normal((144, 144)), sigma) for sigma in (6, 0.9))
-    return to_frame(110 + 38 * anatomy / anatomy.std() + 9 * grain / grain.std())
+    anatomy, grain = (gaussian_filter(rng.standard_normal((144, 144)), sigma) for sigma in (6, grain_size))
+    return to_frame(110 + 38 * anatomy / anatomy.std() + grain_greys * grain / grain.std())
 
 
 def handheld(high):
@@ -114,6 +115,18 @@ def test_a_model_brings_unseen_frames_to_the_carts_greys_and_records_it(checkpoi
     truths = {low.tobytes(): cart(100 + n) for n, low in enumerate(LOWS)}
     _, best = training_set.likeness(lambda low: truths[low.tobytes()])
     assert likeness["output"]["greys"] == pytest.approx(best.greys, abs=1) and likeness["input"]["greys"] > 30
+
+
+def test_a_cart_with_finer_grain_than_the_network_can_draw_does_not_jam_the_gate(tmp_path):
+    highs = [cart(n, grain_size=(0.5, 1.2), grain_greys=20) for n in range(10)]
+    scans = [Scan(str(n), str(n), high, gaussian_filter(high, (0.3, 1.5))) for n, high in enumerate(highs)]
+    start, out = locate("ssc-unet"), tmp_path / "out"
+    recipe = replace(further_recipe(describe(start).architecture), steps=300, patch=32)
+    train(start, TrainingSet(scans, []), out, workdir=tmp_path, recipe=recipe)
+    network = load_float(out, describe(out).architecture)
+    with watching_gates(network) as gates:
+        enhancer(network)(scans[0].low)
+    assert gates[0][:, 1].mean() < 2  # 1 is wide open. With nothing to hold it, it passes 100
 
 
 @pytest.mark.parametrize("loadable", [False, True])

@@ -98,6 +98,14 @@ def test_a_moved_patch_shows_the_same_tissue_further_on(step):
     assert torch.equal(batch.low[still, :, down:, across:], batch.low[moved, :, : 32 - down, : 32 - across])
 
 
+def test_an_annotated_twin_differs_only_by_its_ink():
+    batch = first_batch(batch=64, twin_share=0.125, halos=1)
+    plain, annotated = (batch.low[half] for half in batch.annotated)
+    assert (len(annotated), len(batch.low)) == (8, 64) and 0.4 < (plain == annotated).float().mean() < 0.99
+    ink = plain != annotated
+    assert torch.equal(batch.high[batch.annotated[1]][ink], annotated[ink])
+
+
 def test_a_small_batch_still_gets_its_share_of_twins_and_moved_patches():
     small = batches(batch=4)
     drawn = [small.batch(step, rank=0, device=CPU) for step in range(8)]

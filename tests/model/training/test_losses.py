@@ -12,9 +12,12 @@ from sonoflow.model.training.losses import (
     evenness_loss,
     false_point_loss,
     flat_loss,
+    halo_loss,
+    jamming_loss,
     movement_loss,
     reconstruction_loss,
     shadow_loss,
+    texture_loss,
 )
 from sonoflow.model.training.recipe import named_recipe
 
@@ -23,8 +26,8 @@ NONE = (slice(0), slice(0))
 TWO = (slice(0, 1), slice(1, 2))
 
 
-def aiming_at(high, *, twins=NONE, moved=NONE, move=(0, 1)):
-    return Batch(high, high, *[torch.ones_like(high)] * 3, twins, moved, move)
+def aiming_at(high, *, twins=NONE, annotated=NONE, moved=NONE, move=(0, 1)):
+    return Batch(high, high, *[torch.ones_like(high)] * 3, twins, annotated, moved, move)
 
 
 def test_an_output_that_moves_with_its_input_costs_nothing_and_a_fixed_pattern_does():
@@ -40,6 +43,8 @@ def test_plain_tissue_must_keep_an_even_share_of_its_speckle_and_gain_no_dot():
     batch = aiming_at(speckle)
     assert evenness_loss(0.3 * speckle, batch) == pytest.approx(0, abs=1e-4)
     assert evenness_loss(speckle * (torch.arange(32) < 16), batch) > 0.3
+    assert texture_loss(0.3 * speckle, batch) == pytest.approx(0.7, abs=1e-3)
+    assert texture_loss(1.2 * speckle, batch) == 0
     assert false_point_loss(speckle + 0.02, batch) == false_point_loss(speckle - 0.5, batch) == 0
     assert false_point_loss(speckle + 0.2, batch) > 0
     assert false_point_loss(speckle + 0.2, replace(batch, calm=0)) == 0
@@ -49,6 +54,23 @@ def test_a_shadow_counts_and_fine_noise_does_not():
     grey = torch.full((1, 1, 32, 32), 0.5)
     assert shadow_loss(grey - 13 / 255, aiming_at(grey)) == pytest.approx(10 / 255, abs=1e-6)
     assert shadow_loss(grey + 0.2 * (torch.arange(32) % 2 - 0.5), aiming_at(grey)) == 0
+
+
+def test_a_dark_band_beside_a_line_counts_though_it_is_too_faint_for_a_shadow():
+    high = torch.full((2, 1, 32, 32), 0.5)
+    high[1, ..., 10] = 1
+    batch, banded = aiming_at(high, annotated=TWO), high.clone()
+    banded[1, ..., 13:18] -= 4 / 255
+    assert halo_loss(banded, batch) > 0 == shadow_loss(banded, batch)
+    assert halo_loss(high + 0.1 * torch.rand(32, 32), batch) == 0  # the twins' errors are the same
+    assert halo_loss(banded, aiming_at(high)) == 0
+
+
+def test_the_gate_may_be_past_wide_open_only_where_nothing_should_change():
+    clean = aiming_at(RAMP)
+    degraded, gate = replace(clean, low=RAMP + 0.1), torch.ones_like(RAMP)
+    assert jamming_loss(3 * gate, clean) == jamming_loss(gate, degraded) == 0
+    assert jamming_loss(3 * gate, degraded) > 2 * jamming_loss(2 * gate, degraded) > 0
 
 
 def test_the_differential_loss_sees_gradients_and_no_offset():
