@@ -18,6 +18,7 @@ OF_ENHANCEMENT = {
     "Small cysts lose contrast": "This affects those under twice the width of the point spread function.",
     "The input's artefacts stay": "Haze, noise and grating lobes can look more like tissue once smoothed.",
     "Small grey lettering can dim": "Draw annotations after the core.",
+    "A drawn line can leave a faint band beside it": "This shows in speckle. Draw lines after the core.",
     "Branching Doppler flow is thinned": "Draw the flow after the core, or mask it.",
 }
 OF_SUPER_RESOLUTION = {
