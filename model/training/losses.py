@@ -19,7 +19,7 @@ UNSEEN_SHADOW = 3 / 255
 HOLLOW_DEPTH = 20 / 255  # below the 36×36 pixels round it
 WIDE_OPEN = 1.15  # the gate before its clip at one
 WORST_PIXELS = 8
-HALO_WIDTH = 5
+HALO_WIDTH = 5  # pixels, over which speckle averages out and a band beside a line does not
 GATE_LESSON = 0.2  # the weight of the gate's first lesson, beside the estimate's
 PADDED = 6  # pixels at a patch's edge that see much of the padding, which does not move with the patch
 
@@ -84,7 +84,7 @@ def evenness_loss(output: Tensor, batch: Batch) -> Tensor:
 
 
 def texture_loss(output: Tensor, batch: Batch) -> Tensor:
-    """How far that share is below the target's. A user's pairs teach a network to wipe out mild speckle."""
+    """How much less speckle plain tissue keeps than its target. A user's pairs wipe out mild speckle."""
     (_, usual, calm), (_, wanted, _) = (_speckle_kept(image, batch) for image in (output, batch.high))
     return ((wanted - usual).relu() * calm).mean()
 

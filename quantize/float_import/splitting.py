@@ -71,6 +71,7 @@ def _split(graph: OnnxGraph, layer: ir.Node, seen: dict[ir.Value, Channels], all
     whole, slopes = _before_prelu(layer.inputs[0], len(channels.peak))
     highs, lows = seen[whole].high + 1e-12, seen[whole].low
     for channel, (peak, sensitivity) in enumerate(zip(channels.peak, channels.sensitivity, strict=True)):
+        # A gain turns one side of zero into a positive size, and its sign goes into the weights.
         slope = slopes[channel]
         for gain, sign, end in ((1, 1, highs[channel]), (-abs(slope), -np.sign(slope), lows[channel])):
             # Beside an outlier, the other side of zero may be tiny and still matter.
