@@ -9,6 +9,7 @@ from support.graphs import skip_network, upscaler
 
 from sonoflow.board.tiling import tiled
 from sonoflow.hw.lowering.passes import lower
+from sonoflow.hw.ops.activation.scale import Scale
 from sonoflow.hw.ops.activation.threshold import Threshold
 from sonoflow.hw.ops.core.graph import INPUT, Graph, Node
 from sonoflow.hw.ops.core.tensor import Tensor
@@ -32,6 +33,16 @@ def model():
 
 def test_bands_and_tables_give_what_plain_arithmetic_gives():
     np.testing.assert_array_equal(model()(FRAME), ((FRAME @ WEIGHTS)[..., None] >= THRESHOLDS).sum(axis=-1))
+
+
+def test_wide_sums_are_searched_and_scaled_in_every_band():
+    sums, image = Tensor(*FRAME.shape, bits=24, signed=True), Tensor(*FRAME.shape)
+    values, wide = 20_000 * FRAME.astype(int) - 1_000_000, 10_000 * THRESHOLDS  # too wide for a table
+    threshold = Threshold(inputs=(sums,), output=image, thresholds=wide, threshold_bits=24)
+    np.testing.assert_array_equal(threshold.compute(values), (values[..., None] >= wide).sum(axis=-1))
+    one = 1 << Scale.shift_for(image)
+    scale = Scale(inputs=(image,), output=sums, multipliers=(one, 2 * one, 3 * one), offsets=(0, one, 0))
+    np.testing.assert_array_equal(scale.compute(FRAME), FRAME * np.array([1, 2, 3]) + [0, 1, 0])
 
 
 def test_a_deep_network_holds_few_of_its_streams_at_once():

@@ -19,7 +19,7 @@ from sonoflow.model.training.losses import (
     shadow_loss,
     texture_loss,
 )
-from sonoflow.model.training.recipe import named_recipe
+from sonoflow.model.training.recipe import fine_tuning_recipe, further_recipe, named_recipe
 
 RAMP = (0.01 * torch.arange(8.0)[:, None] + 0.02 * torch.arange(8.0))[None, None]
 NONE = (slice(0), slice(0))
@@ -64,6 +64,16 @@ def test_a_dark_band_beside_a_line_counts_though_it_is_too_faint_for_a_shadow():
     assert halo_loss(banded, batch) > 0 == shadow_loss(banded, batch)
     assert halo_loss(high + 0.1 * torch.rand(32, 32), batch) == 0  # the twins' errors are the same
     assert halo_loss(banded, aiming_at(high)) == 0
+
+
+@pytest.mark.parametrize("term", ["halos", "texture"])
+@pytest.mark.parametrize("recipe_for", [further_recipe, fine_tuning_recipe])
+def test_a_users_run_counts_halos_and_lost_texture(recipe_for, term):
+    speckle = torch.rand(1, 1, 33, 32).repeat(2, 1, 1, 1)
+    batch, dimmed = aiming_at(speckle, annotated=TWO), speckle * torch.tensor([1, 0.5]).reshape(2, 1, 1, 1)
+    recipe = recipe_for(named_recipe("ssc-unet")[0])
+    without = replace(recipe, **{term: 0})
+    assert reconstruction_loss(dimmed, batch, recipe) > reconstruction_loss(dimmed, batch, without)
 
 
 def test_the_gate_may_be_past_wide_open_only_where_nothing_should_change():
