@@ -1,7 +1,7 @@
 """Measures what an enhancer gains on unknown probes, and what it harms, on sheets of test images.
 
 A sheet is a 640×480 mosaic of twelve tiles, so that an engine that always computes a whole frame runs
-only seven times for twelve scans. Needs no torch.
+only eight times for twelve scans. Needs no torch.
 """
 
 from collections.abc import Sequence
@@ -63,7 +63,7 @@ class Harm:
     clean_db: float | None = at_least(42, "PSNR of an enhanced clean scan", "dB")
     brightness: float | None = at_most(8, "Change of local brightness", "grey levels")
     lettering: float | None = at_most(2.5, "Change of lettering", "grey levels")
-    beside_line: float | None = at_most(4, "Change beside a white line", "grey levels")
+    beside_line: float | None = at_most(4, "Change beside a white line", "grey levels", noise=0.25)
     flat: float | None = at_most(1, "Change of a flat area", "grey levels")
     cyst_kept: float | None = at_least(0.9, "Contrast that a cyst keeps", noise=0.01)
     spot_kept: float | None = at_least(0.8, "Contrast that a bright spot keeps", noise=0.012)
@@ -84,16 +84,20 @@ def measure_harm(enhance: Enhance, scans: Sequence[Frame] = (), *, scale: int = 
     if scale > 1:
         return _harm_of_enlarging(enhance, sheets, scale)
 
-    outputs, lined = [enhance(sheet) for sheet in sheets], [_beside_lines(enhance, s) for s in sheets]
+    outputs = [enhance(sheet) for sheet in sheets]
     rng = np.random.default_rng(draw)
     cyst_kept, spot_kept = _findings_kept(enhance, sheets, rng)
     flat, blotch = _flat_and_blotch(enhance, rng)
+    lows = [_through_probes(sheet, number, rng) for number, sheet in enumerate(sheets)]
+    restored = [enhance(low) for low in lows]
+    # Beside a line, a clean scan should stay as it is, and speckle should come out as it does with no line.
+    lined = zip(sheets + lows, sheets + restored, strict=True)
     return Harm(
-        gain_db=fmean(_gain(enhance, sheet, number, rng) for number, sheet in enumerate(sheets)),
+        gain_db=fmean(map(_mean_psnr, restored, sheets)) - fmean(map(_mean_psnr, lows, sheets)),
         clean_db=fmean(map(_mean_psnr, outputs, sheets)),
         brightness=max(map(_brightness, outputs, sheets)),
         lettering=fmean(_lettering(enhance, sheet, rng) for sheet in sheets),
-        beside_line=max(lined),
+        beside_line=max(_beside_lines(enhance, sheet, wanted) for sheet, wanted in lined),
         flat=flat,
         cyst_kept=cyst_kept,
         spot_kept=spot_kept,
@@ -132,10 +136,9 @@ def _brightness(output: Frame, source: Frame) -> float:
     return max(float(np.percentile(drift[tile], 99.9)) for tile in TILES)
 
 
-def _gain(enhance: Enhance, sheet: Frame, number: int, rng: np.random.Generator) -> float:
+def _through_probes(sheet: Frame, number: int, rng: np.random.Generator) -> Frame:
     probes = [PROBES[(number + index) % len(PROBES)] for index in range(len(TILES))]
-    low = _sheet([probe.scan(sheet[tile], rng) for probe, tile in zip(probes, TILES, strict=True)])
-    return _mean_psnr(enhance(low), sheet) - _mean_psnr(low, sheet)
+    return _sheet([probe.scan(sheet[tile], rng) for probe, tile in zip(probes, TILES, strict=True)])
 
 
 def _lettering(enhance: Enhance, sheet: Frame, rng: np.random.Generator) -> float:
@@ -155,13 +158,13 @@ def _lettering(enhance: Enhance, sheet: Frame, rng: np.random.Generator) -> floa
     return float(np.abs(_change(enhance(lettered), lettered))[near].mean())
 
 
-def _beside_lines(enhance: Enhance, sheet: Frame) -> float:
-    """The largest change of a column's mean, 3 to 12 pixels from a line down the whole sheet."""
+def _beside_lines(enhance: Enhance, sheet: Frame, wanted: Frame) -> float:
+    """The largest error of a column's mean, 3 to 12 pixels from a line down the whole sheet."""
     lines = np.arange(COLUMNS) * (TILE + 1) + TILE // 2
     lined = sheet.copy()
     lined[:, lines] = 255
     beside = lines[:, None] + np.r_[-12:-2, 3:13]
-    return float(np.abs(_change(enhance(lined), lined).mean(axis=0)[beside]).max())
+    return float(np.abs(_change(enhance(lined), wanted).mean(axis=0)[beside]).max())
 
 
 def _discs(diameter: int, parity: int) -> Mask:

@@ -17,11 +17,11 @@ def missed(harm):
     return [row.label for row in checks_of(harm) if not row.passed]
 
 
-def test_changing_nothing_gains_nothing_harms_nothing_and_takes_seven_frames():
+def test_changing_nothing_gains_nothing_harms_nothing_and_takes_eight_frames():
     sizes = []
     harm = measure_harm(lambda image: sizes.append(image.shape) or image, [TISSUE])
     assert harm == Harm(0, HIGHEST_DB, 0, 0, 0, 0, 1, 1, 1)
-    assert missed(harm) == ["Gain on simulated probes"] and sizes == [(480, 640)] * 7
+    assert missed(harm) == ["Gain on simulated probes"] and sizes == [(480, 640)] * 8
 
 
 def test_halving_the_contrast_halves_findings_and_blotches():
@@ -46,6 +46,17 @@ def test_a_blur_gains_and_ruins_lettering():
 def test_a_shadow_beside_a_line_is_seen_though_clean_scans_are_unharmed():
     harm = measure_harm(lambda image: to_frame(image - 30.0 * maximum_filter(image == 255, 11)), [TISSUE])
     assert (harm.beside_line, harm.brightness) == (30, 0)
+
+
+def test_a_shadow_that_falls_beside_a_line_only_in_speckle_is_seen():
+    def shadowed(image):
+        line = np.broadcast_to((image == 255).all(axis=0), image.shape)
+        speckled = np.diff(image.astype(int), axis=0).std() > 8
+        return to_frame(image - 6.0 * speckled * maximum_filter(line, 11))
+
+    clean_and_lined = np.insert(TISSUE, 100, 255, axis=1)
+    assert np.array_equal(shadowed(clean_and_lined), clean_and_lined)
+    assert measure_harm(shadowed, [TISSUE]).beside_line == pytest.approx(6, abs=0.1)
 
 
 def test_an_enlargement_is_measured_against_bicubic():
