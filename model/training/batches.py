@@ -19,7 +19,6 @@ from sonoflow.model.training.recipe import Recipe
 from sonoflow.model.training.views import View, Views
 
 STEPS_PER_ROUND = 400
-PATCHES_PER_VIEW = 20
 FEWEST_VIEWS = 24
 TWINS_ANNOTATIONS = 2
 MOVES = ((0, 1), (0, 1), (1, 0), (1, 1), (0, 3), (2, 1), (1, 2), (4, 5))  # down and across
@@ -114,7 +113,8 @@ class Batches:
         if self._round != (round_number, rank):
             recipe = self._recipe
             rng = np.random.default_rng([recipe.seed, round_number, rank, 1])
-            count = max(FEWEST_VIEWS, min(STEPS_PER_ROUND, recipe.steps) * recipe.batch // PATCHES_PER_VIEW)
+            patches = min(STEPS_PER_ROUND, recipe.steps) * recipe.batch
+            count = max(FEWEST_VIEWS, patches // recipe.patches_per_view)
             self._round, self._views = (round_number, rank), [self._source.draw(rng) for _ in range(count)]
             room_to_move = recipe.patch + np.max(MOVES)
             self._speckled = [

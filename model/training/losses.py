@@ -19,7 +19,7 @@ UNSEEN_SHADOW = 3 / 255
 HOLLOW_DEPTH = 20 / 255  # below the 36×36 pixels round it
 WIDE_OPEN = 1.15  # the gate before its clip at one
 WORST_PIXELS = 8
-HALO_WIDTH = 5  # pixels, over which speckle averages out and a band beside a line does not
+HALO_LENGTH = 32  # pixels along a line, over which speckle averages out and a band beside it does not
 GATE_LESSON = 0.2  # the weight of the gate's first lesson, beside the estimate's
 PADDED = 6  # pixels at a patch's edge that see much of the padding, which does not move with the patch
 
@@ -62,11 +62,12 @@ def halo_loss(output: Tensor, batch: Batch) -> Tensor:
     """How far annotations change the mean grey of the tissue beside them.
 
     Such a band is too narrow for the shadow loss, and too faint for the pixel losses to find under speckle.
+    It differs from one column to the next with the strides' phase, so it is averaged only along its length.
     """
     plain, annotated = batch.annotated
-    tissue = batch.high[annotated] == batch.high[plain]
-    halo = avg_pool2d((output[annotated] - output[plain]) * tissue, HALO_WIDTH, stride=1)
-    return halo.abs().sum() / max(halo.numel(), 1)
+    change = (output[annotated] - output[plain]) * (batch.high[annotated] == batch.high[plain])
+    bands = torch.cat([avg_pool2d(each, (HALO_LENGTH, 1), stride=1) for each in (change, change.mT)])
+    return bands.abs().sum() / max(bands.numel(), 1)
 
 
 def movement_loss(output: Tensor, batch: Batch) -> Tensor:

@@ -10,7 +10,15 @@ from sonoflow.model.networks.architecture import Architecture
 
 RecipeName = Literal["default", "paper"]
 TRAINING_STEPS_PER_QAT_STEP = 3  # where one count of steps is given for both
-_POSITIVE = ("steps", "batch", "learning_rate", "rate_without_scans", "discriminator_width", "sharper_beam")
+_POSITIVE = (
+    "steps",
+    "batch",
+    "patches_per_view",
+    "learning_rate",
+    "rate_without_scans",
+    "discriminator_width",
+    "sharper_beam",
+)
 
 
 @dataclass(frozen=True)
@@ -21,6 +29,7 @@ class Recipe:
     seed: int = 0
     batch: int = 16  # patches for each process
     patch: int = 64  # the side of a target patch
+    patches_per_view: int = 20  # fewer make the batches more varied, and take more time to simulate
 
     optimizer: Literal["muon", "adam"] = "muon"
     learning_rate: float = 5e-3
@@ -181,19 +190,24 @@ def _well_inside_the_limits(recipe: Recipe) -> Recipe:
     """A user's run is short and has one try, so it gives up a little sharpness for room under each limit.
 
     Trained weights already draw few false dots, and more of that term only fades true spots.
+    Mild speckle is what a gate treats least evenly. It is rare, so the run needs many views to meet it often.
     """
     return replace(
         recipe,
+        patches_per_view=6,
         flat=60,
+        jamming=40,
         contrast=10,
         movement=100,
-        evenness=450,
+        evenness=900,
         texture=150,
         dots=2500,
         hollows=400,
         shadows=800,
-        halos=120,
+        halos=400,
         least_texture=7.4,
+        probe_share=0.38,
+        clean_share=0.22,
         twin_share=0.125,
     )
 

@@ -113,6 +113,13 @@ def test_a_small_batch_still_gets_its_share_of_twins_and_moved_patches():
     assert sum(len(batch.low[batch.moved[0]]) for batch in drawn) == 8 * 4 * Recipe.moved_share
 
 
+def test_fewer_patches_per_view_give_more_varied_batches():
+    scans = [Scan("a", "a", np.full((32, 32), grey, np.uint8), None) for grey in range(256)]
+    alone = {"probe_share": 0, "clean_share": 1, "marked_share": 0, "steps": 1, "batch": 200}
+    many, few = (first_batch(scans, patches_per_view=count, **alone).low for count in (1, 8))
+    assert len(few.unique(dim=0)) <= 2 * 25 < 100 < len(many.unique(dim=0))  # a view may come mirrored
+
+
 def test_a_batch_is_the_same_whichever_batches_came_before():
     walked = batches(steps=1000)
     walked.batch(0, rank=0, device=CPU)

@@ -66,10 +66,22 @@ def test_a_dark_band_beside_a_line_counts_though_it_is_too_faint_for_a_shadow():
     assert halo_loss(banded, aiming_at(high)) == 0
 
 
+@pytest.mark.parametrize("turn", [torch.clone, torch.t])
+def test_light_and_dark_stripes_beside_a_line_do_not_cancel(turn):
+    high = torch.full((2, 1, 32, 32), 0.5)
+
+    def loss(greys):
+        output = high.clone()
+        output[1, 0] += turn(greys.expand(32, 32)) / 255
+        return halo_loss(output, aiming_at(high, annotated=TWO)).item()
+
+    assert loss(torch.tensor([4, -4]).repeat(16)) == pytest.approx(loss(torch.tensor(4)) / 2, rel=1e-3)
+
+
 @pytest.mark.parametrize("term", ["halos", "texture"])
 @pytest.mark.parametrize("recipe_for", [further_recipe, fine_tuning_recipe])
 def test_a_users_run_counts_halos_and_lost_texture(recipe_for, term):
-    speckle = torch.rand(1, 1, 33, 32).repeat(2, 1, 1, 1)
+    speckle = torch.rand(1, 1, 33, 33).repeat(2, 1, 1, 1)
     batch, dimmed = aiming_at(speckle, annotated=TWO), speckle * torch.tensor([1, 0.5]).reshape(2, 1, 1, 1)
     recipe = recipe_for(named_recipe("ssc-unet")[0])
     without = replace(recipe, **{term: 0})
