@@ -103,8 +103,12 @@ def train(
 
 
 def suited_to(training_set: TrainingSet, recipe: Recipe) -> Recipe:
-    """With no clean scan to remind them, trained weights forget to leave other scanners' images alone."""
+    """With no clean scan to remind them, trained weights forget to leave other scanners' images alone.
+
+    So they learn slowly. The halo loss then only darkens the tissue beside lines, and is cut by as much.
+    """
     if not training_set.smoothed:
         return recipe
-    tell(f"With no real high-quality scan, the weights learn at {recipe.rate_without_scans:g} of the rate.")
-    return replace(recipe, learning_rate=recipe.rate_without_scans * recipe.learning_rate)
+    share = recipe.rate_without_scans
+    tell(f"With no real high-quality scan, the weights learn at {share:g} of the rate.")
+    return replace(recipe, learning_rate=share * recipe.learning_rate, halos=share * recipe.halos)

@@ -97,11 +97,13 @@ def test_a_fine_tuning_that_is_thrown_away_excuses_nothing_in_the_verdict(tmp_pa
 
 
 def test_only_trained_weights_slow_down_without_real_scans_and_their_history_says_so(tmp_path):
-    recipe, frames_alone = quick_recipe(TINY_UNET, steps=1), TrainingSet(SCANS, HELD_OUT, smoothed=True)
+    recipe = quick_recipe(TINY_UNET, steps=1, halos=400)
+    frames_alone = TrainingSet(SCANS, HELD_OUT, smoothed=True)
     loop.train(TINY_UNET, frames_alone, tmp_path / "new", recipe=recipe, workdir=tmp_path)
     loop.train(tmp_path / "new", frames_alone, tmp_path / "further", recipe=recipe, workdir=tmp_path)
     rates = [run.recipe["learning_rate"] for run in describe(tmp_path / "further").history]
     assert rates == [recipe.learning_rate, recipe.learning_rate / 100]
+    assert [run.recipe["halos"] for run in describe(tmp_path / "further").history] == [400, 4]
 
 
 def test_a_scan_that_changes_sides_starts_another_run(tmp_path):
