@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter, minimum_filter
 from scipy.optimize import least_squares
 from tqdm import tqdm
@@ -26,6 +27,7 @@ MOST_WINDOWS = 3000
 WINDOWS_TO_FIT = 500  # of those, for the blur and the noise
 PATCH = SIDE // 2
 TONE_ROUNDS = 3
+MIDDLE_GREY, RESAMPLES = 128, 200
 # The blur down and across, the noise, and its grain down and across.
 FIRST_GUESS, LOWEST, HIGHEST = (0.8, 1.2, 3, 0.6, 0.6), (0.25, 0.25, 0.05, 0.25, 0.25), (5, 5, 40, 5, 5)
 
@@ -40,6 +42,7 @@ class TissueSample:
 
     windows: Windows  # for its speckle texture
     patches: Windows  # for its greys. They are smaller, so they reach closer to margins and lettering
+    histograms: NDArray[np.intp]  # of each frame's patches
 
 
 @dataclass(frozen=True)
@@ -83,17 +86,18 @@ class HandheldFit:
     real: Windows  # of the handheld's frames
     simulated: Windows
     cart: Windows
+    tone_error: float  # the standard error of what it shows for MIDDLE_GREY
 
     @property
     def misfit(self) -> float:
         return roughness_error(self.simulated, self.real)
 
     def __str__(self) -> str:
-        (down, across), middle = self.scanner.blur, np.interp(128, KNOTS, self.scanner.greys)
+        (down, across), middle = self.scanner.blur, np.interp(MIDDLE_GREY, KNOTS, self.scanner.greys)
         return (
-            f"a blur of {down:.1f} pixels down and {across:.1f} across, the cart's grey 128 shown as "
-            f"{middle:.0f}, and {self.scanner.noise:.1f} grey levels of noise, within {self.misfit:.0%} of "
-            "their roughness"
+            f"a blur of {down:.1f} pixels down and {across:.1f} across, the cart's grey {MIDDLE_GREY} shown "
+            f"as {middle:.0f} ± {self.tone_error:.0f}, and {self.scanner.noise:.1f} grey levels of noise, "
+            f"within {self.misfit:.0%} of their roughness"
         )
 
 
@@ -133,13 +137,15 @@ def sample_tissue(frames: Sequence[Frame], through: Callable[[Frame], Frame] = n
     masks = tqdm(tissue_masks(frames), "Finding the tissue", len(frames), leave=False, disable=None)
     for frame, tissue in zip(map(through, frames), masks, strict=True):
         windows += squares(frame, tissue, SIDE, most)
-        patches += squares(frame, tissue, PATCH, 4 * most)
+        if of_frame := squares(frame, tissue, PATCH, 4 * most):
+            patches.append(np.stack(of_frame))
     if not windows:
         raise NoWindows(
             f"The two sides cannot be compared: one has no {SIDE}×{SIDE} pixels of tissue that are clear of "
             "its margins and lettering."
         )
-    return TissueSample(rng.permutation(windows), np.stack(patches))
+    histograms = np.stack([np.bincount(each.ravel(), minlength=256) for each in patches])
+    return TissueSample(rng.permutation(windows), np.concatenate(patches), histograms)
 
 
 def fit_handheld(lows: Sequence[Frame], highs: Sequence[Frame]) -> HandheldFit:
@@ -170,7 +176,19 @@ def fit_handheld(lows: Sequence[Frame], highs: Sequence[Frame]) -> HandheldFit:
             args=(offset,),
         ).x
     handheld = _with_matching_greys(candidate(values), high.patches, low.patches)
-    return HandheldFit(handheld, real, _simulated(handheld, cart), cart)
+    return HandheldFit(handheld, real, _simulated(handheld, cart), cart, _tone_error(low, high))
+
+
+def _tone_error(low: TissueSample, high: TissueSample) -> float:
+    """Few scans differ in anatomy, which passes for tone. So it tries other choices of them: a bootstrap."""
+    rng = np.random.default_rng(0)
+
+    def shares_below(sample: TissueSample) -> Field:
+        counts = rng.choice(sample.histograms, len(sample.histograms)).sum(axis=0).cumsum()
+        return counts / counts[-1]
+
+    shown = [np.searchsorted(shares_below(low), shares_below(high)[MIDDLE_GREY]) for _ in range(RESAMPLES)]
+    return float(np.std(shown))
 
 
 def _simulated(handheld: Handheld, cart: Windows) -> Windows:

@@ -102,6 +102,15 @@ def test_a_black_margin_of_four_widths_is_neither_tone_nor_trained_on(sides):
         assert np.array_equal(scan.high, high)
 
 
+def test_the_tones_error_is_what_scans_of_unlike_brightness_leave_to_chance(sides):
+    gains = np.linspace(5, 55, PAIRS)
+    lows, highs = ([to_frame(scan + gain) for scan, gain in zip(side, gains, strict=True)] for side in sides)
+    fit = learned(lows, highs).fit
+    assert fit.tone_error == pytest.approx(gains.std() * (2 / PAIRS) ** 0.5, rel=0.3)
+    assert f"± {fit.tone_error:.0f}," in str(fit)
+    assert learned(*sides).fit.tone_error < fit.tone_error / 2
+
+
 def test_lettering_over_tissue_is_painted_out_and_the_rest_stays(sides):
     plain = sides[1][0]
     ImageDraw.Draw(image := Image.fromarray(plain)).text((20, 100), "LEFT LOBE", 255, font_size=14)
