@@ -180,7 +180,7 @@ def fit_handheld(lows: Sequence[Frame], highs: Sequence[Frame]) -> HandheldFit:
 
 
 def _tone_error(low: TissueSample, high: TissueSample) -> float:
-    """Few scans differ in anatomy, which passes for tone. So it tries other choices of them: a bootstrap."""
+    """A bootstrap over the scans, since their chance differences in anatomy pass for tone."""
     rng = np.random.default_rng(0)
 
     def shares_below(sample: TissueSample) -> Field:
